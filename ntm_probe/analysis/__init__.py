@@ -1,0 +1,1 @@
+"""Measurements on models. Results are data: nothing here draws."""

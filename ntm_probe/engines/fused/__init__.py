@@ -1,0 +1,1 @@
+"""The CPU engine: whole episodes, forward and backward, in compiled code."""

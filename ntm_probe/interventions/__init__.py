@@ -1,0 +1,1 @@
+"""Interventions: values that change what a hook point holds, for one run."""

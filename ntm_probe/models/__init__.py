@@ -1,0 +1,1 @@
+"""The Neural Turing Machine in PyTorch: the definition that every engine is tested against."""

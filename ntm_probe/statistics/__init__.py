@@ -1,0 +1,1 @@
+"""Estimates, intervals and tests, with the seed as the unit."""

@@ -1,0 +1,1 @@
+"""Settings, recipes, the optimiser and the one training loop."""
