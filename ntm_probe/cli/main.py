@@ -1,0 +1,33 @@
+"""The program: it lists the commands, and turns bad input into one line and a non-zero exit."""
+
+import sys
+from importlib import import_module
+
+import typer
+
+from ntm_probe.errors import ProbeError
+
+#: Each is the function of that name, in the module of that name. A module imports libraries only when its command runs.
+COMMANDS = []
+
+app = typer.Typer(
+    help="Find out what a Neural Turing Machine has really learned. Start with: ntm_probe record copy --seeds 10",
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,  # Rich's help would double the time to start.
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
+)
+app.callback()(lambda: None)
+for _name in COMMANDS:
+    app.command()(getattr(import_module(f"ntm_probe.cli.{_name}"), _name))
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Runs one command and exits."""
+    arguments = sys.argv[1:] if arguments is None else arguments
+    try:
+        sys.exit(app(arguments or ["--help"], prog_name="ntm_probe", standalone_mode=False))
+    except (ProbeError, OSError, typer.TyperException) as error:
+        message = error.format_message() if isinstance(error, typer.TyperException) else str(error)
+        print("error:", " ".join(message.splitlines()), file=sys.stderr)
+        sys.exit(1 if isinstance(error, OSError) else 2)

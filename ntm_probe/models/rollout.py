@@ -1,0 +1,145 @@
+"""Running a model over episodes: all that is the same on every engine, and the plain PyTorch loop over steps."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterable, Sequence
+from functools import cache
+from typing import TYPE_CHECKING, NamedTuple
+
+import torch
+from torch import Tensor
+
+from ntm_probe.errors import ProbeError, choose
+from ntm_probe.models.controller import Values
+from ntm_probe.models.edits import Edit, Intervenes, apply_all, held_values, hold
+from ntm_probe.models.mechanisms import removal_of
+from ntm_probe.models.vocabulary import ON_REQUEST
+from ntm_probe.tasks import Episodes
+
+if TYPE_CHECKING:
+    from ntm_probe.models.ntm import NTM
+
+PROBABILITY_FLOOR = 1e-7  # Keeps the cost of an output that was set to exactly 0 or 1 finite.
+
+
+class Rollout(NamedTuple):
+    traces: Values  # Each [episode, step, ...], for the steps that were run.
+    state: Values  # Each [episode, ...], after the last of them.
+
+
+class Stretch(NamedTuple):
+    """Some consecutive steps of a batch, ready for an engine."""
+
+    steps: range
+    seen: Tensor  # [episode, step, input_channel], encoded, for those steps alone
+    valid: Tensor  # [episode, step], for those steps alone
+    state: Values  # before the first of them
+    edits: Sequence[Edit]
+    keep: Collection[str]
+
+
+def unroll(model: NTM, stretch: Stretch) -> Rollout:
+    """The loop over steps, in PyTorch. An episode that has ended keeps its state, and its traces are 0."""
+    edits: dict[str, list[Edit]] = {}
+    for edit in stretch.edits:
+        edits.setdefault(edit.hook, []).append(edit)
+    state, values, history = stretch.state, {}, []
+    all_valid = stretch.valid.all(0).tolist()
+    valid = stretch.valid.to(stretch.seen.device)
+
+    def hook(name: str, value: Tensor) -> Tensor:
+        values[name] = apply_all(edits[name], value, step) if name in edits else value
+        return values[name]
+
+    for index, step in enumerate(stretch.steps):  # noqa: B007 (the hook reads `step`)
+        model.step(stretch.seen[:, index], state, hook)
+        history.append([values[name] for name in stretch.keep])
+        state = {
+            name: values[name] if all_valid[index] else _where(valid[:, index], values[name], last)
+            for name, last in state.items()
+        }
+    traces = (torch.stack(trace, 1) for trace in zip(*history, strict=True))
+    masked = (trace if all(all_valid) else _where(valid, trace, 0) for trace in traces)
+    return Rollout(dict(zip(stretch.keep, masked, strict=True)), state)
+
+
+def roll_out(
+    model: NTM,
+    episodes: Episodes,
+    interventions: Iterable[Intervenes] = (),
+    keep: Collection[str] | None = None,
+    steps: range | None = None,
+    state: Values | None = None,
+    engine: Callable[[NTM, Stretch], Rollout] = unroll,
+) -> Rollout:
+    """Runs `steps` (by default all) from `state` (by default the initial one), and traces the hook points in `keep`."""
+    keep, steps = hooks_to_keep(model, keep), range(episodes.steps) if steps is None else steps
+    _check_fit(model, episodes)
+
+    @cache
+    def intact(hook: str) -> Tensor:
+        return roll_out(model, episodes, keep=[hook], engine=engine).traces[hook]
+
+    edits = removal_edits(model, torch.from_numpy(episodes.valid))
+    for intervention in interventions:
+        edits += intervention.edits(model, episodes, intact)
+    _check_fired(edits, steps)
+
+    # The input and the output lie outside the loop, since neither depends on the state that the other leaves.
+    part, like = slice(steps.start, steps.stop), model.initial_memory
+    valid = torch.from_numpy(episodes.valid[:, part])
+    inputs = _edit_all_steps("input", torch.tensor(episodes.input[:, part]).to(like), edits, steps)
+    seen = model.encode(inputs, torch.from_numpy(episodes.shown[:, part]).to(like))
+    inner_edits = [edit for edit in edits if edit.hook not in ("input", "output")]
+    inner_keep = list(dict.fromkeys(name for name in [*keep, "logits"] if name not in ("input", "output")))
+    state = model.initial_state(len(episodes)) if state is None else state
+    traces, state = engine(model, Stretch(steps, seen, valid, state, inner_edits, inner_keep))
+
+    traces["input"] = inputs
+    is_edited = any(edit.hook == "output" for edit in edits)
+    if is_edited or "output" in keep:
+        output = _where(valid.to(like.device), traces["logits"].sigmoid(), 0)
+        traces["output"] = _edit_all_steps("output", output, edits, steps)
+    if is_edited:  # Scores are taken from the logits.
+        changed = traces["output"] != output
+        traces["logits"] = torch.where(changed, traces["output"].logit(PROBABILITY_FLOOR), traces["logits"])
+    return Rollout({name: traces[name] for name in keep}, state)
+
+
+def hooks_to_keep(model: NTM, keep: Collection[str] | None) -> list[str]:
+    """The hook points named in `keep`, checked; by default, all that are not kept on request alone."""
+    shapes = model.shapes
+    if keep is None:
+        return [name for name in shapes if name not in ON_REQUEST]
+    return [choose("hook point", name, shapes) for name in ([keep] if isinstance(keep, str) else keep)]
+
+
+def removal_edits(model: NTM, when: Tensor) -> list[Edit]:
+    """The edits that keep a model without the mechanisms that it was built without."""
+    return [hold(hook, value, when) for hook, value in held_values(removal_of(model.without), model.shapes).items()]
+
+
+def _edit_all_steps(hook: str, trace: Tensor, edits: list[Edit], steps: range) -> Tensor:
+    own = [edit for edit in edits if edit.hook == hook]
+    if not own:
+        return trace
+    return torch.stack([apply_all(own, trace[:, index], step) for index, step in enumerate(steps)], 1)
+
+
+def _check_fit(model: NTM, episodes: Episodes) -> None:
+    controller, task = model.controller, episodes.task
+    if (controller.inputs, controller.outputs) != (task.inputs, task.outputs):
+        raise ProbeError(
+            f"the model has {controller.inputs} inputs and {controller.outputs} outputs, "
+            f"but {task.name} episodes have {task.inputs} and {task.outputs}"
+        )
+
+
+def _check_fired(edits: list[Edit], steps: range) -> None:
+    for edit in edits:
+        if not edit.when[:, steps.start : steps.stop].any():
+            raise ProbeError(f"the intervention at {edit.hook} would never fire in steps {steps[0]} to {steps[-1]}")
+
+
+def _where(chosen: Tensor, value: Tensor, other: Tensor | float) -> Tensor:
+    return torch.where(chosen.view(*chosen.shape, *[1] * (value.ndim - chosen.ndim)), value, other)

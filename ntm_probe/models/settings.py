@@ -1,0 +1,121 @@
+"""The settings that shape a model. This module imports no PyTorch, so that listing or checking settings is quick."""
+
+from collections.abc import Mapping
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from ntm_probe.errors import ProbeError, choose
+
+MAX_LOCATIONS = 65_536
+
+
+class Group(BaseModel):
+    """A group of settings. Each has a default, limits and a meaning."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
+
+    def updated(self, changes: Mapping[str, Any]) -> Self:
+        """A checked copy with some values changed. Values may be text, as typed on a command line."""
+        fields = type(self).model_fields
+        values = {choose("setting", key, fields): _tidy(value) for key, value in changes.items()}
+        try:
+            return self.model_validate(self.model_dump() | values)
+        except ValidationError as error:
+            fault = error.errors()[0]
+            if not fault["loc"]:
+                raise ProbeError(str(fault["ctx"]["error"])) from None
+            reason = fault["msg"].replace("Input should", "it should")
+            raise ProbeError(f"bad value {fault['input']!r} for {fault['loc'][0]}: {reason}") from None
+
+
+def _tidy(value: Any) -> Any:
+    """Lets `1e5` be a whole number, and `Random` a choice."""
+    if not isinstance(value, str):
+        return value
+    try:
+        return float(value) if "e" in value.lower() else value.strip().lower()
+    except ValueError:
+        return value.strip().lower()
+
+
+class NetworkSettings(Group):
+    """A neural controller and its memory. With no heads there is no memory, which gives the LSTM baselines."""
+
+    controller: Literal["lstm", "feedforward"] = "lstm"
+    """The kind of controller."""
+    layers: int = Field(1, ge=1, le=16)
+    """Layers in the controller. Each sees the input, the reads and the layer below, and each feeds the heads."""
+    units: int = Field(100, ge=1, le=4096)
+    """Units in each layer."""
+    read_heads: int = Field(1, ge=0, le=64)
+    """Read heads. The key `heads` sets this and write_heads together."""
+    write_heads: int = Field(1, ge=0, le=64)
+    """Write heads."""
+    locations: int = Field(128, ge=1, le=MAX_LOCATIONS)
+    """Rows of memory."""
+    columns: int = Field(20, ge=1, le=1024)
+    """Numbers in each row of memory."""
+    max_shift: int = Field(1, ge=0, le=1024)
+    """The furthest that a head can shift in one step, either way."""
+    shift_form: Literal["softmax", "scalar"] = "softmax"
+    """A softmax over the offsets, or one number that is shared between the two nearest."""
+    initial_memory: Literal["constant", "random", "learned"] = "constant"
+    """All rows alike; distinct rows, fixed for each seed; or distinct rows that are trained."""
+    memory_deviation: float = Field(0.3, gt=0)
+    """The standard deviation of a random or learned initial memory, before training."""
+    signed_bits: bool = False
+    """Show the controller data bits as −1 and 1, and a blank step as 0."""
+    number_gain: float = Field(1.0, gt=0)
+    """A factor on the input channels that are not data bits: flags, the repeat count and priorities."""
+    weight_gain: float = Field(1.0, ge=0)
+    """A factor on the initial (Glorot) weights of the controller's layers."""
+    head_gain: float = Field(1.0, ge=0)
+    """A factor on the initial weights from the controller to the heads."""
+    forget_bias: float = 0.0
+    """The initial bias of the LSTM's forget gates."""
+    read_gate_bias: float = 0.0
+    """The initial bias of the read gates. Below 0, heads start by keeping their place; above, by content."""
+    write_gate_bias: float = 0.0
+    """The initial bias of the write gates."""
+    read_strength_bias: float = 0.0
+    """The initial bias of the read heads' key strength."""
+    write_strength_bias: float = 0.0
+    """The initial bias of the write heads' key strength."""
+    sharpness_bias: float = 0.0
+    """The initial bias of every head's sharpness."""
+    erase_bias: float = 0.0
+    """The initial bias of the erase vectors."""
+
+    @model_validator(mode="after")
+    def _check_heads(self) -> Self:
+        if (self.read_heads == 0) != (self.write_heads == 0):
+            raise ProbeError("a memory needs both a read head and a write head")
+        if self.max_shift > self.locations:
+            raise ProbeError(f"max_shift is {self.max_shift}, which is more than the {self.locations} locations")
+        return self
+
+    def parameter_count(self, inputs: int, outputs: int) -> int:
+        """How many numbers training changes."""
+        is_lstm, joined, reads = self.controller == "lstm", self.layers * self.units, self.read_heads * self.columns
+        fan_in = self.layers * (inputs + reads + self.units * is_lstm + 1) + joined - self.units
+        layers = fan_in * self.units * (4 if is_lstm else 1)
+        shift = 1 if self.shift_form == "scalar" else 2 * self.max_shift + 1
+        emitted = (self.read_heads + self.write_heads) * (
+            self.columns + 3 + shift
+        ) + 2 * self.write_heads * self.columns
+        memory = self.locations * self.columns * (self.initial_memory == "learned" and self.read_heads > 0)
+        return layers + (joined + 1) * emitted + (joined + reads + 1) * outputs + 2 * joined * is_lstm + reads + memory
+
+
+class ScriptSettings(Group):
+    """A scripted controller: a program, which needs no training."""
+
+    locations: int = Field(128, ge=8, le=MAX_LOCATIONS)
+    """Rows of memory."""
+    confidence: float = Field(0.8, ge=0, le=1)
+    """The share of a shift that goes to the intended offset."""
+    sharpness: float = Field(3.0, ge=1)
+    """The sharpness γ of every head."""
+    noise: float = Field(0.0, ge=0)
+    """The standard deviation of noise on the head parameters."""

@@ -1,0 +1,87 @@
+"""Dynamic n-grams (§4.4): predict bits from a 6-gram table that is new in each episode."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from ntm_probe.tasks.episodes import Episodes, Phase
+from ntm_probe.tasks.task import Arrays, Task, invert_item, surprise
+
+ORDER = 5  # Bits in a context.
+CONTEXTS = 2**ORDER
+
+
+class NGrams(Task):
+    """Step t shows bit t. From step 4, when the context is full, the target is bit t + 1."""
+
+    name = "ngrams"
+    inputs = outputs = data_bits = 1
+    phases = ("context", "output", "end")
+    training_sizes = {"length": (200, 200)}
+    smallest_sizes = {"length": ORDER + 1}
+    test_sizes = {"length": (100, 200, 400)}
+    truth_dims = {"table": ("context",), "bits": ("position",)}
+    corruptions = ("outcome",)
+    score, solved_below = "excess_cost", 1.8  # The paper's best.
+
+    def draw(self, rng: np.random.Generator, length: np.ndarray) -> Arrays:
+        count, every = len(length), np.arange(len(length))
+        table = rng.beta(0.5, 0.5, (count, CONTEXTS))
+        chance = rng.random((length.max(), count))
+        bits, context = np.zeros(chance.shape, np.int8), np.zeros(count, np.intp)
+        for position in range(length.max()):
+            bits[position] = chance[position] < (table[every, context] if position >= ORDER else 0.5)
+            context = (2 * context + bits[position]) % CONTEXTS
+        return {"table": table, "bits": bits.T * (np.arange(length.max()) < length[:, None])}
+
+    def lay_out(self, length: np.ndarray, table: np.ndarray, bits: np.ndarray) -> list[Phase]:
+        column = bits[..., None]
+        return [
+            Phase("context", ORDER - 1, bits=column),
+            Phase("output", length - ORDER, bits=column[:, ORDER - 1 :], target=column[:, ORDER:]),
+            Phase("end", 1, bits=column[np.arange(len(bits)), length - 1, None]),
+        ]
+
+    def corrupt(self, episodes: Episodes, kind: str, rng: np.random.Generator) -> Episodes:
+        """Flips the bit a quarter of the way in."""
+        return episodes.changed(
+            bits=invert_item(episodes.truth["bits"], ORDER + (episodes.sizes["length"] - ORDER) // 4)
+        )
+
+    def rows_needed(self, sizes: Mapping[str, int]) -> int:
+        return CONTEXTS
+
+    def measure(self, episodes: Episodes, logits: np.ndarray) -> Arrays:
+        """Adds `excess_cost`, which has the mean of the cost above Bayes with far less noise."""
+        return super().measure(episodes, logits) | {"excess_cost": excess_cost(episodes, logits).sum(1)}
+
+
+def contexts(episodes: Episodes) -> np.ndarray:
+    """[episode, step]: the last five bits as a number, the newest lowest. It is −1 at steps that are not scored."""
+    bits = np.pad(episodes.truth["bits"], [(0, 0), (ORDER - 1, 0)])
+    numbers = sliding_window_view(bits, ORDER, axis=1) @ 2 ** np.arange(ORDER)[::-1]
+    return np.where(episodes.scored, numbers, -1)
+
+
+def counts(episodes: Episodes) -> np.ndarray:
+    """[episode, step, 2]: how many zeros and ones have followed this step's context so far."""
+    context, outcome, every = contexts(episodes), episodes.target[..., 0].astype(np.intp), np.arange(len(episodes))
+    table, seen = np.zeros((len(episodes), CONTEXTS + 1, 2), np.int32), np.zeros((*context.shape, 2), np.int32)
+    for step in range(episodes.steps):  # Unscored steps use the spare last row, and add nothing to it.
+        seen[:, step] = table[every, context[:, step]]
+        table[every, context[:, step], outcome[:, step]] += episodes.scored[:, step]
+    return seen
+
+
+def bayes(episodes: Episodes) -> np.ndarray:
+    """[episode, step]: the best possible probability that the next bit is 1 (Eq. 10)."""
+    seen = counts(episodes)
+    return (seen[..., 1] + 0.5) / (seen.sum(-1) + 1)
+
+
+def excess_cost(episodes: Episodes, logits: np.ndarray) -> np.ndarray:
+    """[episode, step]: the KL divergence, in bits, from the Bayes prediction to the model's."""
+    one, logit = bayes(episodes), logits[..., 0].astype(np.float64)
+    divergence = one * (surprise(logit) + np.log2(one)) + (1 - one) * (surprise(-logit) + np.log2(1 - one))
+    return np.where(episodes.scored, divergence, 0)
