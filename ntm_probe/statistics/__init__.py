@@ -1,1 +1,5 @@
-"""Estimates, intervals and tests, with the seed as the unit."""
+"""Estimates, intervals and tests, with the seed as the unit. The names in `__init__.pyi` load on first use."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,17 @@
+from .effects import detectable_effect as detectable_effect
+from .effects import equivalence as equivalence
+from .effects import paired as paired
+from .effects import unpaired as unpaired
+from .estimate import ALPHA as ALPHA
+from .estimate import Estimate as Estimate
+from .families import holm as holm
+from .families import seeds_needed as seeds_needed
+from .families import smallest_p as smallest_p
+from .families import too_few_seeds as too_few_seeds
+from .grid import grid_effects as grid_effects
+from .shares import Verdict as Verdict
+from .shares import share as share
+from .shares import share_difference as share_difference
+from .shares import verdict as verdict
+from .survival import median_time as median_time
+from .survival import time_ratio as time_ratio

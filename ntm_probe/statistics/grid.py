@@ -1,0 +1,123 @@
+"""The effect of each setting in a grid, and of each pair of settings together."""
+
+import dataclasses
+import itertools
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ntm_probe.errors import ProbeError, choose
+from ntm_probe.statistics.effects import caveat
+from ntm_probe.statistics.estimate import ALPHA, Estimate, finite_numbers
+from ntm_probe.statistics.families import holm
+from ntm_probe.statistics.ranks import EpisodeNoise, NestedIntervals, shift_intervals
+
+# A cell is named by each setting's level, as a number; 0 is the baseline.
+Cells = dict[tuple[int, ...], np.ndarray]
+
+LABELS = ["term", "setting", "level", "baseline", "other_setting", "other_level", "other_baseline"]
+NO_CELLS = "The grid has no cells that differ in this alone."
+
+
+def grid_effects(
+    table: pd.DataFrame, settings: Sequence[str], score: str, *, baseline: Mapping[str, Any] | None = None
+) -> pd.DataFrame:
+    """One row per level of each setting, then one per two-way interaction, from a `table` with a row per seed.
+
+    A row with `term` "setting" is the median change in `score` from `baseline` to `level`, over pairs of seeds that
+    agree in every other setting. An "interaction" is how much larger that change is at `other_level` of
+    `other_setting` than at `other_baseline`. A setting's baseline is its first value in the table unless given.
+    The other columns are those of `Estimate`, with `p` Holm-corrected over all rows.
+
+    >>> table = pd.DataFrame({"heads": [1] * 5 + [2] * 5, "cost": [11, 12, 13, 14, 15, 1, 2, 3, 4, 5]})
+    >>> grid_effects(table, ["heads"], "cost")[["setting", "level", "baseline", "effect", "low", "high"]]
+      setting level baseline  effect   low  high
+    0   heads     2        1   -10.0 -13.0  -7.0
+    """
+    settings = list(dict.fromkeys(choose("column", name, table.columns) for name in settings))
+    baseline = {choose("setting", name, settings): value for name, value in (baseline or {}).items()}
+    scores = finite_numbers(f"the scores in {score!r}", table[choose("column", score, table.columns)])
+    levels = [_levels(table[name], baseline) for name in settings]
+    codes = [
+        [names.index(str(value)) for value in table[name]]
+        for name, names in zip(settings, map(list, levels), strict=True)
+    ]
+    members: dict[tuple[int, ...], list[int]] = {}
+    for row, cell in enumerate(zip(*codes, strict=True)):
+        members.setdefault(cell, []).append(row)
+    cells = {cell: scores[rows] for cell, rows in members.items()}
+
+    def label(axis: int, level: int) -> list[Any]:
+        values = list(levels[axis].values())
+        return [settings[axis], values[level], values[0]]
+
+    changes = [(axis, level) for axis, values in enumerate(levels) for level in range(1, len(values))]
+    terms = [(["setting", *label(*change), None, None, None], _main_effect(cells, *change)) for change in changes]
+    for change, other in itertools.combinations(changes, 2):
+        if change[0] != other[0]:
+            terms.append((["interaction", *label(*change), *label(*other)], _interaction(cells, change, other)))
+    labels = pd.DataFrame([labels for labels, _ in terms], columns=LABELS, dtype=object)
+    estimates = pd.DataFrame([one for _, one in terms], columns=[field.name for field in dataclasses.fields(Estimate)])
+    measured = estimates["effect"].notna()
+    estimates.loc[measured, "p"] = holm(estimates.loc[measured, "p"])
+    return labels.join(estimates)
+
+
+def _levels(column: pd.Series, baseline: Mapping[str, Any]) -> dict[str, Any]:
+    """A setting's values by their text, baseline first. Text lets None, NaN and lists be levels like any other."""
+    levels = {str(value): value for value in column}
+    if column.name not in baseline:
+        return levels
+    wanted = baseline[column.name]
+    for text, value in levels.items():
+        if text == str(wanted) or value == wanted:
+            return {text: value} | levels
+    raise ProbeError(f"no seed has {column.name}={wanted}; choose a baseline from: {', '.join(levels)}")
+
+
+def _at(cell: tuple[int, ...], axis: int, level: int) -> tuple[int, ...]:
+    return (*cell[:axis], level, *cell[axis + 1 :])
+
+
+def _contrasts(cells: Cells, axis: int, level: int) -> list[tuple[int, ...]]:
+    """The cells at this level whose twin at the baseline is in the grid too."""
+    return [cell for cell in cells if cell[axis] == level and _at(cell, axis, 0) in cells]
+
+
+def _shift(cells: Cells, chosen: list[tuple[int, ...]], axis: int) -> tuple[NestedIntervals, int]:
+    """The pooled shift of the `chosen` cells from their twins, and the number of seeds in them all."""
+    strata = [(cells[cell], cells[_at(cell, axis, 0)]) for cell in chosen]
+    return shift_intervals(strata), sum(len(a) + len(b) for a, b in strata)
+
+
+def _main_effect(cells: Cells, axis: int, level: int) -> Estimate:
+    chosen = _contrasts(cells, axis, level)
+    if not chosen:
+        return Estimate.unmeasured(NO_CELLS)
+    shift, seeds = _shift(cells, chosen, axis)
+    low, high = shift.interval(EpisodeNoise())
+    return Estimate(shift.effect, low, high, shift.p(0.0, EpisodeNoise()), seeds, caveat(low, high, shift.values))
+
+
+def _interaction(cells: Cells, change: tuple[int, int], other: tuple[int, int]) -> Estimate:
+    """The difference of two shifts that share no seed, so that their intervals' arms add in quadrature."""
+    (axis, level), (other_axis, other_level) = change, other
+    contrasts = _contrasts(cells, axis, level)
+    chosen = [cell for cell in contrasts if cell[other_axis] == other_level and _at(cell, other_axis, 0) in contrasts]
+    if not chosen:
+        return Estimate.unmeasured(NO_CELLS)
+    there, seeds_there = _shift(cells, chosen, axis)
+    here, seeds_here = _shift(cells, [_at(cell, other_axis, 0) for cell in chosen], axis)
+    effect = there.effect - here.effect
+    # The interval changes only just past each level of the two shifts; the last one here is the 95% interval.
+    misses = np.concatenate((there.misses, here.misses))
+    alphas = np.append(np.nextafter(misses, 1), ALPHA)
+    (low_there, high_there), (low_here, high_here) = there.ends(alphas), here.ends(alphas)
+    lows = effect - np.hypot(there.effect - low_there, high_here - here.effect)
+    highs = effect + np.hypot(high_there - there.effect, here.effect - low_here)
+    p = float(misses[((lows > 0) | (highs < 0))[:-1]].min(initial=1.0))
+    low, high = float(lows[-1]), float(highs[-1])
+    spread = np.concatenate((there.values - there.effect, here.values - here.effect))
+    return Estimate(effect, low, high, p, seeds_there + seeds_here, caveat(low, high, spread))
