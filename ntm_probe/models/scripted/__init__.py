@@ -21,6 +21,8 @@ class Script(NamedTuple):
 
 SCRIPTS: dict[str, Script] = {
     # copy
+    "scripted-rewind": Script("copy"),
+    "scripted-wait": Script("copy"),
     # repeat-copy
     # recall
     # ngrams

@@ -1,0 +1,74 @@
+"""The one form of a claim about a model's mechanism.
+
+A new claim is one new file in the folder of its task, which ends with `CLAIM = MyClaim()`.
+"""
+
+import pkgutil
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from importlib import import_module
+from typing import NamedTuple
+
+import xarray as xr
+
+from ntm_probe.models.ntm import NTM
+from ntm_probe.tasks import TASKS, Task
+
+OTHER = "other"  # It performs the task, but passes the test of no named mechanism.
+FAILS = "fails-task"  # It does not perform the task well enough to have a mechanism.
+NO_MEMORY = "no-memory"  # It has no memory for the claim to be about.
+
+
+class Finding(NamedTuple):
+    mechanism: str  # The paper's, a rival, OTHER or FAILS.
+    score: float  # Continuous: near 1 for the paper's mechanism, and near 0 by chance.
+
+
+class Claim(ABC):
+    """What the paper says, how to `measure` one model, and how to `judge` the measurements.
+
+    A claim knows a model only by running it: from its traces, its `shapes` and its response to interventions.
+    """
+
+    name: str
+    order: int = 0  # Its place among the claims about its task.
+    statement: str
+    where: str  # In the paper.
+    observed: str
+    intervened: str
+    mechanism: str  # The name of the paper's mechanism.
+    rivals: Mapping[str, str]  # By name, each with what it would mean.
+    rule: str
+    sentence: str  # The deciding numbers: a template for `str.format`, over the measurements with no dimensions.
+    episodes: int = 32  # In each run, unless the user says otherwise.
+    needs_memory: bool = True
+
+    @abstractmethod
+    def measure(self, model: NTM, task: Task, episodes: int) -> xr.Dataset:
+        """One model's measurements: all that `judge`, the `sentence` and the claim's figure need.
+
+        It works on any model with a memory, even an untrained one, and gives each the same variables.
+        """
+
+    @abstractmethod
+    def judge(self, measured: xr.Dataset) -> Finding:
+        """The `rule`, applied to one model's measurements."""
+
+    def decided_in_advance(self, model: NTM) -> str | None:
+        """If the model's settings leave it no choice of mechanism, a sentence that says why."""
+        return None
+
+
+def claims_about(task: str) -> dict[str, Claim]:
+    """The claims about a task, by name, in the paper's order. Users' own tasks have none."""
+    if task not in TASKS:
+        return {}
+    folder = import_module(f"{__package__}.{task.replace('-', '_')}")
+    modules = (import_module(f"{folder.__name__}.{file.name}") for file in pkgutil.iter_modules(folder.__path__))
+    claims = [module.CLAIM for module in modules if hasattr(module, "CLAIM")]
+    return {claim.name: claim for claim in sorted(claims, key=lambda claim: (claim.order, claim.name))}
+
+
+def has_identical_rows(model: NTM) -> bool:
+    """Whether unwritten rows are all alike, so that no key can tell them apart."""
+    return bool((model.initial_memory == model.initial_memory[:1]).all())

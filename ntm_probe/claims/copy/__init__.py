@@ -1,0 +1,1 @@
+"""Claims about copy (§4.1)."""

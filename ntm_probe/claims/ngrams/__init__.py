@@ -1,0 +1,1 @@
+"""Claims about dynamic N-grams (§4.4)."""

@@ -1,0 +1,1 @@
+"""Claims about associative recall (§4.3)."""

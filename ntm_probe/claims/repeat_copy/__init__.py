@@ -1,0 +1,1 @@
+"""Claims about repeat copy (§4.2)."""

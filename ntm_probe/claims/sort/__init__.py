@@ -1,0 +1,1 @@
+"""Claims about priority sort (§4.5)."""
