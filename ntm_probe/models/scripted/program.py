@@ -51,6 +51,7 @@ class Program(Controller):
     task: Task
     registers: Mapping[str, int]  # Each one's width.
     columns = 20
+    background = 0.0  # The last column of a blank row. Cosines ignore size, so at 0 a faint trace matches in full.
 
     def __init__(self, settings: ScriptSettings, seed: int) -> None:
         super().__init__()
@@ -65,7 +66,7 @@ class Program(Controller):
 
     @abstractmethod
     def update(self, seen: Tensor, reads: Tensor, last: Registers) -> Mapping[str, Tensor]:
-        """The registers that change, from the input, the last reads [episode, read_head, column] and the `last` ones."""
+        """The registers that change, from the input, the last reads [episode, head, column] and the `last` ones."""
 
     @abstractmethod
     def heads(self, now: Registers) -> Sequence[Head]:
@@ -76,7 +77,7 @@ class Program(Controller):
         """The output logits, given this step's reads."""
 
     def initial_memory(self) -> Tensor:
-        return torch.zeros(self.settings.locations, self.columns)
+        return pad(torch.zeros(self.settings.locations, self.columns - 1), (0, 1), value=self.background)
 
     def starts(self) -> Sequence[int]:
         """How many rows forwards of `start` each head is before step 0."""

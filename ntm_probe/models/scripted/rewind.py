@@ -11,6 +11,7 @@ MARK = torch.tensor([0.0] * BITS + [1.0] * 4)  # The first row carries this, in 
 
 class Rewind(Program):
     task = Copy()
+    background = 1.0
     registers = {"item": BITS, "steps": 1, "delimiter": 1, "answering": 1}
 
     def update(self, seen: Tensor, reads: Tensor, last: Registers) -> dict[str, Tensor]:
@@ -27,7 +28,7 @@ class Rewind(Program):
         return Head(move=storing, erase=storing.expand(-1, BITS), add=torch.cat([now.item, mark], -1))
 
     def reader(self, now: Registers) -> Head:
-        """It keeps pace with the write head. At the delimiter it jumps to the mark, and steps back to just before it."""
+        """It keeps pace with the write head. At the delimiter it jumps to the mark, and takes one step back."""
         return Head(jump=now.delimiter, key=MARK, move=1 - 2 * now.delimiter)
 
     def respond(self, now: Registers, reads: Tensor) -> Tensor:
