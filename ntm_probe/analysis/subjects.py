@@ -1,0 +1,208 @@
+"""What an analysis runs on: the seeds of a recording, their snapshots, or models in memory."""
+
+from __future__ import annotations
+
+import copy
+import itertools
+import os
+import sys
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+
+import torch
+from loky import cpu_count
+from threadpoolctl import threadpool_limits
+
+from ntm_probe.errors import ProbeError, choose
+from ntm_probe.models.ntm import NTM
+from ntm_probe.tasks import Task, get_task
+
+if TYPE_CHECKING:
+    from ntm_probe.recording.store import Recording
+
+Source: TypeAlias = "Cohort | Recording | str | os.PathLike[str] | NTM | Iterable[NTM] | Mapping[int, NTM]"
+At: TypeAlias = Mapping[str, int | Iterable[int]]
+Item, Result = TypeVar("Item"), TypeVar("Result")
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    """One seed's model, or its snapshot after `sequences` of training, which is `solved` from `solved_at` on."""
+
+    seed: int
+    model: NTM
+    solved: bool | None  # None for a script in memory, which is not scored, since nothing turns on it.
+    sequences: int | None = None
+    solved_at: int | None = None
+
+    @property
+    def is_evidence(self) -> bool:
+        """Whether it counts in a result over seeds. Scripts and snapshots do, whatever they score."""
+        return bool(self.solved) or self.sequences is not None or is_scripted(self.model)
+
+    @property
+    def labels(self) -> dict[str, int]:
+        """The columns that name it in a table."""
+        return {"seed": self.seed} | ({} if self.sequences is None else {"sequences": self.sequences})
+
+
+@dataclass(frozen=True, eq=False)
+class Cohort:
+    """The subjects of one analysis, in order of seed and then of sequences."""
+
+    task: Task
+    name: str
+    subjects: list[Subject]
+    recording: Recording | None = None
+
+    @property
+    def evidence(self) -> list[Subject]:
+        """The subjects that count in a result over seeds."""
+        return [subject for subject in self.subjects if subject.is_evidence]
+
+
+def gather(
+    source: Source,
+    task: Task | str | None = None,
+    *,
+    set: Mapping[str, Any] | None = None,
+    checkpoint: int | str | None = None,
+    solved_below: float | None = None,
+    device: str = "auto",
+) -> Cohort:
+    """The subjects of a recording or its path; or of a model, a list of models or {seed: model}, with their `task`.
+
+    `set` changes what needs no retraining, after each seed is judged as it was trained. `checkpoint` is a number of
+    sequences, or "all". The caller's own models are never changed. A `Cohort` is returned as it is.
+    """
+    if isinstance(source, Cohort):
+        return source
+    if solved_below is not None and not solved_below > 0:
+        raise ProbeError(f"the bar for a solved seed must be above 0 bits, not {solved_below}")
+    task = get_task(task) if isinstance(task, str) else task
+    if not isinstance(source, NTM | Iterable) or isinstance(source, str):
+        cohort = _from_recording(source, set or {}, checkpoint, solved_below, device)
+        if task is not None and task.name != cohort.task.name:
+            raise ProbeError(f"{cohort.name} is a recording of {cohort.task.name}, not of {task.name}")
+        return cohort
+
+    models = dict(source if isinstance(source, Mapping) else enumerate([source] if isinstance(source, NTM) else source))
+    if not models or not all(isinstance(model, NTM) for model in models.values()):
+        raise ProbeError("expected one recording or its path, or one or more NTM models")
+    if task is None:
+        raise ProbeError('models in memory need their task, such as task="copy"')
+    if checkpoint is not None:
+        raise ProbeError("models in memory have no checkpoints; pass a recording")
+    return _from_models(models, task, set or {}, solved_below, device)
+
+
+def is_scripted(model: NTM) -> bool:
+    """Whether the model is a program: it has nothing to train."""
+    return next(model.parameters(), None) is None
+
+
+def map_subjects(function: Callable[[Item], Result], subjects: Sequence[Item]) -> list[Result]:
+    """`function` of each subject, in order, with one thread on each core. The kernels release the GIL."""
+    if len(subjects) < 2:
+        return [function(subject) for subject in subjects]
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        with threadpool_limits(1, "blas"), ThreadPoolExecutor(cpu_count()) as pool:
+            return list(_with_progress(pool.map(function, subjects), len(subjects)))
+    finally:
+        torch.set_num_threads(threads)
+
+
+def size_combinations(task: Task, at: At | None = None) -> list[dict[str, int]]:
+    """Every combination of the sizes in `at`, checked. A size that is left out is at the top of its training range.
+
+    >>> size_combinations(get_task("repeat-copy"), {"length": [5, 20]})
+    [{'length': 5, 'repeats': 10}, {'length': 20, 'repeats': 10}]
+    """
+    choices: dict[str, list[int]] = {}
+    for given, values in (at or {}).items():
+        name = choose(f"{task.name} size", given, task.training_sizes)
+        choices.setdefault(name, []).extend(values if isinstance(values, Iterable) else [values])
+        if not choices[name] or isinstance(values, str):
+            raise ProbeError(f"{name} must be a whole number or a list of them, not {values!r}")
+    combinations = []
+    for values in dict.fromkeys(itertools.product(*choices.values())):
+        ranges = task.size_ranges(dict(zip(choices, values, strict=True)))
+        combinations.append({name: high for name, (_, high) in ranges.items()})
+        task.most_steps(combinations[-1])  # Refuses an episode that is too long, before any work.
+    return combinations
+
+
+def _from_recording(
+    source: Any, changes: Mapping[str, Any], checkpoint: int | str | None, solved_below: float | None, device: str
+) -> Cohort:
+    # Imported here, so that models in memory do not pay for the storage libraries.
+    from ntm_probe.analysis.summary import summary
+    from ntm_probe.engines.choice import choose_device
+    from ntm_probe.recording.store import load_all
+
+    place, wanted = choose_device(device), _read_checkpoint(checkpoint)
+    recording, *others = load_all([source])
+    if others:
+        names = ", ".join(str(one.path) for one in (recording, *others))
+        raise ProbeError(f"{source} holds {len(others) + 1} recordings; choose one from: {names}")
+    subjects = []
+    for row in summary(recording, solved_below=solved_below).to_dict("records"):
+        seed, solved = int(row["seed"]), bool(row["solved"])
+        if seed not in recording.seeds:
+            continue
+        solved_at = int(row["solved_at"]) if solved and row["solved_at"] is not None else None
+        for sequences in recording.checkpoints(seed) if wanted == "all" else [wanted]:
+            model = recording.model(seed, checkpoint=sequences, set=changes).to(place)
+            by_then = solved if sequences is None else solved_at is not None and sequences >= solved_at
+            subjects.append(Subject(seed, model, by_then, sequences, solved_at))
+    if not subjects:
+        raise ProbeError(f"{recording.name} has no finished seed yet")
+    return Cohort(recording.task, recording.name, subjects, recording)
+
+
+def _from_models(
+    models: dict[int, NTM], task: Task, changes: Mapping[str, Any], solved_below: float | None, device: str
+) -> Cohort:
+    if device != "auto":
+        from ntm_probe.engines.choice import choose_device
+
+        models = {seed: copy.deepcopy(model).to(choose_device(device)) for seed, model in models.items()}
+    changed = models
+    for key, value in changes.items():
+        choose("setting for a model in memory", key, ["locations"])
+        if not str(value).strip().isdecimal():
+            raise ProbeError(f"locations must be a whole number, not {value!r}")
+        changed = {seed: model.resized(int(value)) for seed, model in models.items()}
+
+    def judge(seed: int) -> Subject:
+        if is_scripted(models[seed]):
+            return Subject(seed, changed[seed], None)
+        from ntm_probe.training.scoring import final_scores
+
+        score = final_scores(models[seed], task)[task.score]
+        return Subject(seed, changed[seed], bool(score < (solved_below or task.solved_below)))
+
+    return Cohort(task, "models", map_subjects(judge, sorted(models)))
+
+
+def _read_checkpoint(checkpoint: int | str | None) -> Any:
+    """None, "all", or a number of sequences, which may be typed as 12,000."""
+    if checkpoint is None:
+        return None
+    text = str(checkpoint).strip().lower().replace(",", "").replace("_", "")
+    if text != "all" and not text.isdecimal():
+        raise ProbeError(f"a checkpoint is a number of sequences, or all; not {checkpoint!r}")
+    return text if text == "all" else int(text)
+
+
+def _with_progress(results: Iterable[Result], total: int) -> Iterable[Result]:
+    if not sys.stderr.isatty():
+        return results
+    from rich.console import Console
+    from rich.progress import track
+
+    return track(results, "Running", total, console=Console(stderr=True), transient=True)
