@@ -1,0 +1,59 @@
+"""What all interventions share: they are frozen values, which become edits for one run and leave nothing behind."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, fields
+from typing import Any
+
+from torch import Tensor
+
+from ntm_probe.errors import choose
+from ntm_probe.interventions.selection import Selectors, listed
+from ntm_probe.interventions.site import Site
+from ntm_probe.models.edits import Edit
+from ntm_probe.models.ntm import NTM
+from ntm_probe.models.vocabulary import STATE
+from ntm_probe.tasks import Episodes
+
+Intact = Callable[[str], Tensor]  # A hook point's trace in a run with no interventions.
+
+
+class Intervention(Selectors, ABC):
+    """A change to a run. Pass a list of them to `ntm_probe.run`, or to the model: they apply in order."""
+
+    @abstractmethod
+    def edits(self, model: NTM, episodes: Episodes, intact: Intact) -> list[Edit]:
+        """The edits that carry it out."""
+
+    def __repr__(self) -> str:
+        given = [(field, getattr(self, field.name)) for field in sorted(fields(self), key=lambda field: field.kw_only)]
+        shown = [f"{field.name}={_show(value)}" for field, value in given if value is not field.default]
+        return f"{type(self).__name__}({', '.join(shown)})"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class AtHook(Intervention):
+    """An intervention at a hook point, at each of a list of them, or at the whole `"state"`."""
+
+    hook: str | Sequence[str]
+
+    def edits(self, model: NTM, episodes: Episodes, intact: Intact) -> list[Edit]:
+        sites = [Site(hook, self, model, episodes) for hook in hooks_named(self.hook, model.shapes)]
+        return [edit for site in sites for edit in self.edits_at(site, intact)]
+
+    @abstractmethod
+    def edits_at(self, site: Site, intact: Intact) -> list[Edit]:
+        """The edits at one hook point."""
+
+
+def hooks_named(names: str | Sequence[str], present: Collection[str]) -> list[str]:
+    """The hook points that the names mean. `state` is all that one step hands to the next."""
+    chosen = [choose("hook point", name, [*present, "state"]) for name in listed("hook point", names)]
+    hooks = [hook for name in chosen for hook in (STATE if name == "state" else [name]) if hook in present]
+    return list(dict.fromkeys(hooks))
+
+
+def _show(value: Any) -> str:
+    if getattr(value, "shape", ()):
+        return f"<array {tuple(value.shape)}>"
+    return "<trace>" if hasattr(value, "keys") else repr(value)

@@ -1,0 +1,81 @@
+"""Interventions on addressing: move a head, hold it in place, or remove a mechanism."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ntm_probe.errors import ProbeError
+from ntm_probe.interventions.base import AtHook, Intact, Intervention
+from ntm_probe.interventions.selection import indices, listed, whole_numbers
+from ntm_probe.interventions.site import Site
+from ntm_probe.models.edits import Edit, held_values
+from ntm_probe.models.mechanisms import check_mechanism, removal_of
+from ntm_probe.models.ntm import NTM
+from ntm_probe.models.vocabulary import DIMS
+from ntm_probe.tasks import Episodes
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Roll(AtHook):
+    """Moves a weighting, or the rows of memory, `by` locations up and around the circle.
+
+    `by` is one whole number, one for each episode, or [episode, step]. A head that keeps its place carries the move
+    into later steps, so a roll at every step adds up.
+    """
+
+    by: Any
+
+    def edits_at(self, site: Site, intact: Intact) -> list[Edit]:
+        _check_hook("Roll", site.hook, [hook for hook, dims in DIMS.items() if "location" in dims])
+        axis, locations = 1 + site.dims.index("location"), site.sizes["location"]
+        by = np.broadcast_to(whole_numbers("by", self.by, site.episodes), site.when.shape)
+
+        def roll(value: Tensor, step: int) -> Tensor:
+            source = torch.from_numpy((np.arange(locations) - by[:, step, None]) % locations).to(value.device)
+            return value.movedim(axis, 1).take_along_dim(source[..., None], 1).movedim(1, axis)
+
+        return site.function(roll)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Pin(AtHook):
+    """Puts all of a weighting on the location `to`: one whole number, one for each episode, or [episode, step]."""
+
+    to: Any
+
+    def edits_at(self, site: Site, intact: Intact) -> list[Edit]:
+        _check_hook("Pin", site.hook, [hook for hook, dims in DIMS.items() if dims[-1:] == ("location",)])
+        locations = site.sizes["location"]
+        location = np.broadcast_to(whole_numbers("location", self.to, site.episodes), site.when.shape)
+        indices("location", location[site.when.numpy()], locations)
+        used, which = np.unique(location % locations, return_inverse=True)
+        one_hot = torch.from_numpy(used[:, None] == np.arange(locations))
+        return site.look_up(one_hot[None, :, None], np.array(0), which)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Without(Intervention):
+    """Removes a mechanism, or a list of them, as `ablate` does.
+
+    >>> Without("read-shift", phase="output")
+    Without(mechanism='read-shift', phase='output')
+    """
+
+    mechanism: str | Sequence[str]
+
+    def edits(self, model: NTM, episodes: Episodes, intact: Intact) -> list[Edit]:
+        mechanisms = [check_mechanism(name, model.mechanisms) for name in listed("mechanism", self.mechanism)]
+        edits = []
+        for hook, value in held_values(removal_of(mechanisms), model.shapes).items():
+            site = Site(hook, self, model, episodes)
+            edits += site.replace(site.tensor(value)[None, None])
+        return edits
+
+
+def _check_hook(name: str, hook: str, allowed: list[str]) -> None:
+    if hook not in allowed:
+        raise ProbeError(f"{name} does not apply to {hook}; choose from: {', '.join(allowed)}")
