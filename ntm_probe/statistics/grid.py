@@ -40,10 +40,7 @@ def grid_effects(
     baseline = {choose("setting", name, settings): value for name, value in (baseline or {}).items()}
     scores = finite_numbers(f"the scores in {score!r}", table[choose("column", score, table.columns)])
     levels = [_levels(table[name], baseline) for name in settings]
-    codes = [
-        [names.index(str(value)) for value in table[name]]
-        for name, names in zip(settings, map(list, levels), strict=True)
-    ]
+    codes = [map(list(values).index, map(str, table[name])) for name, values in zip(settings, levels, strict=True)]
     members: dict[tuple[int, ...], list[int]] = {}
     for row, cell in enumerate(zip(*codes, strict=True)):
         members.setdefault(cell, []).append(row)
@@ -61,7 +58,10 @@ def grid_effects(
     labels = pd.DataFrame([labels for labels, _ in terms], columns=LABELS, dtype=object)
     estimates = pd.DataFrame([one for _, one in terms], columns=[field.name for field in dataclasses.fields(Estimate)])
     measured = estimates["effect"].notna()
+    clear = estimates["p"] < ALPHA
     estimates.loc[measured, "p"] = holm(estimates.loc[measured, "p"])
+    lost = f"The interval leaves out 0, but the seeds are too few to show that among {measured.sum()} tests."
+    estimates.loc[clear & (estimates["p"] >= ALPHA), "note"] = lost
     return labels.join(estimates)
 
 

@@ -1,5 +1,6 @@
 """Shares of seeds, and the verdict that a share gives on a claim."""
 
+import math
 from dataclasses import dataclass
 from typing import Literal
 
@@ -36,18 +37,26 @@ def share(count: int, seeds: int) -> Estimate:
 
 
 def share_difference(count_a: int, seeds_a: int, count_b: int, seeds_b: int) -> Estimate:
-    """The share of `a` minus that of `b`."""
-    from statsmodels.stats.proportion import confint_proportions_2indep
+    """The share of `a` minus that of `b`, with Fisher's exact test.
 
-    _check_count(count_a, seeds_a)
-    _check_count(count_b, seeds_b)
-    seeds = int(seeds_a + seeds_b)
-    if not (seeds_a and seeds_b):
+    The interval adds the arms of the two exact intervals in quadrature. Newcombe's, which statsmodels has, does so
+    with Wilson's intervals, and covers as little as 88% of the time at five seeds.
+
+    >>> print(share_difference(10, 10, 2, 10))
+    0.8 (95% interval 0.329 to 0.975, p = 0.00071, n = 20)
+    """
+    a, b = share(count_a, seeds_a), share(count_b, seeds_b)
+    seeds = a.seeds + b.seeds
+    if not (a.seeds and b.seeds):
         return Estimate.unmeasured(f"There are no seeds to measure{' in one group' * bool(seeds)}.", seeds)
-    low, high = confint_proportions_2indep(count_a, seeds_a, count_b, seeds_b, method="newcomb", alpha=ALPHA)
-    p = stats.fisher_exact([[count_a, seeds_a - count_a], [count_b, seeds_b - count_b]]).pvalue
-    effect = float(count_a / seeds_a - count_b / seeds_b)
-    return Estimate(effect, float(low), float(high), float(p), seeds, too_few_seeds(seeds_a, seeds_b))
+    effect = a.effect - b.effect
+    low = effect - math.hypot(a.effect - a.low, b.high - b.effect)
+    high = effect + math.hypot(a.high - a.effect, b.effect - b.low)
+    p = float(stats.fisher_exact([[count_a, seeds_a - count_a], [count_b, seeds_b - count_b]]).pvalue)
+    note = too_few_seeds(a.seeds, b.seeds)
+    if not note and (p < ALPHA) == (low <= 0 <= high):
+        note = "The difference is borderline: the exact test and the interval disagree."
+    return Estimate(effect, low, high, p, seeds, note)
 
 
 def verdict(supporting: int, seeds: int) -> Verdict:
@@ -67,6 +76,8 @@ def verdict(supporting: int, seeds: int) -> Verdict:
         return Verdict("supported", f"{count}: more than half.", estimate)
     if estimate.side(0.5) == "below":
         return Verdict("refuted", f"{count}: fewer than half.", estimate)
+    if abs(estimate.effect - 0.5) >= 0.25:
+        return Verdict("inconclusive", f"{count}: the seeds lean one way, but are too few to decide.", estimate)
     return Verdict("inconclusive", f"{count}: the seeds are split.", estimate)
 
 
