@@ -1,14 +1,38 @@
-"""Which engine runs a model."""
+"""Which engine runs a model, and on which device."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 
 import torch
 
+from ntm_probe.engines.learner import Learner
+from ntm_probe.errors import ProbeError, choose
+from ntm_probe.models import rollout
 from ntm_probe.models.controller import Values
 from ntm_probe.models.edits import Intervenes
+from ntm_probe.models.network import Network
 from ntm_probe.models.ntm import NTM
-from ntm_probe.models.rollout import Rollout, roll_out
+from ntm_probe.models.rollout import Rollout, Stretch
 from ntm_probe.tasks import Episodes
+
+DEVICES, ENGINES = ("auto", "cpu", "cuda"), ("auto", "fused", "torch")
+
+
+def choose_device(name: str = "auto") -> torch.device:
+    """`auto` is the CPU: no GPU has been measured to beat it."""
+    name = choose("device", name, DEVICES)
+    if name == "cuda" and not torch.cuda.is_available():
+        raise ProbeError(f"device 'cuda' was asked for, but PyTorch {torch.__version__} finds no GPU; use device 'cpu'")
+    return torch.device("cuda" if name == "cuda" else "cpu")
+
+
+def choose_engine(name: str, model: NTM) -> str:
+    """`auto` is `fused` for a built-in network in float32 on the CPU, and `torch` for all else."""
+    name, like = choose("engine", name, ENGINES), model.initial_memory
+    is_built_in = type(model) is NTM and type(model.controller) is Network
+    fits = is_built_in and like.dtype == torch.float32 and like.device.type == "cpu"
+    if name == "fused" and not fits:
+        raise ProbeError("engine 'fused' runs only the built-in networks, in float32 on the CPU; use engine 'torch'")
+    return "fused" if fits and name != "torch" else "torch"
 
 
 def run_tensors(
@@ -21,6 +45,22 @@ def run_tensors(
     state: Values | None = None,
     engine: str = "auto",
 ) -> Rollout:
-    """Runs `steps` from `state`, where the model is, with no gradients. Traces and state are on the CPU."""
+    """Runs `steps` from `state`, where the model is, with no gradients. Traces and state come back on the CPU."""
+    unroll: Callable[[NTM, Stretch], Rollout] = rollout.unroll
+    if choose_engine(engine, model) == "fused":
+        from ntm_probe.engines.fused.runner import unroll  # Numba is slow to import.
     with torch.no_grad():
-        return roll_out(model, episodes, interventions, keep, steps, state)
+        state = state and {name: value.to(model.initial_memory) for name, value in state.items()}
+        result = rollout.roll_out(model, episodes, interventions, keep, steps, state, unroll)
+    return Rollout(*({name: value.cpu() for name, value in values.items()} for values in result))
+
+
+def make_learner(models: Sequence[NTM], engine: str = "auto") -> Learner:
+    """The source of gradients for these models, where they are."""
+    if choose_engine(engine, models[0]) == "fused":
+        from ntm_probe.engines.fused.learner import FusedLearner
+
+        return FusedLearner(models)
+    from ntm_probe.engines.stacked import StackedLearner
+
+    return StackedLearner(models)

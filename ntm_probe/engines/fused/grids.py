@@ -1,0 +1,176 @@
+"""Grids: matrices that cost nothing to make, slice or transpose, and frames: sets of named grids.
+
+`grid[row, column]` is a number, and `grid[row, block]` is a vector. A single index runs along the first row. A grid is
+only a view: it checks no bounds, and whoever made the memory keeps it alive.
+"""
+
+import operator
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.core.typing.templates import AttributeTemplate
+from numba.extending import (
+    infer_getattr,
+    intrinsic,
+    lower_builtin,
+    lower_getattr_generic,
+    make_attribute_wrapper,
+    models,
+    register_model,
+    type_callable,
+)
+
+from ntm_probe.engines.fused.layout import FIELDS
+from ntm_probe.engines.fused.vectors import FLOAT, INDEX, Block, Vector, as_vector, call_llvm, inlined, lanes_inside
+
+BYTES = 4  # In a float.
+
+
+class Grid(types.Type):
+    """Strides count floats. Blocks need a column stride of 1."""
+
+    members = ("address", "rows", "columns", "row_stride", "column_stride")
+
+
+class Frame(types.Type):
+    """One step of one episode. Each name in FIELDS is an attribute: a grid, placed by a row of the layout's table."""
+
+    members = ("address", "table", "size")
+
+
+def _define(kind: Any) -> Any:
+    """Makes `kind` a record of whole numbers, and returns its constructor."""
+    fields = [(name, types.int64) for name in kind.members]
+    register_model(type(kind))(lambda manager, instance: models.StructModel(manager, instance, fields))
+    for name in kind.members:
+        make_attribute_wrapper(type(kind), name, name)
+
+    @intrinsic
+    def construct(_: Any, *members: Any) -> Any:
+        def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            return cgutils.pack_struct(builder, cgutils.unpack_tuple(builder, args[0]))
+
+        return kind(types.StarArgUniTuple(types.int64, len(kind.members))), lower
+
+    return construct
+
+
+GRID, FRAME = Grid("Grid"), Frame("Frame")
+grid, frame = _define(GRID), _define(FRAME)
+
+
+@infer_getattr
+class _FrameFields(AttributeTemplate):
+    key = Frame
+
+    def generic_resolve(self, kind: Any, name: str) -> Any:
+        return GRID if name in FIELDS else None
+
+
+@lower_getattr_generic(Frame)
+def _field(context: Any, builder: Any, kind: Any, value: Any, name: str) -> Any:
+    address, table, _ = cgutils.unpack_tuple(builder, value, 3)
+    entries, first = builder.inttoptr(table, INDEX.as_pointer()), 4 * FIELDS.index(name)
+    offset, *shape = (builder.load(builder.gep(entries, [INDEX(first + entry)])) for entry in range(4))
+    return cgutils.pack_struct(builder, [builder.add(address, builder.mul(offset, INDEX(BYTES))), *shape, INDEX(1)])
+
+
+def _last(index: Any) -> Any:
+    return index[-1] if isinstance(index, types.BaseTuple) else index
+
+
+@type_callable(operator.getitem)
+def _type_load(_: Any) -> Any:
+    def typer(matrix: Any, index: Any) -> Any:
+        if matrix != GRID:
+            return None
+        return Vector(_last(index).lanes) if isinstance(_last(index), Block) else types.float32
+
+    return typer
+
+
+@type_callable(operator.setitem)
+def _type_store(_: Any) -> Any:
+    return lambda matrix, index, value: types.none if matrix == GRID else None
+
+
+def _locate(builder: Any, matrix: Any, kind: Any, index: Any) -> tuple[Any, Any]:
+    """LLVM for a pointer to the indexed number or vector, and for the column's index."""
+    address, _, _, row_stride, column_stride = cgutils.unpack_tuple(builder, matrix, 5)
+    row, column = cgutils.unpack_tuple(builder, index, 2) if isinstance(kind, types.BaseTuple) else (INDEX(0), index)
+    is_block = isinstance(_last(kind), Block)
+    along = builder.extract_value(column, 0) if is_block else builder.mul(column, column_stride)
+    start = builder.inttoptr(address, FLOAT.as_pointer())
+    pointer = builder.gep(start, [builder.add(builder.mul(row, row_stride), along)])
+    return builder.bitcast(
+        pointer, ir.VectorType(FLOAT, _last(kind).lanes).as_pointer()
+    ) if is_block else pointer, column
+
+
+_ALIGNMENT = ir.IntType(32)(BYTES)
+
+
+@lower_builtin(operator.getitem, Grid, types.Any)
+def _load(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    (pointer, column), block = _locate(builder, args[0], signature.args[1], args[1]), _last(signature.args[1])
+    if not (isinstance(block, Block) and block.exact):
+        return builder.load(pointer, align=BYTES)
+    mask, vector = lanes_inside(builder, column, block.lanes), ir.VectorType(FLOAT, block.lanes)
+    return call_llvm(builder, f"masked.load.v{block.lanes}f32.p0", vector, pointer, _ALIGNMENT, mask, vector(None))
+
+
+@lower_builtin(operator.setitem, Grid, types.Any, types.Any)
+def _store(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    (pointer, column), block = _locate(builder, args[0], signature.args[1], args[1]), _last(signature.args[1])
+    if not isinstance(block, Block):
+        builder.store(context.cast(builder, args[2], signature.args[2], types.float32), pointer)
+    elif block.exact:
+        value = as_vector(context, builder, signature.args[2], args[2], block.lanes)
+        mask = lanes_inside(builder, column, block.lanes)
+        call_llvm(builder, f"masked.store.v{block.lanes}f32.p0", ir.VoidType(), value, pointer, _ALIGNMENT, mask)
+    else:
+        builder.store(as_vector(context, builder, signature.args[2], args[2], block.lanes), pointer, align=BYTES)
+    return context.get_dummy_value()
+
+
+@inlined
+def line(address: int, length: int) -> Grid:
+    """The numbers at an address, as one row."""
+    return grid(address, 1, length, length, 1)
+
+
+@inlined
+def flat(matrix: Grid) -> Grid:
+    """A grid's rows, end to end."""
+    return line(matrix.address, matrix.rows * matrix.row_stride)
+
+
+@inlined
+def rows(matrix: Grid, start: int, count: int) -> Grid:
+    address = matrix.address + BYTES * start * matrix.row_stride
+    return grid(address, count, matrix.columns, matrix.row_stride, matrix.column_stride)
+
+
+@inlined
+def columns(matrix: Grid, start: int, count: int) -> Grid:
+    address = matrix.address + BYTES * start * matrix.column_stride
+    return grid(address, matrix.rows, count, matrix.row_stride, matrix.column_stride)
+
+
+@inlined
+def transposed(matrix: Grid) -> Grid:
+    return grid(matrix.address, matrix.columns, matrix.rows, matrix.column_stride, matrix.row_stride)
+
+
+@inlined
+def later(first: Frame, count: int) -> Frame:
+    """The frame that lies `count` after `first`."""
+    return frame(first.address + BYTES * count * first.size, first.table, first.size)
+
+
+@inlined
+def across(first: Frame, count: int, field: Grid, row: int) -> Grid:
+    """One row of a field of `first`, in that and the following frames, as a matrix [frame, column]."""
+    return grid(rows(field, row, 1).address, count, field.columns, first.size, 1)

@@ -1,0 +1,78 @@
+"""Gradients from the kernel."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ntm_probe.engines.fused import passes
+from ntm_probe.engines.fused.layout import Layout, aligned_zeros, matrix_tables
+from ntm_probe.engines.fused.runner import PackedEdits, unroll
+from ntm_probe.engines.fused.steps import Batch, Matrices
+from ntm_probe.engines.learner import Learner, named_views
+from ntm_probe.models.edits import Edit
+from ntm_probe.models.ntm import NTM
+from ntm_probe.models.rollout import removal_edits, roll_out
+from ntm_probe.tasks import Episodes
+
+#: The parameters that are a part of the initial state.
+INITIAL_STATE = {
+    "controller": "controller.initial.controller",
+    "controller_cell": "controller.initial.controller_cell",
+    "read_vector": "controller.initial.read_vector",
+    "memory": "initial_memory",
+}
+
+
+class FusedLearner(Learner):
+    """Takes its seeds one after another."""
+
+    def gradients(self, episodes: Sequence[Episodes], batch: int) -> Iterator[Tensor]:
+        seeds = zip(self.models, self.parameters.numpy(), self.gradient.numpy(), episodes, strict=True)
+        for costs in zip(*(learn(*seed, batch) for seed in seeds), strict=True):
+            yield torch.tensor(costs)
+
+    def logits(self, episodes: Episodes) -> np.ndarray:
+        with torch.no_grad():
+            return np.stack(
+                [roll_out(model, episodes, keep=["logits"], engine=unroll)[0]["logits"] for model in self.models]
+            )
+
+
+def learn(
+    model: NTM, parameters: np.ndarray, gradient: np.ndarray, episodes: Episodes, size: int, edits: Sequence[Edit] = ()
+) -> Iterator[float]:
+    """For each run of `size` episodes, fills `gradient` at the `parameters` of that moment, and yields the mean cost."""
+    layout, (table, transposed_table) = Layout(model), matrix_tables(model)
+    valid = episodes.valid
+    edits = [*removal_edits(model, torch.from_numpy(valid)), *edits]
+    packed, lengths = PackedEdits(layout, edits, len(episodes), range(episodes.steps)), valid.sum(1)
+    seen = model.encode(torch.from_numpy(episodes.input), torch.from_numpy(episodes.shown)).numpy()
+    batch = Batch(seen, lengths, packed.spans, packed.sources)
+    by_batch = lengths.reshape(-1, size)
+    orders = np.argsort(-by_batch, kind="stable") + np.arange(0, len(episodes), size)[:, None]
+
+    tape = aligned_zeros(size + by_batch.sum(1).max(), packed.frame_size)
+    d_frames, scratch = aligned_zeros(size, packed.frame_size), aligned_zeros(1, layout.scratch_size)
+    transposes = Matrices(aligned_zeros(int(transposed_table[:, 1] @ transposed_table[:, 3])), transposed_table)
+    weights, d_weights = Matrices(parameters, table), Matrices(gradient, table)
+    initial, values, d_values = model.initial_state(size), named_views(model, parameters), named_views(model, gradient)
+    for name, value in initial.items():
+        layout.view(name, tape[:size])[...] = value.detach().numpy()
+    learned = [
+        (layout.view(name, tape[:size]), values[key], layout.view(name, d_frames), d_values[key])
+        for name, key in INITIAL_STATE.items()
+        if name in initial and key in values
+    ]
+
+    for order in orders:
+        for state, value, _, _ in learned:
+            state[...] = value
+        cost = passes.learn(
+            weights, transposes, d_weights, batch, order, layout.table,
+            tape, scratch, d_frames, episodes.target, episodes.scored,
+        )  # fmt: skip
+        for _, _, d_state, d_value in learned:
+            d_value += d_state.sum(0)
+        yield cost

@@ -1,0 +1,250 @@
+"""Eq. 2 to 9 for one step of one episode, each beside its derivative. `models/memory.py` is the definition.
+
+`now` and `before` are the frames of this step and the last, `d` holds the gradient of each of their fields, and `work`
+is scratch. Read heads come first in each field, then write heads. Memory lies [column, location], so every inner loop
+runs over locations. Their padding is 0 in every field.
+"""
+
+from ntm_probe.engines.fused.functions import dot, log, softmax, softmax_back
+from ntm_probe.engines.fused.grids import Frame, Grid, columns, rows, transposed
+from ntm_probe.engines.fused.hooks import Edits, hook, hook_back
+from ntm_probe.engines.fused.products import dots, multiply
+from ntm_probe.engines.fused.vectors import compiled, exactly, filled, inlined, inside, sqrt, total, wide
+from ntm_probe.models.memory import NORM_FLOOR, WEIGHT_FLOOR
+
+SET, ADD = 0, 1
+
+
+@compiled
+def match_content(now: Frame, before: Frame) -> None:
+    """Eq. 5 and 6."""
+    memory, key, cosine, row_scale = before.memory, now.key, now.cosine, now.row_scale
+    locations = wide(memory.columns)
+    for i in locations:
+        squares = filled(locations, NORM_FLOOR)
+        for column in range(memory.rows):
+            squares += memory[column, i] * memory[column, i]
+        row_scale[i] = 1 / sqrt(squares)
+    multiply(cosine, key, memory, SET)
+    for head in range(key.rows):
+        key_scale = _key_scale(key, head)
+        for i in locations:
+            cosine[head, i] *= key_scale * row_scale[i]
+        softmax(now.content, cosine, head, now.strength[head], locations)
+
+
+@compiled
+def match_content_back(now: Frame, before: Frame, d: Frame) -> None:
+    memory, key, cosine, row_scale = before.memory, now.key, now.cosine, now.row_scale
+    d_memory, d_dot, d_key, pull = (
+        d.memory,
+        d.cosine,
+        d.key,
+        d.row_scale,
+    )  # A row's norm adds pull · row to its gradient.
+    locations = wide(memory.columns)
+    for i in locations:
+        pull[i] = 0
+    for head in range(key.rows):
+        softmax_back(d_dot, d.content, now.content, head, locations)
+        d.strength[head] = dot(d_dot, head, cosine, head, locations)
+        strength, key_scale = now.strength[head], _key_scale(key, head)
+        for i in locations:
+            scaled = d_dot[head, i] * strength * row_scale[i]
+            pull[i] -= scaled * cosine[head, i] * row_scale[i]
+            d_dot[head, i] = scaled * key_scale
+    dots(d_key, d_dot, memory)
+    for head in range(key.rows):
+        key_pull = d.strength[head] * now.strength[head] * _key_scale(key, head) ** 2
+        for j in exactly(key.columns):
+            d_key[head, j] -= key_pull * key[head, j]
+    multiply(d_memory, transposed(key), d_dot, ADD)
+    for i in locations:
+        pulled = pull[i]
+        for column in range(memory.rows):
+            d_memory[column, i] += pulled * memory[column, i]
+
+
+@inlined
+def _key_scale(key: Grid, head: int) -> float:
+    return (dot(key, head, key, head, exactly(key.columns)) + NORM_FLOOR) ** -0.5
+
+
+@compiled
+def interpolate(now: Frame, before: Frame) -> None:
+    """Eq. 7."""
+    content, previous, gated = now.content, before.weights, now.gated
+    for head in range(gated.rows):
+        gate = now.gate[head]
+        for i in wide(gated.columns):
+            gated[head, i] = gate * content[head, i] + (1 - gate) * previous[head, i]
+
+
+@compiled
+def interpolate_back(now: Frame, before: Frame, d: Frame) -> None:
+    """From here on, `d.weights` is the gradient of the last step's weightings."""
+    content, previous, d_gated, d_content, d_previous = now.content, before.weights, d.gated, d.content, d.weights
+    locations = wide(content.columns)
+    for head in range(content.rows):
+        gate, d_gate = now.gate[head], filled(locations, 0)
+        for i in locations:
+            d_gate += d_gated[head, i] * (content[head, i] - previous[head, i])
+            d_content[head, i], d_previous[head, i] = gate * d_gated[head, i], (1 - gate) * d_gated[head, i]
+        d.gate[head] = total(d_gate)
+
+
+@inlined
+def _wrap(ring: Grid, weighting: Grid, reach: int) -> None:
+    """Copies a weighting with `reach` locations from its other end on each side, so that shifts need no modulo."""
+    for i in wide(weighting.columns):
+        columns(ring, reach, weighting.columns)[i] = weighting[i]
+    for i in range(reach):
+        ring[i], ring[reach + weighting.columns + i] = weighting[weighting.columns - reach + i], weighting[i]
+
+
+@compiled
+def rotate(now: Frame, work: Frame) -> None:
+    """Eq. 8."""
+    shift, shifted, ring = now.shift, now.shifted, work.ring
+    locations = wide(shifted.columns)
+    for head in range(shift.rows):
+        _wrap(ring, rows(now.gated, head, 1), shift.columns // 2)
+        for i in locations:
+            moved = filled(locations, 0)
+            for offset in range(shift.columns):
+                moved += shift[head, offset] * columns(ring, shift.columns - 1 - offset, shifted.columns)[i]
+            shifted[head, i] = inside(i, moved, 0)
+
+
+@compiled
+def rotate_back(now: Frame, d: Frame, work: Frame) -> None:
+    shift, gated, d_gated, ring = now.shift, now.gated, d.gated, work.ring
+    locations = wide(gated.columns)
+    for head in range(shift.rows):
+        _wrap(ring, rows(d.shifted, head, 1), shift.columns // 2)
+        for offset in range(shift.columns):
+            d.shift[head, offset] = dot(columns(ring, offset, gated.columns), 0, gated, head, locations)
+        for i in locations:
+            moved = filled(locations, 0)
+            for offset in range(shift.columns):
+                moved += shift[head, offset] * columns(ring, offset, gated.columns)[i]
+            d_gated[head, i] = inside(i, moved, 0)
+
+
+@compiled
+def sharpen(now: Frame) -> None:
+    """Eq. 9."""
+    shifted, logarithm = now.shifted, now.logarithm
+    locations = wide(shifted.columns)
+    for head in range(shifted.rows):
+        for i in locations:
+            logarithm[head, i] = log(shifted[head, i] + WEIGHT_FLOOR)
+    for head in range(shifted.rows):
+        softmax(now.weights, logarithm, head, now.sharpness[head], locations)
+
+
+@compiled
+def sharpen_back(now: Frame, d: Frame) -> None:
+    shifted, d_shifted = now.shifted, d.shifted
+    locations = wide(shifted.columns)
+    for head in range(shifted.rows):
+        softmax_back(d_shifted, d.weights, now.weights, head, locations)
+        d.sharpness[head] = dot(d_shifted, head, now.logarithm, head, locations)
+        sharpness = now.sharpness[head]
+        for i in locations:
+            d_shifted[head, i] *= sharpness / (shifted[head, i] + WEIGHT_FLOOR)
+
+
+@inlined
+def _readers(step: Frame) -> Grid:
+    return rows(step.weights, 0, step.read_vector.rows)
+
+
+@inlined
+def _writers(step: Frame) -> Grid:
+    return rows(step.weights, step.read_vector.rows, step.add.rows)
+
+
+@compiled
+def read(now: Frame, before: Frame) -> None:
+    """Eq. 2."""
+    dots(now.read_vector, _readers(now), before.memory)
+
+
+@compiled
+def read_back(now: Frame, before: Frame, d: Frame) -> None:
+    multiply(_readers(d), d.read_vector, before.memory, ADD)
+    multiply(d.memory, transposed(d.read_vector), _readers(now), ADD)
+
+
+@compiled
+def write(now: Frame, before: Frame) -> None:
+    """Eq. 3 and 4."""
+    old, new, weights, erase, add = before.memory, now.memory, _writers(now), now.erase, now.add
+    locations = wide(old.columns)
+    for column in range(old.rows):
+        for i in locations:
+            kept, added = old[column, i], filled(locations, 0)
+            for head in range(weights.rows):
+                kept *= 1 - weights[head, i] * erase[head, column]
+                added += weights[head, i] * add[head, column]
+            new[column, i] = kept + added
+
+
+@compiled
+def write_back(now: Frame, before: Frame, d: Frame, work: Frame) -> None:
+    """From here on, `d.memory` is the gradient of the memory before the write."""
+    old, weights, erase, d_memory, d_weights = before.memory, _writers(now), now.erase, d.memory, _writers(d)
+    locations = wide(old.columns)
+    dots(d.add, weights, d_memory)
+    multiply(d_weights, now.add, d_memory, ADD)
+    for column in range(old.rows):
+        kept = rows(old, column, 1)
+        for head in range(weights.rows - 1):  # What each later head finds when it comes to erase.
+            erased, found = erase[head, column], rows(work.unerased, head, 1)
+            for i in locations:
+                found[i] = kept[i] * (1 - weights[head, i] * erased)
+            kept = found
+        for head in range(weights.rows - 1, -1, -1):
+            found = rows(work.unerased, head - 1, 1) if head else rows(old, column, 1)
+            erased, d_erased = erase[head, column], filled(locations, 0)
+            for i in locations:
+                d_kept, weight = d_memory[column, i], weights[head, i]
+                d_factor = d_kept * found[i]
+                d_erased -= d_factor * weight
+                d_weights[head, i] -= d_factor * erased
+                d_memory[column, i] = d_kept * (1 - weight * erased)
+            d.erase[head, column] = total(d_erased)
+
+
+@compiled
+def access(now: Frame, before: Frame, work: Frame, edits: Edits) -> None:
+    """Every head addresses the memory as the last step left it. Then read heads read it, and write heads write."""
+    match_content(now, before)
+    hook(now, now.content, edits)
+    interpolate(now, before)
+    hook(now, now.gated, edits)
+    rotate(now, work)
+    hook(now, now.shifted, edits)
+    sharpen(now)
+    hook(now, now.weights, edits)
+    read(now, before)
+    hook(now, now.read_vector, edits)
+    write(now, before)
+    hook(now, now.memory, edits)
+
+
+@compiled
+def access_back(now: Frame, before: Frame, d: Frame, work: Frame, edits: Edits) -> None:
+    hook_back(now, d, now.memory, edits)
+    write_back(now, before, d, work)
+    hook_back(now, d, now.read_vector, edits)
+    read_back(now, before, d)
+    hook_back(now, d, now.weights, edits)
+    sharpen_back(now, d)
+    hook_back(now, d, now.shifted, edits)
+    rotate_back(now, d, work)
+    hook_back(now, d, now.gated, edits)
+    interpolate_back(now, before, d)
+    hook_back(now, d, now.content, edits)
+    match_content_back(now, before, d)

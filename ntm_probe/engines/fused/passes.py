@@ -1,0 +1,115 @@
+"""The kernel's two entry points: the loops over steps, for running and for training.
+
+`order` lists episodes from the longest to the shortest, so those that are still running always come first.
+"""
+
+import hashlib
+import math
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+from numba import njit
+
+from ntm_probe.engines.fused import steps
+from ntm_probe.engines.fused.functions import clear, put
+from ntm_probe.engines.fused.grids import BYTES, Frame, frame, later, line
+from ntm_probe.engines.fused.layout import OUTPUT
+from ntm_probe.engines.fused.products import transpose
+from ntm_probe.engines.fused.steps import Batch, Matrices, matrix, row_at
+from ntm_probe.engines.fused.vectors import WIDE, inlined
+from ntm_probe.models.memory import NORM_FLOOR, WEIGHT_FLOOR
+
+GROUP = 8  # Episodes that run together when nothing is taped. Their frames and the weights stay in the cache.
+GRADIENT_FRAMES = 64  # The weights' gradient is updated after this many frames, while they are still in the cache.
+
+
+@inlined
+def _frame(frames: np.ndarray, table: np.ndarray) -> Frame:
+    return frame(np.int64(frames.ctypes.data), np.int64(table.ctypes.data), frames.shape[1])
+
+
+@inlined
+def _still_running(batch: Batch, order: np.ndarray, step: int) -> int:
+    count = len(order)
+    while count and batch.lengths[order[count - 1]] <= step:
+        count -= 1
+    return count
+
+
+def _compile(source: str) -> tuple[Callable[..., None], Callable[..., float]]:
+    """Numba's disk cache misses changes in other files, but not in a closure, so both close over the source's digest."""
+    entry = njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
+
+    @entry
+    def run(
+        weights: Matrices, batch: Batch, order: np.ndarray, table: np.ndarray,
+        frames: np.ndarray, scratch: np.ndarray, states: np.ndarray, kept: np.ndarray,
+    ) -> None:  # fmt: skip
+        """Advances `states` [episode, 1, state]. A row of `kept` is an offset, a length and the address of a trace."""
+        source  # noqa: B018
+        work = _frame(scratch, table)
+        for start in range(0, len(order), GROUP):
+            group, before = order[start : start + GROUP], _frame(frames, table)
+            now = later(before, GROUP)
+            for slot, episode in enumerate(group):
+                put(later(before, slot).state, 0, row_at(states, episode, 0))
+            for step in range(batch.lengths[group[0]]):
+                running = group[: _still_running(batch, group, step)]
+                steps.forward(weights, batch, running, step, now, before, work)
+                for slot, episode in enumerate(running):
+                    this, position = later(now, slot), episode * batch.seen.shape[1] + step
+                    for index in range(len(kept)):
+                        offset, length, trace = kept[index, 0], kept[index, 1], kept[index, 2]
+                        put(line(trace, length), position * length, line(this.address + BYTES * offset, length))
+                    if step == batch.lengths[episode] - 1:
+                        put(row_at(states, episode, 0), 0, this.state)
+                now, before = before, now
+
+    @entry
+    def learn(
+        weights: Matrices, transposes: Matrices, gradient: Matrices, batch: Batch, order: np.ndarray, table: np.ndarray,
+        tape: np.ndarray, scratch: np.ndarray, d_frames: np.ndarray, target: np.ndarray, scored: np.ndarray,
+    ) -> float:  # fmt: skip
+        """The mean cost in bits of the episodes in `order`, and its gradient.
+
+        The tape starts with their initial states, and `d_frames` ends up with the gradients of those.
+        """
+        source  # noqa: B018
+        work, d, longest = _frame(scratch, table), _frame(d_frames, table), batch.lengths[order[0]]
+        before = _frame(tape, table)
+        now = later(before, len(order))
+        for step in range(longest):
+            running = order[: _still_running(batch, order, step)]
+            steps.forward(weights, batch, running, step, now, before, work)
+            now, before = later(now, len(running)), now
+
+        for index in range(OUTPUT, len(weights.table)):
+            transpose(matrix(transposes, index), matrix(weights, index))
+        clear(line(np.int64(gradient.buffer.ctypes.data), len(gradient.buffer)))
+        for slot in range(len(order)):
+            clear(later(d, slot).state)
+        cost, pending, per_bit = 0.0, 0, 1 / (math.log(2) * len(order))
+        for step in range(longest - 1, -1, -1):
+            running = order[: _still_running(batch, order, step)]
+            now, before = before, later(before, -_still_running(batch, order, step - 1))
+            for slot, episode in enumerate(running):
+                weight = per_bit * scored[episode, step]
+                cost += steps.score(later(now, slot), later(d, slot), row_at(target, episode, step), weight)
+            steps.backward(transposes, gradient, batch, running, step, now, before, d, work)
+            pending += len(running)
+            if pending >= GRADIENT_FRAMES or step == 0:
+                steps.add_weight_gradients(gradient, now, pending)
+                pending = 0
+        return cost
+
+    return run, learn
+
+
+def _digest() -> str:
+    """Covers all that the compiled code depends on: this folder, and the constants that it takes from elsewhere."""
+    files = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+    return hashlib.sha256(files + repr((NORM_FLOOR, WEIGHT_FLOOR, WIDE)).encode()).hexdigest()
+
+
+run, learn = _compile(_digest())

@@ -1,0 +1,121 @@
+"""Running a model in the kernel. Affine edits go in with it; any other edit cuts the run at the steps where it fires."""
+
+from collections.abc import Collection, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ntm_probe.engines.denormals import flushing_denormals
+from ntm_probe.engines.fused import passes
+from ntm_probe.engines.fused.layout import Layout, aligned_zeros, matrix_tables
+from ntm_probe.engines.fused.steps import Batch, Matrices
+from ntm_probe.models.edits import TOLERANCE, Edit, apply_all
+from ntm_probe.models.ntm import NTM
+from ntm_probe.models.rollout import Rollout, Stretch
+from ntm_probe.models.vocabulary import DISTRIBUTIONS
+
+
+class PackedEdits:
+    """Affine edits in a frame's layout. It must outlive any pass that is given its `sources`."""
+
+    def __init__(self, layout: Layout, edits: Sequence[Edit], episodes: int, steps: range) -> None:
+        self.sources, self._arrays = np.zeros((episodes, len(steps), len(edits)), np.int64), []
+        self.spans, self.frame_size = layout.room_for([edit.hook for edit in edits])
+        for index, edit in enumerate(edits):
+            assert edit.scale is not None and edit.offset is not None
+            when = edit.when[:, steps.start : steps.stop].numpy()
+            parts = [part.numpy(force=True) for part in (edit.scale, edit.offset)]
+            by_episode, by_step = (max(part.shape[axis] for part in parts) > 1 for axis in (0, 1))
+            # One row for each episode and step at which the edit fires, unless it is the same for all of them.
+            needed = when.any(
+                tuple(axis for axis, varies in enumerate([by_episode, by_step]) if not varies), keepdims=True
+            )
+            episode, step = np.nonzero(needed)
+            packed = np.zeros((len(episode), 2, layout.span(edit.hook)[1]), np.float32)
+            for row, part in enumerate(parts):
+                chosen = part[episode * (part.shape[0] > 1), (step + steps.start) * (part.shape[1] > 1)]
+                layout.unpack(edit.hook, packed[:, row])[...] = chosen
+            addresses = packed.ctypes.data + (needed.cumsum().reshape(needed.shape) - 1) * packed.strides[0]
+            self.sources[..., index] = np.where(when, addresses, 0)
+            self._arrays.append(packed)
+
+
+def unroll(model: NTM, stretch: Stretch) -> Rollout:
+    """The fused twin of `models.rollout.unroll`."""
+    runner = _Runner(model, stretch)
+    cutting = [edit for edit in stretch.edits if not _is_safe_in_kernel(edit)]
+    affine = [edit for edit in stretch.edits if all(edit is not other for other in cutting)]
+    cuts: dict[int, set[str]] = {}
+    for edit in cutting:
+        for step in edit.when.any(0).nonzero()[:, 0].tolist():
+            cuts.setdefault(step, set()).add(edit.hook)
+
+    pieces, start = [], stretch.steps.start
+    for step in sorted(cuts.keys() & set(stretch.steps)):
+        pieces.append(runner.advance(range(start, step), affine, stretch.keep))
+        # Run the step as far as each edited hook point, edit the value there, and hold it when the step runs again.
+        edits = [edit for edit in affine if edit.hook not in cuts[step]]
+        for hook in (name for name in runner.layout.shapes if name in cuts[step]):
+            value = runner.advance(range(step, step + 1), edits, [hook], keep_state=False)[hook][:, 0]
+            own = [edit for edit in stretch.edits if edit.hook == hook]
+            edited = apply_all(own, value, step)[:, None]
+            edits.append(Edit(hook, torch.ones_like(own[0].when), torch.zeros_like(edited[:1]), edited))
+        pieces.append(runner.advance(range(step, step + 1), edits, stretch.keep))
+        start = step + 1
+    pieces.append(runner.advance(range(start, stretch.steps.stop), affine, stretch.keep))
+
+    traces = {name: torch.cat([piece[name] for piece in pieces], 1) for name in stretch.keep} if cuts else pieces[0]
+    return Rollout(
+        traces, {name: torch.from_numpy(runner.layout.view(name, runner.states[:, 0])) for name in stretch.state}
+    )
+
+
+def _is_safe_in_kernel(edit: Edit) -> bool:
+    """The kernel checks nothing, so it gets only edits that turn every distribution into a distribution."""
+    if edit.scale is None or edit.offset is None:
+        return False
+    if edit.hook not in DISTRIBUTIONS:
+        return True
+    scale, offset = edit.scale, edit.offset
+    if offset.shape[-1] == 1 and offset.any():  # Its sum depends on the number of locations.
+        return False
+    uniform = (scale == scale[..., :1]).all(-1) & (scale[..., 0] >= 0)
+    safe = uniform & (offset >= 0).all(-1) & ((scale[..., 0] + offset.sum(-1) - 1).abs() <= TOLERANCE)
+    return bool((safe.cpu().all(-1) | ~edit.when).all())
+
+
+class _Runner:
+    """A model's weights and a batch's state, in the kernel's layout."""
+
+    def __init__(self, model: NTM, stretch: Stretch) -> None:
+        self.model, self.stretch, self.layout = model, stretch, Layout(model)
+        parameters = [parameter.detach().numpy().ravel() for parameter in model.parameters()]
+        flat = np.concatenate(parameters, out=aligned_zeros(sum(map(len, parameters))))
+        self.weights = Matrices(flat, matrix_tables(model)[0])
+        self.states = np.zeros((len(stretch.seen), 1, self.layout.state_size), np.float32)
+        for name, value in stretch.state.items():
+            self.layout.view(name, self.states[:, 0])[...] = value.detach().numpy()
+
+    def advance(
+        self, steps: range, edits: list[Edit], keep: Collection[str], keep_state: bool = True
+    ) -> dict[str, Tensor]:
+        """Runs some steps, and returns their traces."""
+        part = slice(steps.start - self.stretch.steps.start, steps.stop - self.stretch.steps.start)
+        seen, lengths = self.stretch.seen[:, part].contiguous().numpy(), self.stretch.valid[:, part].numpy().sum(1)
+        layout = self.layout
+        packed = PackedEdits(layout, edits, len(seen), steps)
+        traces = {name: np.zeros((*seen.shape[:2], layout.span(name)[1]), np.float32) for name in keep}
+        kept = np.array([(*layout.span(name), trace.ctypes.data) for name, trace in traces.items()], np.int64)
+        with flushing_denormals():
+            passes.run(
+                self.weights,
+                Batch(seen, lengths, packed.spans, packed.sources),
+                np.argsort(-lengths, kind="stable"),
+                layout.table,
+                aligned_zeros(2 * passes.GROUP, packed.frame_size),
+                aligned_zeros(1, layout.scratch_size),
+                self.states if keep_state else self.states.copy(),
+                kept,
+            )
+        return {name: torch.from_numpy(layout.unpack(name, trace)) for name, trace in traces.items()}

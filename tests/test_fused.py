@@ -1,0 +1,165 @@
+"""The fused kernel against the PyTorch definition in float64."""
+
+import copy
+import math
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from torch.nn.functional import binary_cross_entropy_with_logits
+from torch.nn.utils import parameters_to_vector
+
+from ntm_probe.engines.fused.learner import learn
+from ntm_probe.engines.fused.runner import unroll
+from ntm_probe.engines.learner import named_views
+from ntm_probe.models.build import build_network
+from ntm_probe.models.edits import Edit
+from ntm_probe.models.rollout import roll_out
+from ntm_probe.models.settings import NetworkSettings
+from ntm_probe.models.vocabulary import DISTRIBUTIONS
+from ntm_probe.tasks import get_task
+
+TASK = get_task("repeat-copy")
+AWKWARD = {"locations": 7, "columns": 3, "units": 5, "initial_memory": "learned"}
+ARCHITECTURES = {
+    "default": {},
+    "feedforward": {"controller": "feedforward", "signed_bits": True, "number_gain": 3},
+    "awkward": AWKWARD | {"read_heads": 2, "write_heads": 3},
+    "many heads": {"read_heads": 9, "write_heads": 8, "locations": 70, "units": 33, "initial_memory": "random"},
+    "deep": AWKWARD | {"layers": 3, "read_heads": 3},
+    "deep feedforward": AWKWARD | {"layers": 2, "controller": "feedforward", "units": 70},
+    "scalar shift": AWKWARD | {"shift_form": "scalar", "max_shift": 2},
+    "wide shift": {"locations": 21, "max_shift": 21, "units": 16, "initial_memory": "random"},
+    "no shift": AWKWARD | {"max_shift": 0},
+    "no memory": {"read_heads": 0, "write_heads": 0, "layers": 3, "units": 19},
+}
+
+
+class Given:
+    """Edits, as an intervention."""
+
+    def __init__(self, edits):
+        self.given = edits
+
+    def edits(self, *_):
+        return self.given
+
+
+def jittered(changes, without=(), seed=0):
+    """Zero biases and initial states would hide mistakes in their gradients."""
+    model = build_network(TASK, NetworkSettings().updated(changes), seed, without)
+    generator = torch.Generator().manual_seed(seed)
+    for parameter in model.parameters():
+        parameter.data += 0.1 * torch.randn(parameter.shape, generator=generator)
+    return model
+
+
+def ragged(count, seed=0):
+    return TASK.sample(count, seed, length=(1, 3), repeats=(1, 3))
+
+
+def kernel_gradient(model, episodes, edits=()):
+    parameters = parameters_to_vector(model.parameters()).detach().numpy()
+    gradient = np.full_like(parameters, np.nan)
+    (cost,) = learn(model, parameters, gradient, episodes, len(episodes), edits)
+    return cost, named_views(model, gradient)
+
+
+def check_against_float64(model, episodes, edits=()):
+    exact, keep = copy.deepcopy(model).double(), list(model.shapes)
+    expected = roll_out(exact, episodes, [Given(edits)], keep)
+    with torch.no_grad():
+        actual = roll_out(model, episodes, [Given(edits)], keep, engine=unroll)
+    for got, want in zip(actual, expected, strict=True):
+        assert got.keys() == want.keys()
+        for name in want:
+            np.testing.assert_allclose(got[name], want[name].detach(), atol=1e-4, rtol=1e-4, err_msg=name)
+
+    logits, target = expected.traces["logits"][episodes.scored], torch.tensor(episodes.target[episodes.scored]).double()
+    bits = binary_cross_entropy_with_logits(logits, target, reduction="sum") / math.log(2) / len(episodes)
+    bits.backward()
+    cost, gradient = kernel_gradient(model, episodes, edits)
+    assert cost == pytest.approx(bits.item(), rel=1e-5)
+    for name, parameter in exact.named_parameters():
+        want = np.zeros(parameter.shape) if parameter.grad is None else parameter.grad.numpy()
+        assert np.linalg.norm(gradient[name] - want) <= 2e-4 * np.linalg.norm(want) + 1e-6, name
+
+
+@pytest.mark.parametrize("count", [1, 11])
+@pytest.mark.parametrize("name", ARCHITECTURES)
+def test_traces_state_and_gradients(name, count):
+    check_against_float64(jittered(ARCHITECTURES[name]), ragged(count))
+
+
+@given(
+    st.fixed_dictionaries(
+        {
+            "controller": st.sampled_from(["lstm", "feedforward"]),
+            "shift_form": st.sampled_from(["softmax", "scalar"]),
+            "initial_memory": st.sampled_from(["random", "learned"]),
+            "layers": st.integers(1, 2),
+            "units": st.integers(1, 70),
+            "read_heads": st.integers(1, 5),
+            "write_heads": st.integers(1, 5),
+            "locations": st.integers(3, 140),
+            "columns": st.integers(3, 35),
+            "max_shift": st.integers(0, 3),
+        }
+    ),
+    st.integers(1, 10),
+)
+@settings(derandomize=True, deadline=None, max_examples=25)
+def test_any_architecture(changes, count):
+    check_against_float64(jittered(changes), ragged(count))
+
+
+@pytest.mark.parametrize("mechanism", jittered({}).mechanisms)
+def test_training_without_a_mechanism(mechanism):
+    check_against_float64(jittered(ARCHITECTURES["awkward"], [mechanism]), ragged(3))
+
+
+@pytest.mark.parametrize("hook", [name for name in jittered({}).shapes if name not in ("input", "output")])
+def test_two_edits_at_every_hook_point(hook):
+    model, episodes = jittered(ARCHITECTURES["awkward"] | {"layers": 2}), ragged(4)
+    generator, shape = torch.Generator().manual_seed(0), model.shapes[hook]
+    edits = []
+    for leading in (4, episodes.steps), (1, 1):
+        scale, offset = 0.5 + torch.rand(2, *leading, *shape, generator=generator) / 2
+        if hook in DISTRIBUTIONS:
+            scale = scale[..., :1]
+            offset = (1 - scale) * offset.softmax(-1)
+        when = torch.rand(4, episodes.steps, generator=generator) < 0.5
+        edits.append(Edit(hook, when & torch.from_numpy(episodes.valid), scale, offset))
+    check_against_float64(model, episodes, edits)
+
+
+@pytest.mark.parametrize("cut", [1, 5])
+def test_a_run_can_be_cut_at_any_step(cut):
+    model, episodes = jittered(ARCHITECTURES["awkward"]), ragged(9)
+    with torch.no_grad():
+        whole = roll_out(model, episodes, engine=unroll)
+        first = roll_out(model, episodes, steps=range(cut), engine=unroll)
+        second = roll_out(model, episodes, steps=range(cut, episodes.steps), state=first.state, engine=unroll)
+    for name, trace in whole.traces.items():
+        if name != "output":  # PyTorch's sigmoid rounds differently at the end of a tensor.
+            assert torch.equal(torch.cat([first.traces[name], second.traces[name]], 1), trace), name
+    assert all(torch.equal(second.state[name], value) for name, value in whole.state.items())
+
+
+def test_zero_memory_zero_keys_and_extreme_sharpness_give_no_nan():
+    model, episodes = jittered({"locations": 7, "columns": 3}), ragged(3)
+    model.initial_memory.zero_()
+    model.controller.heads.weight.data.zero_()
+    model.controller.heads.bias.data.zero_()
+    when, zero = torch.from_numpy(episodes.valid), torch.zeros(1, 1, 1)
+    edits = [Edit(hook, when, zero + 1, zero + 999) for hook in ("read_sharpness", "write_sharpness")]
+    traces = model(episodes, [Given(edits)], model.shapes)
+    traces["logits"].sum().backward()
+    with torch.no_grad():
+        fused = roll_out(model, episodes, [Given(edits)], model.shapes, engine=unroll).traces
+    assert not traces["read_key"].any() and not traces["memory"].any()
+    assert all(trace.isfinite().all() for trace in (*traces.values(), *fused.values()))
+    assert all(parameter.grad.isfinite().all() for parameter in model.parameters())
+    assert all(np.isfinite(part).all() for part in kernel_gradient(model, episodes, edits)[1].values())
