@@ -1,12 +1,86 @@
-"""Tables as text for other programs."""
+"""Tables as text: for people, for spreadsheets and for LaTeX. Users' text stays text in each."""
 
+import math
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
 import pandas as pd
+
+LONG_TEXT = 40  # A LaTeX column with a longer cell is set as a paragraph.
+
+_MATHEMATICS = {"−": "-", "×": r"\times", "±": r"\pm", "≤": r"\leq", "≥": r"\geq", "∞": r"\infty", "→": r"\to"}
+_MATHEMATICS |= {"β": r"\beta", "γ": r"\gamma", "σ": r"\sigma", "ρ": r"\rho", "²": "^2", "½": r"\frac{1}{2}"}
+_LATEX = str.maketrans(
+    {
+        **{letter: "\\" + letter for letter in "&%$#_{}"},
+        **{letter: f"{{{letter}}}" for letter in "[]*"},  # At the start of a row they would belong to the line break.
+        **{letter: f"${command}$" for letter, command in _MATHEMATICS.items()},
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        "–": "--",
+        "\n": " ",
+    }
+)
+
+
+def cell_text(value: Any) -> str:
+    """A value as people read it.
+
+    >>> [cell_text(value) for value in (12000, 0.012345, -131.6, True, None, float("inf"))]
+    ['12,000', '0.0123', '−132', 'yes', '–', '∞']
+    """
+    if pd.api.types.is_scalar(value) and pd.isna(value):
+        return "–"
+    if isinstance(value, bool | np.bool_):
+        return "yes" if value else "no"
+    if not isinstance(value, Real):
+        return str(value)
+    number = float(value)
+    size = abs(number)
+    digits = (
+        "∞" if math.isinf(size) else f"{size:,.0f}" if isinstance(value, Integral) or size >= 100 else f"{size:.3g}"
+    )
+    return "−" * (number < 0) + digits
+
+
+def cell_texts(table: pd.DataFrame) -> list[list[str]]:
+    """The rows as people read them. A seed is a name, so its digits are not grouped."""
+    table = table.astype({"seed": str}) if "seed" in table else table
+    return [[cell_text(value) for value in row] for row in table.astype(object).itertuples(index=False)]
+
+
+def is_numeric(column: pd.Series) -> bool:
+    """Whether to set the column flush right."""
+    return pd.api.types.infer_dtype(column) in ("integer", "floating", "mixed-integer-float")
 
 
 def to_csv(table: pd.DataFrame) -> str:
     """CSV in which text that a spreadsheet would run as a formula starts with an apostrophe."""
 
     def defuse(value: object) -> object:
-        return f"'{value}" if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")) else value
+        is_formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
+        return f"'{value}" if is_formula else value
 
-    return table.astype(object).map(defuse).to_csv(index=False, lineterminator="\n")
+    cells = [[defuse(value) for value in row] for row in table.astype(object).itertuples(index=False)]
+    safe = pd.DataFrame(cells, columns=[defuse(name) for name in table.columns], dtype=object)
+    return safe.to_csv(index=False, lineterminator="\n")
+
+
+def to_latex(table: pd.DataFrame) -> str:
+    """A `tabular` for the booktabs package.
+
+    It does not use pandas' escaping, which leaves <, > and Greek letters for LaTeX to misprint or refuse.
+    """
+    header, rows = [str(name) for name in table.columns], cell_texts(table)
+    layout = "".join(
+        "r" if is_numeric(column) else "p{5cm}" if any(len(row[place]) > LONG_TEXT for row in rows) else "l"
+        for place, (_, column) in enumerate(table.items())
+    )
+    first, *others = (" & ".join(cell.translate(_LATEX) for cell in row) + r" \\" for row in [header, *rows])
+    lines = [rf"\begin{{tabular}}{{{layout}}}", r"\toprule", first, r"\midrule", *others, r"\bottomrule"]
+    return "\n".join([r"% Needs \usepackage{booktabs}.", *lines, r"\end{tabular}", ""])

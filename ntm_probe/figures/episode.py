@@ -1,0 +1,202 @@
+"""One episode, drawn as the paper's Figure 6: what went in and out, what was added and read, and where."""
+
+from itertools import zip_longest
+from typing import NamedTuple
+
+import numpy as np
+import xarray as xr
+from matplotlib import colormaps, ticker
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import LinearSegmentedColormap, Normalize, PowerNorm
+from matplotlib.figure import Figure
+
+from ntm_probe.figures import style
+from ntm_probe.figures.framing import Traces, frame, phase_spans, score_line, wrong_bits
+
+MOST_COLUMNS = 4  # More runs than this are drawn in brief, in several bands.
+TITLES = {
+    "input": "Inputs",
+    "target": "Targets",
+    "output": "Outputs",
+    "controller": "Controller",
+    "write_add": "Adds",
+    "read_vector": "Reads",
+    "write_weights": "Write weighting",
+    "read_weights": "Read weighting",
+}
+#: Ink for 0 to 1, and purple for what lies below 0, such as a priority.
+SIGNED_INK = LinearSegmentedColormap.from_list("signed ink", [style.PURPLE, "white", style.INK])
+
+
+class Panel(NamedTuple):
+    run: xr.Dataset
+    variable: str
+    head: int | None = None  # A weighting has a panel for each head. Other variables stack their heads.
+    heading: str = ""
+
+
+Grid = list[list[Panel | None]]
+
+
+@style.styled()
+def plot_episode(traces: Traces, episode: int = 0, *, title: str = "", crop: bool = True) -> Figure:
+    """Draws one episode of a trace from `ntm_probe.run`, or of several named traces side by side.
+
+    >>> import ntm_probe
+    >>> from ntm_probe.models.build import build_network
+    >>> from ntm_probe.models.settings import NetworkSettings
+    >>> task = ntm_probe.get_task("copy")
+    >>> trace = ntm_probe.run(build_network(task, NetworkSettings(), 0), task.sample(1, length=5), engine="torch")
+    >>> plot_episode(trace).axes[0].get_title("left")
+    'Inputs'
+    """
+    runs = frame(traces, episode, crop)
+    grid = _as_in_the_paper(*runs.values()) if len(runs) == 1 else _side_by_side(runs)
+    heights = [max(_height(panel, len(runs)) for panel in row if panel) for row in grid]
+    columns, steps = len(grid[0]), max(run.sizes["step"] for run in runs.values())
+    width = min(columns * (3.3 if steps <= 100 else 4.5), 9.4 if columns < 3 else 11) if columns > 1 else 6.2
+    figure = style.new_figure(width + 0.6, sum(heights) + 0.3 * len(grid) + 0.9)
+    all_axes = figure.subplots(len(grid), columns, height_ratios=heights, squeeze=False)
+    scales = _scales(list(runs.values()))
+
+    for row, column in np.ndindex(all_axes.shape):
+        axes, panel = all_axes[row, column], grid[row][column]
+        if panel is None:
+            axes.remove()
+            continue
+        _draw(axes, panel, scales[panel.variable])
+        below = grid[row + 1][column] if row + 1 < len(grid) else None
+        is_last = below is None or bool(below.heading)
+        axes.set_xlabel("step" if is_last else "")
+        axes.tick_params(labelbottom=is_last)
+        if column:
+            axes.set_ylabel("")
+        if not any(grid[row][column + 1 :]) and not panel.head:
+            _add_colour_bar(axes, panel.variable, scales[panel.variable])
+    figure.align_ylabels()
+    title = title or (next(iter(runs)) if len(runs) == 1 else "")
+    if title:
+        figure.suptitle(title, x=0.01, ha="left", wrap=True)
+    return figure
+
+
+def _panels(run: xr.Dataset, *variables: str) -> list[Panel]:
+    return [
+        Panel(run, name, head)
+        for name in variables
+        if name in run
+        for head in (range(run[name].shape[1]) if name.endswith("_weights") else [None])
+    ]
+
+
+def _as_in_the_paper(run: xr.Dataset) -> Grid:
+    if "read_weights" not in run and "write_weights" not in run:
+        return [[panel] for panel in _panels(run, *TITLES)]
+    pairs = [("input" if "input" in run else "target", "output"), ("write_add", "read_vector")]
+    pairs.append(("write_weights", "read_weights"))
+    return [list(row) for left, right in pairs for row in zip_longest(_panels(run, left), _panels(run, right))]
+
+
+def _side_by_side(runs: dict[str, xr.Dataset]) -> Grid:
+    """A column for each run, with like panels in one row."""
+    is_brief, names = len(runs) > MOST_COLUMNS, list(runs)
+    variables = ["output", "write_weights", "read_weights"] if is_brief else [*TITLES]
+    if all("location" in run.dims for run in runs.values()):
+        variables = [name for name in variables if name not in ("controller", "target")]
+    grid: Grid = []
+    for start in range(0, len(names), MOST_COLUMNS):
+        band, top = names[start : start + MOST_COLUMNS], len(grid)
+        for variable in variables:
+            columns = [_panels(runs[name], variable) for name in band]
+            columns += [[]] * (min(len(names), MOST_COLUMNS) - len(band))
+            grid += [list(row) for row in zip_longest(*columns)]
+        for column, name in enumerate(band):
+            row, panel = next((row, panel) for row in grid[top:] if (panel := row[column]))
+            row[column] = panel._replace(heading=name)
+    return grid
+
+
+def _height(panel: Panel, runs: int) -> float:
+    """In inches."""
+    shape = panel.run[panel.variable].shape
+    if panel.variable.endswith("_weights"):
+        return max(0.7, (2.1 if runs == 1 else 1.4 if runs <= MOST_COLUMNS else 0.8) / shape[1] ** 0.6)
+    if len(shape) == 3:
+        return 0.9 * shape[1] ** 0.4
+    return 1.6 if panel.variable == "controller" else 0.65
+
+
+def _scales(runs: list[xr.Dataset]) -> dict[str, ScalarMappable]:
+    """Each variable's colours, which all runs share. Adds and reads share theirs too, so that they can be matched."""
+
+    def balanced(*names: str) -> ScalarMappable:
+        values = [np.abs(run[name].values) for run in runs for name in names if name in run]
+        limit = max([1.0, *(value[np.isfinite(value)].max(initial=0) for value in values)])
+        return ScalarMappable(Normalize(-limit, limit), colormaps["coolwarm"])
+
+    bits = ScalarMappable(Normalize(0, 1), LinearSegmentedColormap.from_list("ink", ["white", style.INK]))
+    if any((run["input"] < 0).any() for run in runs if "input" in run):
+        bits = ScalarMappable(Normalize(-1, 1), SIGNED_INK)
+    return {
+        **dict.fromkeys(["input", "target", "output"], bits),
+        "controller": balanced("controller"),
+        **dict.fromkeys(["write_add", "read_vector"], balanced("write_add", "read_vector")),
+        # A square root keeps a blurred head in sight.
+        **dict.fromkeys(["write_weights", "read_weights"], ScalarMappable(PowerNorm(0.5, 0, 1), colormaps["Blues"])),
+    }
+
+
+def _draw(axes: Axes, panel: Panel, scale: ScalarMappable) -> None:
+    run, variable, title = panel.run, panel.variable, TITLES[panel.variable]
+    values = run[variable].values if panel.head is None else run[variable].values[:, panel.head]
+    image = values.reshape(len(values), -1).T
+    if variable in ("target", "output"):  # What is not scored is free to be anything, and would only distract.
+        image = np.where(run["scored"].values, image, np.nan)
+        axes.set_facecolor("#f0f0f0")
+    axes.imshow(image, cmap=scale.cmap, norm=scale.norm, aspect="auto", origin="lower", interpolation="none")
+    axes.set_autoscale_on(False)
+    axes.spines[:].set(visible=True, color=style.GREY, linewidth=0.5)
+    axes.xaxis.set_major_locator(ticker.MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
+    for _, start, _ in phase_spans(run)[1:]:
+        axes.axvline(start - 0.5, color=style.GREY, linewidth=0.6, linestyle=(0, (3, 2)))
+
+    if variable == "output":
+        step, channel = np.nonzero(wrong_bits(run))
+        size = np.clip(180 / len(values), 1, 4)
+        axes.plot(step, channel, "x", color=style.RED, markersize=size, markeredgewidth=size / 4)
+        title += f": {score_line(run)}" + (" (×)" if len(step) else "")
+    if panel.head is not None and run[variable].shape[1] > 1:
+        title += f", head {panel.head}"
+    axes.set_title(title, fontsize=9, pad=3)
+    if panel.heading:
+        place = {"xy": (0, 1), "xycoords": "axes fraction", "xytext": (0, 17), "textcoords": "offset points"}
+        axes.annotate(panel.heading, weight="bold", fontsize=10, **place)  # type: ignore[arg-type]
+    _label_rows(axes, run, variable, values)
+
+
+def _label_rows(axes: Axes, run: xr.Dataset, variable: str, values: np.ndarray) -> None:
+    dimension = str(run[variable].dims[-1])
+    if values.ndim == 3 and values.shape[1] > 1:
+        _, heads, columns = values.shape
+        axes.hlines(np.arange(1, heads) * columns - 0.5, -0.5, len(values) - 0.5, color=style.INK, linewidth=0.4)
+        marked = np.arange(0, heads, -(-heads // 8))
+        axes.set_yticks((marked + 0.5) * columns - 0.5, [str(head) for head in marked])
+        axes.set_ylabel("columns, by head")
+        return
+    labels = run[dimension].values
+    round_numbers = ticker.MaxNLocator(4, integer=True, steps=[1, 2, 5, 10]).tick_values(0, max(len(labels), 2))
+    spacing = int(round_numbers[1] - round_numbers[0])
+    marked = np.flatnonzero(labels % spacing == 0)
+    marked = marked[np.diff(marked, append=len(labels) + spacing) > spacing * 0.6]  # Where the circle wraps.
+    axes.set_yticks(marked, [str(label) for label in labels[marked]])
+    axes.set_ylabel(dimension.rpartition("_")[2])
+
+
+def _add_colour_bar(axes: Axes, variable: str, scale: ScalarMappable) -> None:
+    bar = axes.figure.colorbar(scale, cax=axes.inset_axes((1.025, 0, 0.025, 1)))
+    low, high = scale.get_clim()
+    reach = np.floor(high * 10) / 10
+    ticks = [0, 0.1, 0.5, 1] if variable.endswith("_weights") else [0, 1] if low == 0 else [-reach, 0, reach]
+    bar.set_ticks(ticks, labels=[f"{tick:g}".replace("-", "−") for tick in ticks])
+    bar.ax.spines[:].set_linewidth(0.3)

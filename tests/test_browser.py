@@ -1,0 +1,228 @@
+"""The pages in headless Chromium. Every test also fails on a console error, or on a request to a network."""
+
+import os
+import shutil
+
+import numpy as np
+import pytest
+
+import ntm_probe
+from ntm_probe.models.build import build_network
+from ntm_probe.models.scripted import build_script
+from ntm_probe.models.settings import NetworkSettings, ScriptSettings
+
+pytestmark = pytest.mark.browser
+
+LAPTOP, NARROW = 1366, 420
+NO_NETWORK = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+AWKWARD = ["<b>a&b $x$", "</script><img src=x onerror=alert(1)> =1+1"]
+
+#: Names each element that spills out of the page or of its own box, and each pair of texts that overlap.
+LAYOUT_FAULTS = """() => {
+  const faults = [], page = document.documentElement, texts = [];
+  if (page.scrollWidth > page.clientWidth) faults.push("the page scrolls sideways");
+  for (const one of document.querySelectorAll(".card, .label, .control, .story, h1, h2, h3, p, li"))
+    if (one.scrollWidth > one.clientWidth + 1) faults.push(`cut off: ${one.textContent}`);
+  const walker = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT), range = document.createRange();
+  while (walker.nextNode()) {
+    const node = walker.currentNode;
+    if (!node.data.trim() || !node.parentElement.checkVisibility()) continue;
+    range.selectNode(node);
+    for (const box of range.getClientRects()) texts.push([node.data, box]);
+  }
+  for (const chart of document.querySelectorAll("canvas")) texts.push(["a chart", chart.getBoundingClientRect()]);
+  texts.forEach(([first, a], place) => texts.slice(0, place).forEach(([second, b]) => {
+    const across = Math.min(a.right, b.right) - Math.max(a.left, b.left);
+    const down = Math.min(a.bottom, b.bottom) - Math.max(a.top, b.top);
+    if (across > 1 && down > 3) faults.push(`${first} overlaps ${second}`);
+  }));
+  return faults;
+}"""
+
+
+@pytest.fixture(scope="module")
+def browser():
+    names = [os.environ.get("CHROMIUM", "chromium"), "chromium-browser", "google-chrome"]
+    executable = next(filter(None, map(shutil.which, names)), None)
+    if executable is None:
+        pytest.skip("the pages are not tested in a browser: put Chromium on PATH, or its path in CHROMIUM")
+    playwright = pytest.importorskip("playwright.sync_api", reason="the browser tests need playwright")
+    with playwright.sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=executable, args=[*NO_NETWORK, "--disable-gpu", "--no-first-run"])
+
+
+@pytest.fixture
+def visit(browser, tmp_path):
+    tab, faults = browser.new_page(), []
+    tab.on("console", lambda message: message.type == "error" and faults.append(message.text))
+    tab.on("pageerror", lambda error: faults.append(str(error)))
+    tab.on("request", lambda request: request.url.startswith(("file:", "data:")) or faults.append(request.url))
+
+    def visit(page, width=LAPTOP, ready="body[data-ready]"):
+        tab.set_viewport_size({"width": width, "height": 800})
+        tab.goto(page.save(tmp_path / "page.html").as_uri())
+        tab.wait_for_selector(ready)
+        return tab
+
+    yield visit
+    tab.close()
+    assert faults == []
+
+
+def trace_of(model, episodes, *interventions):
+    return ntm_probe.run(model, episodes, interventions, with_memory=model.has_memory, engine="torch")
+
+
+def network(task, **settings):
+    lively = {"initial_memory": "random", "head_gain": 8, "units": 16}
+    return build_network(ntm_probe.get_task(task), NetworkSettings(**lively | settings), 0)
+
+
+@pytest.fixture(scope="module")
+def trace():
+    """Every value differs from its neighbours, so that a slip of one step, head or cell shows."""
+    model = network("copy", read_heads=2, write_heads=3, locations=7, columns=3)
+    return trace_of(model, ntm_probe.get_task("copy").sample(1, length=4))
+
+
+@pytest.fixture(scope="module")
+def pair():
+    model, episodes = (
+        build_script("scripted-rewind", ScriptSettings(), 1),
+        ntm_probe.get_task("copy").sample(1, length=9),
+    )
+    return [trace_of(model, episodes), trace_of(model, episodes, ntm_probe.Without("sharpen"))]
+
+
+def number(text):
+    return float(text.replace("−", "-"))
+
+
+def point_at(tab, chart, cell, shape):
+    """The value in the tooltip at a cell (column, row) of a chart of that shape."""
+    canvas = tab.locator(chart)
+    box, (across, up) = canvas.bounding_box(), (np.array(cell) + 0.5) / shape
+    canvas.hover(position={"x": across * box["width"], "y": (1 - up) * box["height"]}, force=True)
+    return number(tab.inner_text("#tooltip b"))
+
+
+def colour_at(tab, chart, cell, shape):
+    pixel = """(canvas, [across, up]) =>
+        [...canvas.getContext("2d").getImageData(across * canvas.width, (1 - up) * canvas.height, 1, 1).data]"""
+    return tab.locator(chart).evaluate(pixel, ((np.array(cell) + 0.5) / shape).tolist())[:3]
+
+
+@pytest.mark.parametrize("step", [0, 6])
+def test_heads_show_the_traces_values(visit, trace, step):
+    tab, now = visit(ntm_probe.explore(trace)), trace.isel(episode=0, step=step)
+    tab.fill("#step", str(step))
+    for kind, head, vectors in [("read", 1, ["vector"]), ("write", 2, ["erase", "add"])]:
+        card = f"[data-head='{kind} {head}']"
+        for name in ("strength", "gate", "sharpness"):
+            shown = number(tab.inner_text(f"{card} [data-name={kind}_{name}]"))
+            assert shown == pytest.approx(now[f"{kind}_{name}"].values[head], abs=0.0051)
+        for name in ("key", "shift", "content", "gated", "shifted", "weights", *vectors):
+            values = now[f"{kind}_{name}"].values[head]
+            place = int(values.argmax())
+            shown = point_at(tab, f"{card} [data-name={kind}_{name}]", (place, 0), (len(values), 1))
+            assert shown == pytest.approx(values[place], abs=6e-5), name
+        shown = point_at(tab, f"[data-name={kind}_heads]", (1, head), (7, trace.sizes[f"{kind}_head"]))
+        assert shown == pytest.approx(now[f"{kind}_weights"].values[head, 1], abs=6e-5)
+
+
+def test_reads_see_the_memory_before_the_write(visit, trace):
+    tab, memory = visit(ntm_probe.explore(trace)), [trace["initial_memory"].values, *trace["memory"].values[0]]
+    for step in (0, 5):
+        tab.fill("#step", str(step))
+        cell = np.unravel_index(np.abs(memory[step + 1] - memory[step]).argmax(), (7, 3))
+        assert abs(memory[step + 1][cell] - memory[step][cell]) > 0.01
+        assert point_at(tab, "[data-name=memory_before]", cell, (7, 3)) == pytest.approx(memory[step][cell], abs=6e-5)
+        assert point_at(tab, "[data-name=memory_after]", cell, (7, 3)) == pytest.approx(
+            memory[step + 1][cell], abs=6e-5
+        )
+    tab.keyboard.press("ArrowRight")  # The pointer has not moved, and its value follows the step.
+    assert number(tab.inner_text("#tooltip b")) == pytest.approx(memory[7][cell], abs=6e-5)
+
+
+def test_bits_are_drawn_and_wrong_ones_marked(visit, trace):
+    tab, run = visit(ntm_probe.explore(trace)), trace.isel(episode=0, step=6)
+    wrong = ((run["output"] > 0.5) != run["target"]).values
+    assert 0 < wrong.sum() < 8
+    tab.fill("#step", "6")
+    assert tab.inner_text("[data-name=wrong]") == f"{wrong.sum()} wrong"
+    for channel in range(8):
+        red, green, _ = colour_at(tab, "[data-name=output]", (6, channel), (9, 8))
+        assert (red > green + 50) == wrong[channel]
+        assert (colour_at(tab, "[data-name=target]", (6, channel), (9, 8))[0] < 128) == run["target"].values[channel]
+    assert point_at(tab, "[data-name=output]", (6, 3), (9, 8)) == pytest.approx(run["output"].values[3], abs=6e-5)
+    assert point_at(tab, "[data-name=input]", (4, 8), (9, 9)) == 1  # The delimiter.
+
+
+def test_keys_clicks_and_play_move_the_step(visit, trace):
+    tab = visit(ntm_probe.explore(trace))
+    for key, step in [("ArrowLeft", 0), ("ArrowRight", 1), ("ArrowRight", 2), ("End", 8), ("ArrowRight", 8)]:
+        tab.keyboard.press(key)
+        assert tab.input_value("#step") == str(step)
+    tab.click("[data-name=input]")
+    assert tab.inner_text("#step-label") == "step 4 of 8 · delimiter"
+    tab.press("#step", "ArrowRight")  # Once, although the slider has the focus.
+    assert tab.input_value("#step") == "5"
+    tab.click("#play")
+    tab.wait_for_selector("#step-label:has-text('step 8')")
+    assert tab.inner_text("#play") == "Play"
+
+
+def test_two_traces_stand_side_by_side_and_names_stay_text(visit, pair):
+    tab = visit(ntm_probe.explore(dict(zip(AWKWARD, pair, strict=True)), title=AWKWARD[1]))
+    tab.fill("#step", "12")
+    left, right = (run.bounding_box() for run in tab.locator(".run").all())
+    assert left["y"] == right["y"] and left["x"] + left["width"] <= right["x"]
+    assert tab.locator("[data-name=read_sharpness]").all_inner_texts() == ["3.00", "1.00"]
+    assert all(map(str.startswith, tab.locator("h2").all_inner_texts(), AWKWARD))
+    assert tab.inner_text("h1") == tab.title() == AWKWARD[1] and tab.locator("img, h2 b").count() == 0
+    before, now = pair[0]["read_weights"].values[0, 11:13, 0].argmax(1)  # Locations keep their numbers when cropped.
+    assert tab.locator(".story").first.inner_text().startswith(f"Moves from {before} to location {now} ")
+
+
+def test_a_second_slider_goes_over_runs_and_keeps_the_step(visit):
+    episodes = ntm_probe.get_task("copy").sample(1, length=3)
+    models = {value: build_script("scripted-rewind", ScriptSettings(sharpness=value), 0) for value in (1, 2, 3)}
+    tab = visit(ntm_probe.explore({f"γ {value}": trace_of(model, episodes) for value, model in models.items()}))
+    tab.fill("#step", "5")
+    tab.fill("#run", "2")
+    assert tab.inner_text("[data-name=write_sharpness]") == "3.00"
+    tab.keyboard.press("[")
+    assert [tab.inner_text(part) for part in ("#run-label", "[data-name=write_sharpness]")] == ["γ 2", "2.00"]
+    assert tab.input_value("#step") == "5"
+
+
+def test_unlike_and_partial_traces_can_be_explored(visit, trace):
+    plain = trace_of(network("sort", read_heads=0, write_heads=0), ntm_probe.get_task("sort").sample(1))
+    partial = trace.drop_vars(["memory", "input", "read_gate", "read_key", "write_weights"])
+    tab = visit(ntm_probe.explore({"plain": plain, "partial": partial}))
+    assert "no memory" in tab.inner_text(".run >> nth=0") and "with_memory=True" in tab.inner_text(".run >> nth=1")
+    tab.keyboard.press("End")
+    assert "ended at step 8" in tab.inner_text("h2 >> nth=1")
+
+
+def test_nothing_overlaps_with_eight_heads_and_200_steps(visit, pair):
+    model = network("sort", read_heads=8, write_heads=8, columns=4)
+    crowded = trace_of(model, ntm_probe.get_task("sort").sample(1, items=183))
+    tab = visit(ntm_probe.explore({"crowded": crowded, AWKWARD[1]: pair[1]}))
+    for width in (LAPTOP, 700, NARROW):
+        tab.set_viewport_size({"width": width, "height": 800})
+        tab.fill("#step", "15")
+        assert tab.evaluate(LAYOUT_FAULTS) == []
+    assert tab.locator(".run >> nth=0").locator(".head").count() == 16 and tab.get_attribute("#step", "max") == "199"
+    tab.evaluate("document.querySelector('.story').style.marginBottom = '-30px'")
+    assert tab.evaluate(LAYOUT_FAULTS) != []  # The check can fail.
+
+
+def test_two_explorers_in_a_notebook_keep_apart(visit, trace):
+    cell = ntm_probe.explore(trace)._repr_html_()
+    tab = visit(ntm_probe.Page("notebook", f"<!doctype html><meta charset=utf-8>{cell}{cell}"), 700, "iframe")
+    first, second = tab.frames[1:]
+    for frame in (first, second):
+        frame.wait_for_selector("body[data-ready]")
+    first.press("#step", "End")
+    assert (first.input_value("#step"), second.input_value("#step")) == ("8", "0")
