@@ -23,10 +23,28 @@ SCRIPTS: dict[str, Script] = {
     # copy
     "scripted-rewind": Script("copy"),
     "scripted-wait": Script("copy"),
+    "scripted-hold": Script("copy"),
+    "scripted-chain": Script("copy"),
+    "scripted-buffer": Script("copy"),
+    "scripted-split": Script("copy"),
     # repeat-copy
+    "scripted-loop": Script("repeat-copy"),
+    "scripted-copies": Script("repeat-copy"),
+    "scripted-timer": Script("repeat-copy"),
     # recall
+    "scripted-lookup": Script("recall"),
+    "scripted-pairs": Script("recall"),
     # ngrams
+    "scripted-counter": Script("ngrams", {"locations": 40, "confidence": 1.0}),
+    "scripted-leaky": Script("ngrams", {"locations": 40, "confidence": 1.0}),
+    "scripted-last-bit": Script("ngrams", {"locations": 40, "confidence": 1.0}),
+    "scripted-clock": Script("ngrams", {"locations": 40, "confidence": 1.0}),
+    "scripted-shared-rows": Script("ngrams", {"locations": 40, "confidence": 1.0}),
+    "scripted-held-table": Script("ngrams", {"locations": 40, "confidence": 1.0}),
     # sort
+    "scripted-linear": Script("sort", {"locations": 512, "confidence": 1.0}),
+    "scripted-buckets": Script("sort", {"confidence": 1.0}),
+    "scripted-selection": Script("sort", {"locations": 64, "confidence": 1.0}),
 }
 
 

@@ -1,0 +1,16 @@
+"""A rival on n-grams: writes fade as the episode goes on, however often the context was seen. It looks like counting."""
+
+from torch import Tensor
+
+from ntm_probe.models.scripted.leaky import Leaky
+from ntm_probe.models.scripted.program import Registers
+
+STEPS_PER_VISIT = 12  # About how often a common context comes round.
+
+
+class Clock(Leaky):
+    def rate(self, now: Registers) -> Tensor:
+        return 1 / (1 + now.steps / STEPS_PER_VISIT)
+
+
+build = Clock.build

@@ -1,0 +1,14 @@
+"""A rival on n-grams: each context's row holds only its last outcome."""
+
+from ntm_probe.models.scripted.leaky import Leaky
+from ntm_probe.models.scripted.program import Registers
+
+
+class LastBit(Leaky):
+    trust = 0.6
+
+    def rate(self, now: Registers) -> float:
+        return 1.0
+
+
+build = LastBit.build
