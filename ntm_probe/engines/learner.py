@@ -29,7 +29,7 @@ class Learner(ABC):
     def gradients(self, episodes: Sequence[Episodes], batch: int) -> Iterator[Tensor]:
         """Goes through each seed's own episodes, `batch` at a time.
 
-        For each batch it fills `gradient` at the `parameters` of that moment, and yields the mean costs [seed], in bits.
+        For each batch it fills `gradient` at the `parameters` of that moment, and yields the mean bits [seed].
         """
 
     @abstractmethod

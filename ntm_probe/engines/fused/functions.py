@@ -1,4 +1,4 @@
-"""Elementary functions on vectors, to float32 accuracy, and small operations on rows. The C library's do not vectorise."""
+"""Elementary functions to float32 accuracy (the C library's do not vectorise), and small operations on rows."""
 
 from ntm_probe.engines.fused.grids import Grid, columns
 from ntm_probe.engines.fused.vectors import (

@@ -43,7 +43,7 @@ class FusedLearner(Learner):
 def learn(
     model: NTM, parameters: np.ndarray, gradient: np.ndarray, episodes: Episodes, size: int, edits: Sequence[Edit] = ()
 ) -> Iterator[float]:
-    """For each run of `size` episodes, fills `gradient` at the `parameters` of that moment, and yields the mean cost."""
+    """For each `size` episodes, fills `gradient` at the `parameters` of that moment, and yields the mean cost."""
     layout, (table, transposed_table) = Layout(model), matrix_tables(model)
     valid = episodes.valid
     edits = [*removal_edits(model, torch.from_numpy(valid)), *edits]

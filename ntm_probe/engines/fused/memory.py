@@ -5,6 +5,8 @@ is scratch. Read heads come first in each field, then write heads. Memory lies [
 runs over locations. Their padding is 0 in every field.
 """
 
+import numpy as np
+
 from ntm_probe.engines.fused.functions import dot, log, softmax, softmax_back
 from ntm_probe.engines.fused.grids import Frame, Grid, columns, rows, transposed
 from ntm_probe.engines.fused.hooks import Edits, hook, hook_back
@@ -55,7 +57,8 @@ def match_content_back(now: Frame, before: Frame, d: Frame) -> None:
             d_dot[head, i] = scaled * key_scale
     dots(d_key, d_dot, memory)
     for head in range(key.rows):
-        key_pull = d.strength[head] * now.strength[head] * _key_scale(key, head) ** 2
+        key_scale = _key_scale(key, head)
+        key_pull = d.strength[head] * now.strength[head] * key_scale * key_scale
         for j in exactly(key.columns):
             d_key[head, j] -= key_pull * key[head, j]
     multiply(d_memory, transposed(key), d_dot, ADD)
@@ -67,7 +70,7 @@ def match_content_back(now: Frame, before: Frame, d: Frame) -> None:
 
 @inlined
 def _key_scale(key: Grid, head: int) -> float:
-    return (dot(key, head, key, head, exactly(key.columns)) + NORM_FLOOR) ** -0.5
+    return np.float32(1) / np.sqrt(dot(key, head, key, head, exactly(key.columns)) + np.float32(NORM_FLOOR))
 
 
 @compiled

@@ -38,7 +38,7 @@ def _still_running(batch: Batch, order: np.ndarray, step: int) -> int:
 
 
 def _compile(source: str) -> tuple[Callable[..., None], Callable[..., float]]:
-    """Numba's disk cache misses changes in other files, but not in a closure, so both close over the source's digest."""
+    """Numba's disk cache overlooks a change in another file, but not one in a closure, so both hold the digest."""
     entry = njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
 
     @entry

@@ -1,4 +1,4 @@
-"""Running a model in the kernel. Affine edits go in with it; any other edit cuts the run at the steps where it fires."""
+"""Running a model in the kernel. Affine edits go in with it; any other cuts the run at the steps where it fires."""
 
 from collections.abc import Collection, Sequence
 

@@ -132,7 +132,7 @@ def backward(
     transposes: Matrices, gradient: Matrices, batch: Batch, running: np.ndarray, step: int,
     now: Frame, before: Frame, d: Frame, work: Frame,
 ) -> None:  # fmt: skip
-    """Takes `d` with the gradients of this step's logits and state, and leaves it with those of the last step's state."""
+    """Takes `d` with the gradients of this step's logits and state, and leaves those of the last step's state."""
     count = len(running)
     for slot, episode in enumerate(running):
         this, d_this = later(now, slot), later(d, slot)

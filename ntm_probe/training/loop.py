@@ -1,0 +1,87 @@
+"""The one training loop, for every engine and device.
+
+Training goes in rounds that end with a validation. A round's episodes depend on the seed and on how far it has got, so
+the result does not depend on where the run is paused, or on which seeds train beside it.
+"""
+
+import math
+import time
+
+import numpy as np
+import torch
+from torch.nn.utils import parameters_to_vector
+
+from ntm_probe.engines.choice import make_learner
+from ntm_probe.engines.denormals import flushing_denormals
+from ntm_probe.engines.learner import Learner
+from ntm_probe.tasks import Task, get_task
+from ntm_probe.tasks.streams import Stream
+from ntm_probe.training.optimiser import MOMENTS, Optimiser
+from ntm_probe.training.schedule import TrainingSettings
+from ntm_probe.training.scoring import fixed_episodes
+from ntm_probe.training.settings import Settings
+from ntm_probe.training.state import SeedState
+
+
+def train(
+    settings: Settings,
+    states: list[SeedState],
+    seconds: float = math.inf,
+    checkpoints: int = 0,
+    engine: str = "auto",
+    device: str = "cpu",
+) -> list[SeedState]:
+    """Advances seeds that have all got equally far, until they stop or about `seconds` have passed."""
+    task, training, deadline = get_task(settings.task), settings.training, time.perf_counter() + seconds
+    assert training is not None and len({(len(state.curve), state.sequences) for state in states}) == 1
+    learner = make_learner([settings.build(state.seed).to(device) for state in states], engine)
+    while active := [state for state in states if state.status == "training"]:
+        began = time.perf_counter()
+        for state in active:
+            if "parameters" not in state.arrays:
+                _begin_attempt(state, settings)
+        with flushing_denormals():
+            _round(learner, task, training, states)
+        for state in active:
+            state.seconds += (time.perf_counter() - began) / len(active)
+            if checkpoints:
+                state.take_snapshot(checkpoints)
+        if time.perf_counter() > deadline:
+            break
+    return states
+
+
+def _begin_attempt(state: SeedState, settings: Settings) -> None:
+    assert settings.training is not None
+    parameters = parameters_to_vector(settings.build(state.seed, state.attempt).parameters()).detach().numpy()
+    moments = np.zeros((MOMENTS[settings.training.optimiser], len(parameters)), np.float32)
+    state.arrays |= {"parameters": parameters, "moments": moments}
+
+
+def _round(learner: Learner, task: Task, training: TrainingSettings, states: list[SeedState]) -> None:
+    """The first round only validates. A seed that has stopped keeps its row, so that shapes stay, but not the result."""
+    leader = next(state for state in states if state.status == "training")
+    start, count = leader.sequences, training.round_after(leader.sequences) if leader.curve else 0
+    learner.parameters.copy_(torch.from_numpy(np.stack([state.arrays["parameters"] for state in states])))
+    moments = torch.from_numpy(np.stack([state.arrays["moments"] for state in states], 1)).to(learner.parameters)
+    costs = [torch.full((len(states),), math.nan)]
+    if count:
+        ages = [start - state.attempt_began for state in states]
+        episodes = [
+            task.generate(Stream.TRAINING.rng(state.seed, start), count, training.sizes_at(task, age), training.batch)
+            for state, age in zip(states, ages, strict=True)
+        ]
+        steps = learner.parameters.new_tensor(ages) / training.batch
+        optimiser, costs = Optimiser(training, learner.parameters, learner.gradient, moments, steps), []
+        for index, cost in enumerate(learner.gradients(episodes, training.batch)):
+            optimiser.update(training.rate_at(start + index * training.batch))
+            costs.append(cost)
+
+    validation = fixed_episodes(task, Stream.VALIDATION, training.validation_episodes)
+    results = torch.stack(costs, 1).mean(1).tolist(), learner.logits(validation), learner.parameters.cpu(), moments.cpu().unbind(1)
+    for state, cost, logits, parameters, own_moments in zip(states, *results, strict=True):
+        if state.status == "training":
+            state.arrays |= {"parameters": parameters.numpy().copy(), "moments": own_moments.numpy().copy()}
+            with np.errstate(invalid="ignore"):  # A seed that has diverged is scored NaN.
+                score = float(task.measure(validation, logits)[task.score].mean())
+            state.add(cost, score, start + count, training)
