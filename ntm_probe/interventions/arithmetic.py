@@ -76,7 +76,8 @@ class Noise(AtHook):
             return site.function(lambda value, step: (value + noise(step).to(value)).clamp(0, 1))
         if site.hook in ("memory", *DISTRIBUTIONS):  # Drawn step by step, since all of it at once would be large.
             noisy = site.function(lambda value, step: value + noise(step).to(value))
-            return noisy if site.hook == "memory" else noisy + _normalise(site)
+            normalise = Edit(site.hook, site.when, function=lambda value, step: to_distribution(value))
+            return noisy if site.hook == "memory" else [*noisy, normalise]
         offset = deviation.new_zeros(*site.sizes.values())
         for step in site.when.any(0).nonzero()[:, 0].tolist():
             offset[:, step] = noise(step)
@@ -93,7 +94,7 @@ class Normalise(AtHook):
     def edits_at(self, site: Site, intact: Intact) -> list[Edit]:
         if site.hook not in DISTRIBUTIONS:
             raise ProbeError(f"{site.hook} is not a distribution; choose from: {', '.join(DISTRIBUTIONS)}")
-        return site.function(_to_distribution)
+        return site.function(lambda value, step: to_distribution(value))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -119,12 +120,8 @@ def noise_generator(seed: int, *part: int) -> np.random.Generator:
     return Stream.NOISE.rng(seed, *part)
 
 
-def _normalise(site: Site) -> list[Edit]:
-    return [Edit(site.hook, site.when, function=_to_distribution)]
-
-
-def _to_distribution(value: Tensor, step: int) -> Tensor:
-    """A row with no weight left becomes uniform."""
+def to_distribution(value: Tensor) -> Tensor:
+    """Clips at 0, and divides by the sum along the last axis. A row with no weight left becomes uniform."""
     value = value.clamp(min=0)
     value = torch.where(value.sum(-1, keepdim=True) > 0, value, 1)
     return value / value.sum(-1, keepdim=True)

@@ -89,6 +89,8 @@ def whole_numbers(name: str, given: Any, episodes: Episodes) -> np.ndarray:
 
 def as_array(name: str, given: Any, dims: Sequence[str]) -> np.ndarray:
     """Any kind of array in NumPy. Labelled data get the axes `dims`, in that order, with size 1 for those they lack."""
+    if isinstance(given, xr.Dataset):
+        raise ProbeError(f"{name} is a whole Dataset; pick one of its variables")
     if isinstance(given, xr.DataArray):
         if extra := [dim for dim in given.dims if dim not in dims]:
             raise ProbeError(f"{name} has a dimension {extra[0]!r}; choose from: {', '.join(dims)}")

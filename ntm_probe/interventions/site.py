@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import torch
-import xarray as xr
 from torch import Tensor
 
 from ntm_probe.errors import ProbeError
@@ -84,8 +83,7 @@ class Site:
             return given.to(self.like)
         array = as_array(f"the {name} for {self.hook}", given, list(self.sizes))
         if array.dtype.kind not in "biuf":
-            kind = "a Dataset; pick one variable" if isinstance(given, xr.Dataset) else type(given).__name__
-            raise ProbeError(f"the {name} for {self.hook} must be numbers, not {kind}")
+            raise ProbeError(f"the {name} for {self.hook} must be numbers, not {type(given).__name__}")
         return torch.tensor(np.ascontiguousarray(array).reshape(array.shape), dtype=self.like.dtype).to(self.like)
 
     def affine(self, scale: Tensor | float = 1.0, offset: Tensor | float = 0.0) -> list[Edit]:

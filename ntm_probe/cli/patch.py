@@ -1,0 +1,84 @@
+"""The `patch` command."""
+
+import re
+from typing import Annotated
+
+import typer
+
+import ntm_probe
+from ntm_probe.cli import options
+from ntm_probe.cli.tables import check_format, note, print_table
+from ntm_probe.errors import ProbeError
+
+Hooks = Annotated[
+    list[str] | None,
+    typer.Argument(metavar="[HOOK]...", help="Hook points, such as memory. By default, each part of the state."),
+]
+Corrupt = Annotated[
+    str | None,
+    typer.Option(
+        metavar="KIND",
+        help="How a pair differs: item, query, priorities or outcome, as the task allows; or head-position (the "
+        "default for weightings alone), read-position or write-position.",
+    ),
+]
+Step = Annotated[str | None, typer.Option(metavar="A,B-C", help="Patch only at these steps.")]
+FromStep = Annotated[int | None, typer.Option(metavar="STEP", help="Take every patch from this step.")]
+By = Annotated[
+    str | None, typer.Option(metavar="head|location", help="Patch one at a time. Also: column, unit, channel.")
+]
+
+
+def patch(
+    recording: options.Recording,
+    hooks: Hooks = None,
+    corrupt: Corrupt = None,
+    at: options.At = None,
+    episodes: options.Episodes = 64,
+    step: Step = None,
+    from_step: FromStep = None,
+    by: By = None,
+    set: options.Set = None,
+    checkpoint: options.Checkpoint = None,
+    solved_below: options.SolvedBelow = None,
+    device: options.Device = "auto",
+    output: options.Figure = None,
+    format: options.Format = "table",
+) -> None:
+    """Trace where the answer is carried: patch each hook point at each step, between clean and corrupted runs."""
+    check_format(format)
+    if output:
+        from ntm_probe.figures.style import check_figure_path, save
+
+        check_figure_path(output)
+    table = ntm_probe.patch(
+        recording,
+        hooks or "state",
+        corrupt=corrupt,
+        at=options.sizes(at),
+        episodes=episodes,
+        step=None if step is None else read_steps(step),
+        from_step=from_step,
+        by=by,
+        set=options.assignments(set),
+        checkpoint=checkpoint,
+        solved_below=solved_below,
+        device=device,
+    )
+    print_table(table, format)
+    if output:
+        note(f"Saved {save(ntm_probe.plot_patch(table), output)}")
+
+
+def read_steps(text: str) -> list[int]:
+    """
+    >>> read_steps("3, 10-12")
+    [3, 10, 11, 12]
+    """
+    steps: list[int] = []
+    for part in text.strip(",").split(","):
+        found = re.fullmatch(r"(-?\d{1,6})(?:-(\d{1,6}))?", part.replace(" ", ""))
+        if not found:
+            raise ProbeError(f"expected steps such as 3,10-12, not {text!r}")
+        steps += range(int(found[1]), int(found[2] or found[1]) + 1)
+    return steps

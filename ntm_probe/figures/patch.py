@@ -1,0 +1,80 @@
+"""The heat map of a patch sweep."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.collections import QuadMesh
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from ntm_probe.errors import ProbeError
+from ntm_probe.figures.style import DIVERGING, FAINT, GREY, new_figure, styled
+from ntm_probe.interventions.site import AXIS_SELECTORS
+
+MOST_LABELS = 8  # On one panel's vertical axis.
+
+
+@styled()
+def plot_patch(table: pd.DataFrame, seed: int | None = None) -> Figure:
+    """A row of panels for each hook point and size of `ntm_probe.patch`: both directions, each beside its sham.
+
+    A panel has a line for every seed. Cells that were split, or taken at several checkpoints, do not line up across
+    seeds, so then it shows one `seed`: by default the first that is solved.
+    """
+    lines = next((name for name in (*AXIS_SELECTORS, "sequences") if name in table), "seed")
+    if seed is None and lines != "seed":
+        seed = table.seed[table.solved.ne(False).idxmax()]
+    if seed is not None:
+        if seed not in table.seed.array:
+            raise ProbeError(f"the table has no seed {seed}; choose from: {', '.join(map(str, table.seed.unique()))}")
+        table = table[table.seed == seed]
+    if "sequences" in table and lines != "sequences":
+        table = table[table.sequences == table.sequences.max()]
+
+    sizes = table.attrs.get("sizes", [])
+    varied = [name for name in sizes if table[name].nunique() > 1]
+    groups = list(table.groupby([*varied, "hook"], sort=False))
+    columns = [(direction, value) for direction in table.direction.unique() for value in ("restored", "sham")]
+    heights = [np.clip(0.1 * rows[lines].nunique(), 0.45, 1.8) for _, rows in groups]
+    figure = new_figure(10, 1.0 + sum(heights) + 0.3 * len(groups))
+    grid = figure.subplots(len(groups), len(columns), squeeze=False, height_ratios=heights)
+    for panels, ((*size, hook), rows) in zip(grid, groups, strict=True):
+        for axes, (direction, value) in zip(panels, columns, strict=True):
+            mesh = _draw_panel(axes, rows[rows.direction == direction], value, lines)
+            axes.tick_params(labelleft=axes is panels[0])
+        at = "".join(f"\n{name} {value}" for name, value in zip(varied, size, strict=True))
+        by = f"\nby {lines}" if rows[lines].notna().any() else ""
+        panels[0].set_ylabel(f"{hook}{at}{by}", rotation=0, ha="right", va="center")
+    for top, bottom, (direction, value) in zip(grid[0], grid[-1], columns, strict=True):
+        top.set_title(direction.replace("-", " ") if value == "restored" else "its sham")
+        bottom.set_xlabel("step patched")
+    figure.colorbar(mesh, ax=grid, label="share restored", extend="both", pad=0.015, aspect=4 * figure.get_figheight())
+
+    facts = [f"{name} {table[name].iloc[0]}" for name in sizes if name not in varied]
+    facts += [f"seed {seed}"] * (seed is not None) + [f"corruption: {table.corrupt.iloc[0]}"]
+    if "from_step" in table:
+        facts.append(f"patched from step {table.from_step.iloc[0]}")
+    if lines == "seed" and table.solved.eq(False).any():
+        facts.append("* not solved")
+    figure.suptitle(", ".join([table.attrs.get("name", "patch"), *facts]))
+    return figure
+
+
+def _draw_panel(axes: Axes, rows: pd.DataFrame, value: str, lines: str) -> QuadMesh:
+    """Grey shows through where there is no value. A dotted line marks each change of phase."""
+    cells = rows.assign(line=rows[lines].fillna(0)).pivot(index="line", columns="step", values=value)
+    first, last = cells.columns[[0, -1]]
+    cells = cells.reindex(columns=range(first, last + 1))
+    edges = np.arange(first, last + 2) - 0.5, np.arange(len(cells) + 1) - 0.5
+    mesh = axes.pcolormesh(*edges, cells.to_numpy(float), cmap=DIVERGING, vmin=-1, vmax=1, rasterized=True)
+    phases = rows.groupby("step").phase.first()
+    for step in phases.index[1:][phases.array[1:] != phases.array[:-1]]:
+        axes.axvline(step - 0.5, color=GREY, linewidth=0.6, linestyle=":")
+
+    unsolved = set(rows.seed[rows.solved.eq(False)]) if lines == "seed" else set()
+    every = 1 if unsolved else -(-len(cells) // MOST_LABELS)
+    ticks = range(0, len(cells) * rows[lines].notna().any(), every)
+    axes.set_yticks(ticks, [f"{'*' * (cells.index[tick] in unsolved)}{cells.index[tick]:,}" for tick in ticks])
+    axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
+    axes.set(facecolor=FAINT, ylim=(len(cells) - 0.5, -0.5))
+    return mesh
