@@ -6,11 +6,12 @@ import copy
 import itertools
 import os
 import sys
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
+import pandas as pd
 import torch
 from loky import cpu_count
 from threadpoolctl import threadpool_limits
@@ -18,6 +19,7 @@ from threadpoolctl import threadpool_limits
 from ntm_probe.errors import ProbeError, choose
 from ntm_probe.models.ntm import NTM
 from ntm_probe.tasks import Task, get_task
+from ntm_probe.training.scoring import final_scores
 
 if TYPE_CHECKING:
     from ntm_probe.recording.store import Recording
@@ -67,6 +69,7 @@ def gather(
     source: Source,
     task: Task | str | None = None,
     *,
+    seeds: Collection[int] | None = None,
     set: Mapping[str, Any] | None = None,
     checkpoint: int | str | None = None,
     solved_below: float | None = None,
@@ -74,8 +77,8 @@ def gather(
 ) -> Cohort:
     """The subjects of a recording or its path; or of a model, a list of models or {seed: model}, with their `task`.
 
-    `set` changes what needs no retraining, after each seed is judged as it was trained. `checkpoint` is a number of
-    sequences, or "all". The caller's own models are never changed. A `Cohort` is returned as it is.
+    `seeds` keeps only those. `set` changes what needs no retraining, after each seed is judged as it was trained.
+    `checkpoint` is a number of sequences, or "all". The caller's models are never changed. A `Cohort` passes through.
     """
     if isinstance(source, Cohort):
         return source
@@ -83,7 +86,7 @@ def gather(
         raise ProbeError(f"the bar for a solved seed must be above 0 bits, not {solved_below}")
     task = get_task(task) if isinstance(task, str) else task
     if not isinstance(source, NTM | Iterable) or isinstance(source, str):
-        cohort = _from_recording(source, set or {}, checkpoint, solved_below, device)
+        cohort = _from_recording(source, seeds, set or {}, checkpoint, solved_below, device)
         if task is not None and task.name != cohort.task.name:
             raise ProbeError(f"{cohort.name} is a recording of {cohort.task.name}, not of {task.name}")
         return cohort
@@ -95,7 +98,7 @@ def gather(
         raise ProbeError('models in memory need their task, such as task="copy"')
     if checkpoint is not None:
         raise ProbeError("models in memory have no checkpoints; pass a recording")
-    return _from_models(models, task, set or {}, solved_below, device)
+    return _from_models({seed: models[seed] for seed in _chosen(seeds, models)}, task, set or {}, solved_below, device)
 
 
 def is_scripted(model: NTM) -> bool:
@@ -137,7 +140,12 @@ def size_combinations(task: Task, at: At | None = None) -> list[dict[str, int]]:
 
 
 def _from_recording(
-    source: Any, changes: Mapping[str, Any], checkpoint: int | str | None, solved_below: float | None, device: str
+    source: Any,
+    seeds: Collection[int] | None,
+    changes: Mapping[str, Any],
+    checkpoint: int | str | None,
+    solved_below: float | None,
+    device: str,
 ) -> Cohort:
     # Imported here, so that models in memory do not pay for the storage libraries.
     from ntm_probe.analysis.summary import summary
@@ -149,12 +157,12 @@ def _from_recording(
     if others:
         names = ", ".join(str(one.path) for one in (recording, *others))
         raise ProbeError(f"{source} holds {len(others) + 1} recordings; choose one from: {names}")
-    subjects = []
+    subjects, seeds = [], _chosen(seeds, recording.seeds)
     for row in summary(recording, solved_below=solved_below).to_dict("records"):
         seed, solved = int(row["seed"]), bool(row["solved"])
-        if seed not in recording.seeds:
+        if seed not in seeds:
             continue
-        solved_at = int(row["solved_at"]) if solved and row["solved_at"] is not None else None
+        solved_at = int(row["solved_at"]) if solved and pd.notna(row["solved_at"]) else None
         for sequences in recording.checkpoints(seed) if wanted == "all" else [wanted]:
             model = recording.model(seed, checkpoint=sequences, set=changes).to(place)
             by_then = solved if sequences is None else solved_at is not None and sequences >= solved_at
@@ -181,12 +189,17 @@ def _from_models(
     def judge(seed: int) -> Subject:
         if is_scripted(models[seed]):
             return Subject(seed, changed[seed], None)
-        from ntm_probe.training.scoring import final_scores
-
         score = final_scores(models[seed], task)[task.score]
         return Subject(seed, changed[seed], bool(score < (solved_below or task.solved_below)))
 
     return Cohort(task, "models", map_subjects(judge, sorted(models)))
+
+
+def _chosen(seeds: Collection[int] | None, present: Collection[int]) -> list[int]:
+    for seed in seeds or []:
+        if seed not in present:
+            raise ProbeError(f"there is no seed {seed}; choose from: {', '.join(map(str, present))}")
+    return [seed for seed in present if not seeds or seed in seeds]
 
 
 def _read_checkpoint(checkpoint: int | str | None) -> Any:

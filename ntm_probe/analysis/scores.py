@@ -1,0 +1,100 @@
+"""Scoring a model on fresh episodes: the same ones for every model, in batches of bounded size."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from numbers import Integral
+
+import numpy as np
+
+from ntm_probe.analysis.subjects import Cohort, size_combinations
+from ntm_probe.engines.choice import run_tensors
+from ntm_probe.errors import ProbeError
+from ntm_probe.models.edits import Intervenes
+from ntm_probe.models.ntm import NTM
+from ntm_probe.tasks import Episodes, Task
+from ntm_probe.tasks.streams import Stream
+from ntm_probe.tasks.task import Arrays
+
+Sizes = Mapping[str, int]
+Measure = Callable[[Episodes, np.ndarray], Arrays]  # From episodes and logits to each episode's scores.
+
+BATCH_EPISODES = 256
+BATCH_STEPS = 250_000  # Summed over a batch's episodes.
+BATCH_MEMORY_CELLS = 4_000_000  # Likewise.
+
+
+def score_episodes(
+    model: NTM,
+    task: Task,
+    count: int,
+    sizes: Sizes,
+    interventions: Sequence[Intervenes] = (),
+    measure: Measure | None = None,
+) -> Arrays:
+    """The task's measures, each [episode]. A size that is left out is drawn from the training range."""
+    measure = measure or measure_bits
+    at_once = max(1, BATCH_MEMORY_CELLS // max(model.initial_memory.numel(), 1))
+    parts = []
+    for batch in batches(task, count, sizes):
+        for start in range(0, len(batch), at_once):
+            episodes = batch[start : start + at_once]
+            logits = run_tensors(model, episodes, interventions, keep=["logits"]).traces["logits"]
+            parts.append(measure(episodes, logits.numpy(force=True)))
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+def measure_bits(episodes: Episodes, logits: np.ndarray) -> Arrays:
+    """The task's measures, and `wrong_share`: the share of the scored bits that are wrong."""
+    scores = episodes.task.measure(episodes, logits)
+    return scores | {"wrong_share": scores["wrong_bits"] / (episodes.scored.sum(1) * episodes.task.outputs)}
+
+
+def batches(task: Task, count: int, sizes: Sizes) -> Iterator[Episodes]:
+    """`count` episodes that depend on the task and the sizes alone. The first batch is that of `task.sample`."""
+    if not isinstance(count, Integral) or count < 1:
+        raise ProbeError(f"the number of episodes must be a whole number from 1 up, not {count!r}")
+    steps = task.most_steps({name: high for name, (_, high) in task.size_ranges(sizes).items()})
+    at_once, rng = min(BATCH_EPISODES, max(1, BATCH_STEPS // steps)), Stream.ANALYSIS.rng(0)
+    for start in range(0, count, at_once):
+        yield task.generate(rng, min(at_once, count - start), sizes)
+
+
+def median_seed(scores: np.ndarray) -> float:
+    """The median over seeds of each seed's mean, from [seed, episode]. NaN if there are no seeds."""
+    return float(np.median(scores.mean(1))) if len(scores) else np.nan
+
+
+def far_sizes(task: Task) -> list[dict[str, int]]:
+    """Each size in turn at its largest test value, with the others at the top of their training range.
+
+    >>> from ntm_probe.tasks import get_task
+    >>> far_sizes(get_task("repeat-copy"))
+    [{'length': 20, 'repeats': 10}, {'length': 10, 'repeats': 20}]
+    """
+    largest = (size_combinations(task, {name: max(values)})[0] for name, values in task.test_sizes.items())
+    return [sizes for sizes in largest if is_beyond_training(task, sizes)]
+
+
+def is_beyond_training(task: Task, sizes: Sizes) -> bool:
+    return any(size > task.training_sizes[name][1] for name, size in sizes.items())
+
+
+def spell(values: Mapping[str, object]) -> str:
+    """Sizes or settings as they are typed.
+
+    >>> spell({"length": 20, "repeats": 10})
+    'length=20, repeats=10'
+    """
+    return ", ".join(f"{name}={value}" for name, value in values.items())
+
+
+def capacity_notes(cohorts: Sequence[Cohort], all_sizes: Sequence[Sizes]) -> list[str]:
+    """A sentence for each cohort whose memory is too small for some of these episodes."""
+    notes = []
+    for cohort in cohorts:
+        locations = len(cohort.subjects[0].model.initial_memory)
+        for sizes in [sizes for sizes in all_sizes if 0 < locations < cohort.task.rows_needed(sizes)][:1]:
+            notes.append(
+                f"At {spell(sizes)} the paper's algorithm fills {cohort.task.rows_needed(sizes):,} locations, "
+                f"and {cohort.name} has {locations:,}."
+            )
+    return notes

@@ -1,0 +1,75 @@
+"""What a claim can ask of two models: how they are built, and how they differ on a measure."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ntm_probe import statistics
+from ntm_probe.analysis.contrasts import time_ratio
+from ntm_probe.analysis.entrants import Contest, Entrant
+from ntm_probe.analysis.scores import is_beyond_training
+from ntm_probe.models.mechanisms import removal_of
+from ntm_probe.models.network import Network
+
+#: The parts of an architecture, and the settings of each. All other settings belong to the training recipe.
+PARTS = {
+    "controller": ("controller",),
+    "controller size": ("layers", "units"),
+    "heads": ("read_heads", "write_heads"),
+    "locations": ("locations",),
+    "columns": ("columns",),
+    "initial memory": ("initial_memory",),
+    "shifts": ("max_shift", "shift_form"),
+    "mechanisms": ("without",),
+}
+
+
+class Evidence(NamedTuple):
+    """How `a` differs from `b`. The claim holds if the effect lies below `null`."""
+
+    what: str
+    estimate: statistics.Estimate
+    null: float = 0.0
+
+
+def design(entrant: Entrant) -> dict[str, Any]:
+    """The settings that a network was trained with, and what it was trained without. Empty for other controllers."""
+    model = entrant.cohort.subjects[0].model
+    if not isinstance(model.controller, Network):
+        return {}
+    return model.controller.settings.model_dump() | {"without": removal_of(model.without)}
+
+
+def parts_that_differ(a: Entrant, b: Entrant) -> list[str]:
+    own, other = design(a), design(b)
+    return [part for part, keys in PARTS.items() if any(own[key] != other[key] for key in keys)]
+
+
+def sooner(contest: Contest, a: Entrant, b: Entrant) -> Evidence:
+    unknown = statistics.Estimate.unmeasured("Models in memory have no record of their training.")
+    estimate = unknown if a.times is None or b.times is None else time_ratio(a, b)
+    return Evidence("The ratio of sequences to solve", estimate, null=1.0)
+
+
+def lower(measure: str, what: str) -> Callable[[Contest, Entrant, Entrant], Evidence]:
+    """Compares one of the task's measures over the training range."""
+
+    def weigh(contest: Contest, a: Entrant, b: Entrant) -> Evidence:
+        return Evidence(what, statistics.unpaired(*(one.scores[contest.trials[0].measure][measure] for one in (a, b))))
+
+    return weigh
+
+
+def further(contest: Contest, a: Entrant, b: Entrant) -> Evidence:
+    """Compares wrong bits, since by cost a model that slips once, with confidence, loses to one that guesses."""
+    what, shares = "The difference in the share of wrong bits beyond training", [wrong_beyond(contest, a)]
+    if shares[0] is None:
+        return Evidence(what, statistics.Estimate.unmeasured("No size beyond training was measured."))
+    return Evidence(what, statistics.unpaired(shares[0], wrong_beyond(contest, b)))
+
+
+def wrong_beyond(contest: Contest, entrant: Entrant) -> Any:
+    """[seed, episode]: the share of wrong bits, averaged over the sizes beyond training. None if there are none."""
+    trials = [trial for trial in contest.trials if is_beyond_training(contest.task, trial.sizes)]
+    return np.mean([entrant.scores[trial.measure]["wrong_share"] for trial in trials], 0) if trials else None

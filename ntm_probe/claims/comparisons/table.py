@@ -1,0 +1,154 @@
+"""The claims, in one form: of two models that stand in some relation, the first does better on a measure."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from typing import Any
+
+from ntm_probe import statistics
+from ntm_probe.analysis.entrants import Contest, Entrant
+from ntm_probe.claims.comparisons.evidence import Evidence, design, further, lower, sooner, wrong_beyond
+from ntm_probe.models.mechanisms import removal_of
+from ntm_probe.tasks import TASKS
+
+Design = dict[str, Any]
+Ruling = tuple[str, str]  # A verdict, and its reason.
+
+ALGORITHMIC = ("copy", "repeat-copy", "recall")
+FEW_HEADS = 2
+GENERALISES_BELOW = 0.01  # A share of wrong bits.
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """`relates` picks the pairs. `settle` may rule without a test; otherwise `weigh` gives the evidence."""
+
+    name: str
+    statement: str
+    tasks: Collection[str]
+    relates: Callable[[Design, Design], bool]
+    weigh: Callable[[Contest, Entrant, Entrant], Evidence] | None = None
+    part: str | None = None  # The one part in which the models may differ, if the claim is about a part.
+    settle: Callable[[Contest, Entrant, Entrant], Ruling | None] | None = None
+
+
+def _are_ntms(a: Design, b: Design) -> bool:
+    return a["read_heads"] > 0 and b["read_heads"] > 0
+
+
+def _ntm_and_lstm(a: Design, b: Design) -> bool:
+    is_lstm = b["read_heads"] == 0 and b["controller"] == "lstm"
+    return a["read_heads"] > 0 and is_lstm and not a["without"] and not b["without"]
+
+
+def _feedforward_and_lstm(a: Design, b: Design) -> bool:
+    return _are_ntms(a, b) and (a["controller"], b["controller"]) == ("feedforward", "lstm")
+
+
+def _with_and_without_location(a: Design, b: Design) -> bool:
+    return _are_ntms(a, b) and not a["without"] and b["without"] == removal_of(["location"])
+
+
+def _many_and_few_heads(a: Design, b: Design) -> bool:
+    return a["controller"] == b["controller"] == "feedforward" and 0 < b["read_heads"] <= FEW_HEADS < a["read_heads"]
+
+
+def _more_and_fewer_locations(a: Design, b: Design) -> bool:
+    return _are_ntms(a, b) and a["locations"] > b["locations"]
+
+
+def _manages_without(passes: Any, how: str) -> Ruling | None:
+    """A claim that something is needed falls if most seeds do without it, even if they do a little worse."""
+    if passes is None or statistics.verdict(int(passes.sum()), len(passes)).verdict != "supported":
+        return None
+    return "refuted", f"{passes.sum()} of {len(passes)} seeds {how}."
+
+
+def _settle_location(contest: Contest, a: Entrant, b: Entrant) -> Ruling | None:
+    wrong = wrong_beyond(contest, b)
+    passes = None if wrong is None else wrong.mean(1) < GENERALISES_BELOW
+    ruling = _manages_without(passes, f"without it get under {GENERALISES_BELOW:.0%} of bits wrong beyond training")
+    if ruling is None and design(b)["initial_memory"] == "constant":
+        return "inconclusive", (
+            "With a constant initial memory and no location addressing all rows stay alike, so failure is decided "
+            "in advance. Record both models with initial_memory=random."
+        )
+    return ruling
+
+
+def _settle_heads(contest: Contest, a: Entrant, b: Entrant) -> Ruling | None:
+    ruling = _manages_without(b.solved, "solve the task with few heads")
+    if ruling is None and a.solved is not None and not a.solved.any():
+        return "inconclusive", "No seed solves the task with many heads either."
+    return ruling
+
+
+def _count_parameters(contest: Contest, a: Entrant, b: Entrant) -> Ruling:
+    counts = " and ".join(f"{one.parameters:,} at {design(one)['locations']:,} locations" for one in (a, b))
+    if a.parameters == b.parameters:
+        return "supported", f"The parameter counts are {counts}."
+    return "refuted", f"The parameter counts are {counts}: a learned initial memory has parameters for each location."
+
+
+_final_cost = lower("cost", "The difference in final cost, in bits per sequence,")
+
+COMPARISONS = (
+    Comparison("ntm-learns-faster", "An NTM learns faster than an LSTM.", TASKS, _ntm_and_lstm, sooner),
+    Comparison(
+        "ntm-ends-lower",
+        "An NTM ends at a lower cost than an LSTM.",
+        ("copy", "recall", "sort"),
+        _ntm_and_lstm,
+        _final_cost,
+    ),
+    Comparison(
+        "ntm-generalises-further", "An NTM generalises further than an LSTM.", ALGORITHMIC, _ntm_and_lstm, further
+    ),
+    Comparison(
+        "ngram-advantage",
+        "An NTM has a small, but significant, advantage over an LSTM.",
+        ("ngrams",),
+        _ntm_and_lstm,
+        lower("excess_cost", "The difference in cost above Bayes, in bits per sequence,"),
+    ),
+    Comparison(
+        "ngram-lstm-falls-behind",
+        "An LSTM falls behind an NTM as the episode goes on.",
+        ("ngrams",),
+        _ntm_and_lstm,
+        lower("late_excess", "The change in the difference in cost, in bits, from the first half to the second"),
+    ),
+    Comparison(
+        "feedforward-learns-faster",
+        "A feedforward controller learns recall faster than an LSTM controller.",
+        ("recall",),
+        _feedforward_and_lstm,
+        sooner,
+        part="controller",
+    ),
+    Comparison(
+        "location-essential",
+        "Location addressing is essential for generalisation on this task.",
+        ALGORITHMIC,
+        _with_and_without_location,
+        further,
+        part="mechanisms",
+        settle=_settle_location,
+    ),
+    Comparison(
+        "feedforward-needs-heads",
+        "A feedforward controller needs many heads to sort.",
+        ("sort",),
+        _many_and_few_heads,
+        _final_cost,
+        part="heads",
+        settle=_settle_heads,
+    ),
+    Comparison(
+        "parameters-ignore-locations",
+        "An NTM's parameter count does not grow with the number of locations.",
+        TASKS,
+        _more_and_fewer_locations,
+        part="locations",
+        settle=_count_parameters,
+    ),
+)

@@ -1,0 +1,78 @@
+"""`compare_claims`: a verdict on each claim that compares models, for every pair of them that it is about."""
+
+from __future__ import annotations
+
+import itertools
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ntm_probe import statistics
+from ntm_probe.analysis.cohorts import Sources
+from ntm_probe.analysis.entrants import Contest, Entrant, measure_contest
+from ntm_probe.claims.comparisons.evidence import PARTS, Evidence, design, parts_that_differ
+from ntm_probe.claims.comparisons.table import COMPARISONS, Comparison, Ruling
+from ntm_probe.tasks import Task
+
+COLUMNS = ["claim", "verdict", "a", "b", "effect", "low", "high", "p", "reason", "statement"]
+
+
+def compare_claims(sources: Sources | Contest, task: Task | str | None = None, **options: Any) -> pd.DataFrame:
+    """A row for each claim and pair of models. It takes what `compare` takes, and is empty if no claim is about them.
+
+    A claim is `supported` if `a` does better with a Holm-corrected p below 0.05, and `refuted` if `b` does. One about a
+    part of the architecture is `inconclusive` if other parts differ too.
+    """
+    contest = measure_contest(sources, task, **options)
+    rows, tests = [], []
+    for claim in COMPARISONS:
+        for a, b in _pairs(claim, contest):
+            row: dict[str, Any] = {"claim": claim.name, "a": a.name, "b": b.name, "statement": claim.statement}
+            rows.append(row)
+            if ruling := _confounded(claim, a, b) or (claim.settle and claim.settle(contest, a, b)):
+                row["verdict"], row["reason"] = ruling
+            elif claim.weigh:
+                tests.append((row, claim.weigh(contest, a, b), a, b))
+
+    measured = [evidence.estimate.p for _, evidence, _, _ in tests if not np.isnan(evidence.estimate.effect)]
+    corrected = iter(statistics.holm(measured))
+    for row, evidence, a, b in tests:
+        if np.isnan(evidence.estimate.effect):
+            row |= {"verdict": "inconclusive", "reason": evidence.estimate.note}
+            continue
+        note = statistics.too_few_seeds(len(a.seeds), len(b.seeds), tests=len(measured)) or evidence.estimate.note
+        estimate = replace(evidence.estimate, p=float(next(corrected)), note=note)
+        row |= {name: getattr(estimate, name) for name in ("effect", "low", "high", "p")}
+        row["verdict"] = _verdict(evidence._replace(estimate=estimate))
+        row["reason"] = f"{evidence.what} is {str(estimate).removesuffix('.')}.{_caveat(a, b)}"
+    return pd.DataFrame(rows, columns=COLUMNS)
+
+
+def _pairs(claim: Comparison, contest: Contest) -> list[tuple[Entrant, Entrant]]:
+    """The pairs that the claim is about. If some differ in its part alone, the others add nothing."""
+    networks = [entrant for entrant in contest.entrants if design(entrant)] * (contest.task.name in claim.tasks)
+    pairs = [(a, b) for a, b in itertools.permutations(networks, 2) if claim.relates(design(a), design(b))]
+    return [pair for pair in pairs if not _confounded(claim, *pair)] or pairs
+
+
+def _confounded(claim: Comparison, a: Entrant, b: Entrant) -> Ruling | None:
+    others = [part for part in parts_that_differ(a, b) if part != claim.part]
+    if claim.part is None or not others:
+        return None
+    return "inconclusive", f"The claim is about the {claim.part}, but these also differ in: {', '.join(others)}."
+
+
+def _verdict(evidence: Evidence) -> str:
+    side = evidence.estimate.side(evidence.null) if evidence.estimate.p < statistics.ALPHA else None
+    return {"below": "supported", "above": "refuted", None: "inconclusive"}[side]
+
+
+def _caveat(a: Entrant, b: Entrant) -> str:
+    """What else could explain a difference."""
+    architecture = {"model", *itertools.chain(*PARTS.values())}
+    recipe = [key for key in a.differences(b) if key not in architecture]
+    budgets = f" Budgets: {a.budget:,} and {b.budget:,} sequences." if a.budget and b.budget else ""
+    unequal = f" Their training differs in {len(recipe)} setting{'s' * (len(recipe) > 1)}." if recipe else ""
+    return f" Parameters: {a.parameters:,} and {b.parameters:,}.{budgets * (a.budget != b.budget)}{unequal}"

@@ -1,0 +1,54 @@
+"""The `ablate` command."""
+
+from typing import Annotated
+
+import typer
+
+import ntm_probe
+from ntm_probe.cli import options
+from ntm_probe.cli.tables import check_format, note, print_table
+
+Mechanisms = Annotated[
+    list[str] | None,
+    typer.Argument(
+        metavar="[MECHANISM]...",
+        help="shift, sharpen, content, previous, location, erase, memory or recurrence; by default each of them. "
+        "read-shift and the like touch one kind of head, and shift+sharpen removes two at once.",
+    ),
+]
+PerSeed = Annotated[bool, typer.Option("--per-seed", help="Print each seed's own effect.")]
+
+
+def ablate(
+    recording: options.Recording,
+    mechanisms: Mechanisms = None,
+    at: options.At = None,
+    episodes: options.Episodes = 64,
+    per_seed: PerSeed = False,
+    set: options.Set = None,
+    checkpoint: options.Checkpoint = None,
+    solved_below: options.SolvedBelow = None,
+    device: options.Device = "auto",
+    output: options.Figure = None,
+    format: options.Format = "table",
+) -> None:
+    """Remove each mechanism from the trained models, and measure the added cost."""
+    check_format(format)
+    if output:
+        from ntm_probe.figures.style import check_figure_path, save
+
+        check_figure_path(output)
+    table = ntm_probe.ablate(
+        recording,
+        mechanisms,
+        at=options.sizes(at),
+        episodes=episodes,
+        per_seed=per_seed,
+        set=options.assignments(set),
+        checkpoint=checkpoint,
+        solved_below=solved_below,
+        device=device,
+    )
+    print_table(table, format)
+    if output:
+        note(f"Saved {save(ntm_probe.plot_ablations(table), output)}")

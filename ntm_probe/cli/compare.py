@@ -1,0 +1,75 @@
+"""The `compare` command."""
+
+from __future__ import annotations
+
+import textwrap
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+import ntm_probe
+from ntm_probe.cli import options
+from ntm_probe.cli.tables import check_format, note, print_table
+from ntm_probe.errors import choose
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Baseline = Annotated[
+    str | None,
+    typer.Option(metavar="REC", help="Compare with this one alone: its name, its folder, or KEY=VALUE in a grid."),
+]
+Rows = Annotated[
+    str, typer.Option(metavar="effects|claims|seeds|models", help="What a row is. Try claims with --format json.")
+]
+
+
+def compare(
+    recordings: options.Recordings,
+    baseline: Baseline = None,
+    at: options.At = None,
+    episodes: options.Episodes = 128,
+    rows: Rows = "effects",
+    set: options.Set = None,
+    solved_below: options.SolvedBelow = None,
+    device: options.Device = "auto",
+    output: options.Figure = None,
+    format: options.Format = "table",
+) -> None:
+    """Compare models of one task, or the settings of a grid, and judge the paper's claims that compare them."""
+    format, rows = check_format(format), choose("kind of row", rows, ["effects", "claims", "seeds", "models"])
+    if output:
+        from ntm_probe.figures.style import check_figure_path, save
+
+        check_figure_path(output)
+    contest = ntm_probe.measure_contest(
+        recordings,
+        baseline=baseline,
+        at=options.sizes(at),
+        episodes=episodes,
+        set=options.assignments(set),
+        solved_below=solved_below,
+        device=device,
+    )
+    effects = ntm_probe.compare(contest)
+    _print(effects, ntm_probe.compare_claims(contest), rows, format)
+    if output:
+        note(f"Saved {save(ntm_probe.plot_comparison(effects), output)}")
+
+
+def _print(effects: pd.DataFrame, claims: pd.DataFrame, rows: str, format: str) -> None:
+    import pandas as pd
+
+    from ntm_probe.analysis.compare import RESULT
+
+    models, seeds = (pd.DataFrame(effects.attrs[name]) for name in ("models", "per_seed"))
+    if rows != "effects":
+        print_table({"claims": claims, "seeds": seeds, "models": models}[rows], format)
+        return
+    if format == "table":  # Each model's facts once, on its side, since many settings may differ.
+        print_table(models.set_index("recording").astype(object).T.rename_axis("").reset_index())
+        print()
+    print_table(effects[RESULT] if format == "table" else effects, format)
+    for claim in claims.to_dict("records"):
+        note(f"\n{claim['claim']}: {claim['verdict']} ({claim['a']} against {claim['b']})")
+        note(textwrap.indent(textwrap.fill(f"{claim['statement']} {claim['reason']}", 116), "    "))

@@ -1,0 +1,70 @@
+"""The figure of `ablate`: what each seed loses with each mechanism."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from ntm_probe.analysis.scores import spell
+from ntm_probe.figures.effects import DOT, FOUND, HOLLOW, NOT_FOUND, draw_effects, draw_seeds, scale_bits
+from ntm_probe.figures.facets import add_legend, panels, title
+from ntm_probe.figures.style import FAINT, GREY, LABELS, colours, styled
+
+ADDED_COST = "added cost (bits per sequence)"
+
+
+@styled()
+def plot_ablations(table: pd.DataFrame) -> Figure:
+    """Every seed's added cost, and the median with its interval. With several snapshots, the same over training."""
+    seeds, sizes = pd.DataFrame(table.attrs["per_seed"]), table.attrs["sizes"]
+    seeds["size"] = [spell(row) for row in seeds[sizes].to_dict("records")]
+    effects = table.assign(size=[spell(row) for row in table[sizes].to_dict("records")])
+    effects = effects if "p" in table else effects[:0]  # A table of seeds has no effects over them.
+    if "sequences" in seeds and seeds["sequences"].nunique() > 1:
+        figure = _over_training(seeds, effects)
+    else:
+        figure = _by_mechanism(seeds, effects, colours([table.attrs["name"]])[table.attrs["name"]])
+    title(figure, f"{table.attrs['name']} on {table.attrs['task']}: the cost of removing each mechanism")
+    return figure
+
+
+def _by_mechanism(seeds: pd.DataFrame, effects: pd.DataFrame, colour: str) -> Figure:
+    names, by_size = list(seeds["ablation"].unique()), dict(list(seeds.groupby("size", sort=False)))
+    figure, axes = panels(list(by_size), height=0.7 + 0.42 * len(names))
+    scale_bits(axes[0], np.concatenate([seeds["effect"], effects.get("low", []), effects.get("high", [])]))
+    for panel, (size, rows) in zip(axes, by_size.items(), strict=True):
+        panel.axvline(0, color=GREY, linewidth=0.8, zorder=0)
+        for name, own in rows.groupby("ablation"):
+            draw_seeds(panel, names.index(name) - 0.12, own["effect"], own["counted"], colour)
+        for place in range(1, len(names)):
+            panel.axhline(place - 0.5, color=FAINT, linewidth=0.6, zorder=0)
+        own = effects[effects["size"] == size]
+        draw_effects(panel, [names.index(name) + 0.28 for name in own["ablation"]], own)
+        panel.set_xlabel(ADDED_COST)
+    axes[0].set_yticks(range(len(names)), names)
+    axes[0].set_ylim(len(names) - 0.5, -0.5)
+    marks = {"seed": DOT | {"color": colour}}
+    if not seeds["counted"].all():
+        marks["unsolved seed,\nnot counted"] = HOLLOW | {"color": colour}
+    if len(effects):
+        marks |= {"median, 95% interval;\np < 0.05": FOUND, "p ≥ 0.05": NOT_FOUND}
+    add_legend(figure, {}, **marks)
+    return figure
+
+
+def _over_training(seeds: pd.DataFrame, effects: pd.DataFrame) -> Figure:
+    palette, by_name = colours(seeds["size"]), dict(list(seeds.groupby("ablation", sort=False)))
+    figure, axes = panels(list(by_name), height=2.1)
+    thin, thick = {"linewidth": 0.6, "alpha": 0.4}, {"linewidth": 2.0}
+    for panel, (name, rows) in zip(axes, by_name.items(), strict=True):
+        for (size, _), seed in rows.groupby(["size", "seed"]):
+            panel.plot(seed["sequences"], seed["effect"], color=palette[size], **thin)
+        for size, median in effects[effects["ablation"] == name].groupby("size"):
+            panel.plot(median["sequences"], median["effect"], color=palette[size], **thick)
+    axes[0].set_yscale("symlog", linthresh=1)
+    axes[0].xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+    axes[0].xaxis.set_major_formatter("{x:,.0f}")
+    figure.supxlabel(LABELS["sequences"], fontsize=9)
+    figure.supylabel(ADDED_COST, fontsize=9)
+    add_legend(figure, palette, median=thick, seed=thin)
+    return figure

@@ -1,0 +1,131 @@
+"""The figure of `compare`: for each measure, every seed above, and the effects below."""
+
+import math
+import textwrap
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import NullLocator, PercentFormatter
+
+from ntm_probe.analysis.scores import spell
+from ntm_probe.errors import ProbeError
+from ntm_probe.figures.effects import DOT, FOUND, HOLLOW, NOT_FOUND, draw_effects, draw_seeds, scale_bits
+from ntm_probe.figures.facets import title
+from ntm_probe.figures.style import FAINT, GREY, colours, new_figure, styled
+
+MOST_COLUMNS = 5
+ROW_HEIGHT = 0.4  # Inches.
+TITLES = {"solved": "seeds solved", "solved_at": "time to solve"}
+
+
+@styled()
+def plot_comparison(table: pd.DataFrame) -> Figure:
+    """A column for each measure. An effect is dark where its corrected p is below 0.05."""
+    if "measure" not in table:
+        raise ProbeError("this figure needs the effects: call compare without per_seed")
+    seeds, measures = pd.DataFrame(table.attrs["per_seed"]), list(table["measure"].unique())
+    cells = {name: spell(levels) for grid in table.attrs["grids"].values() for name, levels in grid.items()}
+    names = list(dict.fromkeys([*cells, *seeds["recording"]]))
+    is_one_grid = len(table.attrs["grids"]) == 1 and len(cells) == len(names)
+    table = table.assign(contrast=[_contrast(row, is_one_grid) for row in table.to_dict("records")])
+    contrasts = list(
+        table.sort_values("term", key=lambda terms: terms.map(_TERM_ORDER.index), kind="stable")["contrast"].unique()
+    )
+
+    bands = math.ceil(len(measures) / MOST_COLUMNS)
+    columns, heights = math.ceil(len(measures) / bands), [len(names) + 0.4, len(contrasts) + 0.4]
+    figure = new_figure(min(10, 3.6 + 1.7 * columns), 0.7 + bands * (1.3 + ROW_HEIGHT * sum(heights)))
+    axes = figure.subplots(2 * bands, columns, sharey="row", squeeze=False, height_ratios=heights * bands)
+    for index in range(bands * columns):
+        band, column = divmod(index, columns)
+        above, below = axes[2 * band : 2 * band + 2, column]
+        if index >= len(measures):
+            above.remove()
+            below.remove()
+            continue
+        _draw_scores(above, seeds, names, measures[index])
+        _draw_contrasts(below, table[table["measure"] == measures[index]], contrasts, measures[index])
+        _label_rows(above, [cells[name] if is_one_grid else name for name in names])
+        _label_rows(below, contrasts)
+
+    title(figure, f"{table.attrs['task']}: every seed, and each effect with its 95% interval")
+    marks = {"solved seed": DOT, "unsolved seed (time: where it stopped)": HOLLOW, "p < 0.05": FOUND}
+    marks["p ≥ 0.05"] = NOT_FOUND
+    handles = [Line2D([], [], **{"color": GREY, **style}) for style in marks.values()]
+    figure.legend(handles, marks, loc="outside lower center", ncols=len(marks), frameon=False)
+    return figure
+
+
+_TERM_ORDER = ["setting", "interaction", "pair"]
+
+
+def _contrast(row: dict[str, str], is_one_grid: bool) -> str:
+    if row["term"] == "pair":
+        return f"{row['a']} vs {row['b']}"
+    model, was = "" if is_one_grid else f"{row['grid']}: ", row["b"].rpartition("=")[2]
+    return f"{model}{row['a']} vs {was}" if row["term"] == "setting" else f"{model}{row['a'].replace(' at ', ' × ')}"
+
+
+def _draw_scores(panel: Axes, seeds: pd.DataFrame, names: list[str], measure: str) -> None:
+    palette, column = colours(seeds["recording"]), "sequences" if measure == "solved_at" else measure
+    for name, own in seeds.groupby("recording"):
+        if measure != "solved":
+            draw_seeds(panel, names.index(name), own[column], own["solved"].ne(False), palette[name])
+        elif own["solved"].notna().all():
+            panel.barh(names.index(name), own["solved"].mean(), 0.55, color=palette[name], alpha=0.45)
+            panel.text(0.03, names.index(name), f"{own['solved'].sum()} of {len(own)}", va="center", fontsize=8)
+    panel.set_title(
+        textwrap.fill(TITLES.get(measure, measure).replace("excess_cost", "cost above Bayes"), 20), fontsize=9
+    )
+    if measure == "solved":
+        panel.set(xlim=(0, 1), xticks=[0, 0.5, 1], xlabel="share of seeds")
+        panel.xaxis.set_major_formatter(PercentFormatter(1))
+    elif measure == "solved_at":
+        _scale_ratios(panel, seeds[column].clip(lower=1))
+        panel.set_xlabel("sequences")
+    else:
+        scale_bits(panel, seeds[column], _linear_below(seeds[column]), ticks=4)
+        panel.set_xlabel("bits per sequence")
+
+
+def _draw_contrasts(panel: Axes, effects: pd.DataFrame, contrasts: list[str], measure: str) -> None:
+    values = effects[["effect", "low", "high"]].to_numpy().ravel()
+    if measure == "solved":
+        panel.set(xlim=(-1.08, 1.08), xticks=[-1, 0, 1], xlabel="difference in share")
+    elif measure == "solved_at":
+        _scale_ratios(panel, np.append(values, [0.7, 1.4]))
+        panel.set_xlabel("ratio of times")
+    else:
+        scale_bits(panel, values, _linear_below(values), ticks=4)
+        panel.set_xlabel("difference (bits)")
+    panel.axvline(1 if measure == "solved_at" else 0, color=GREY, linewidth=0.8, zorder=0)
+    draw_effects(panel, effects["contrast"].map(contrasts.index), effects)
+
+
+def _linear_below(values: np.ndarray | pd.Series) -> float:
+    """One bit, or more where that would crowd the axis with decades."""
+    largest = np.abs(values[np.isfinite(values)]).max() if np.isfinite(values).any() else 0
+    return 10.0 ** max(0, math.floor(math.log10(max(largest, 1))) - 2)
+
+
+def _scale_ratios(panel: Axes, values: np.ndarray | pd.Series) -> None:
+    """A logarithmic x axis with three or so round ticks."""
+    finite = values[np.isfinite(values) & (values > 0)]
+    low, high = finite.min() / 1.5, finite.max() * 1.5
+    decades = 10.0 ** np.arange(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
+    ticks = np.outer(decades, [1, 2, 5] if high / low < 12 else [1, 3] if high / low < 40 else [1]).ravel()
+    ticks = ticks[(ticks >= low) & (ticks <= high)]
+    panel.set(xscale="log", xlim=(low, high))
+    panel.set_xticks(ticks, [f"{tick / 1000:,.6g}k" if tick >= 1000 else f"{tick:.6g}" for tick in ticks])
+    panel.xaxis.set_minor_locator(NullLocator())
+
+
+def _label_rows(panel: Axes, labels: list[str]) -> None:
+    panel.set_yticks(range(len(labels)), [textwrap.fill(label, 34) for label in labels])
+    panel.set_ylim(len(labels) - 0.4, -0.6)
+    panel.grid(axis="y", color=FAINT, linewidth=0.6)
+    panel.set_axisbelow(True)
+    panel.tick_params(axis="y", length=0)

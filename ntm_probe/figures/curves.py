@@ -1,0 +1,44 @@
+"""Learning curves: the validation score of every seed, over training."""
+
+from typing import Any
+
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from ntm_probe.analysis.curves import learning_curves
+from ntm_probe.figures.facets import add_legend, panels, split, title
+from ntm_probe.figures.style import INK, LABELS, colours, styled
+
+BAR = {"color": INK, "linewidth": 0.8, "linestyle": "--"}
+LINEAR_BELOW = 0.01  # Bits. The scale is logarithmic above this.
+WIDE_BUDGETS = 5  # Curves whose lengths differ by more than this factor need a logarithmic axis.
+
+
+@styled()
+def plot_curves(source: Any) -> Figure:
+    """One line per seed, from a recording, a folder or list of them, or the table of `learning_curves`."""
+    table = split(source if isinstance(source, pd.DataFrame) else learning_curves(source))
+    palette, by_panel = colours(table["series"]), dict(list(table.groupby("panel", sort=False)))
+    figure, axes = panels(list(by_panel))
+    for panel, rows in zip(axes, by_panel.values(), strict=True):
+        for (name, _), seed in rows.groupby(["series", "seed"], sort=False):
+            panel.plot(seed["sequences"], seed["validation"], color=palette[name], linewidth=0.9, alpha=0.65)
+        panel.axhline(table.attrs["solved_below"], **BAR)
+        panel.set_xlabel(LABELS["sequences"])
+
+    lengths = table.groupby("recording")["sequences"].max()
+    if lengths.max() > WIDE_BUDGETS * lengths.min():
+        axes[0].set_xscale("log", nonpositive="mask")
+    else:
+        axes[0].xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+        axes[0].xaxis.set_major_formatter("{x:,.0f}")
+    if table["validation"].min() > LINEAR_BELOW:
+        axes[0].set_yscale("log")
+    else:
+        axes[0].set_yscale("symlog", linthresh=LINEAR_BELOW, linscale=0.5)
+        axes[0].set_ylim(-LINEAR_BELOW / 5, 1.5 * max(table["validation"].max(), table.attrs["solved_below"]))
+    figure.supylabel(f"validation {LABELS.get(table.attrs['score'], table.attrs['score'])}", fontsize=9)
+    title(figure, f"{table.attrs['task']}: learning curves, one line per seed")
+    add_legend(figure, palette, solved_below=BAR)
+    return figure

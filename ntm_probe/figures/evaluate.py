@@ -1,0 +1,63 @@
+"""The figure of `evaluate`: error against size, for every seed."""
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from ntm_probe.errors import choose
+from ntm_probe.figures.facets import add_legend, panels, split, title
+from ntm_probe.figures.style import FAINT, LABELS, colours, styled
+
+SEED = {"linewidth": 0.7, "alpha": 0.45, "marker": "o", "markersize": 2.2}
+MEDIAN = {"linewidth": 2.2, "marker": "o", "markersize": 4}
+TRAINED = {"color": FAINT, "linewidth": 8}
+
+
+@styled()
+def plot_evaluation(table: pd.DataFrame, measure: str | None = None) -> Figure:
+    """A measure against the size that varies most, or against training if the table has several snapshots.
+
+    By default that is the share of wrong bits, which can be compared across sizes; on ngrams, the cost above Bayes.
+    """
+    ranges, labels = table.attrs["training_sizes"], LABELS | {"wrong_share": "wrong bits (share of scored bits)"}
+    default = "wrong_share" if table.attrs["score"] == "cost" else table.attrs["score"]
+    measure = choose("measure", measure or default, table.columns[table.columns.get_loc("cost") :])
+    over_training = "sequences" in table and table["sequences"].nunique() > 1
+    along = "sequences" if over_training else max(ranges, key=lambda size: table[size].nunique())
+    table = split(table, [size for size in ranges if size != along and (over_training or table[size].nunique() > 1)])
+    palette, by_panel = colours(table["series"]), dict(list(table.groupby("panel", sort=False)))
+
+    figure, axes = panels(list(by_panel))
+    for panel, rows in zip(axes, by_panel.values(), strict=True):
+        for name, series in rows.groupby("series", sort=False):
+            _draw_seeds(panel, series, along, measure, palette[name])
+        is_trained = all(rows[size].between(*ranges[size]).all() for size in ranges if size != along)
+        if is_trained and not over_training:
+            panel.axvspan(*ranges[along], facecolor=FAINT, edgecolor=FAINT, linewidth=4, zorder=0)
+        panel.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
+        panel.xaxis.set_major_formatter("{x:,.0f}")
+        panel.set_xlabel(labels.get(along, along))
+    if measure == "wrong_share":
+        axes[0].yaxis.set_major_formatter(PercentFormatter(1))
+        top = max(table[measure].max(), 0.01)
+        axes[0].set_ylim(-0.03 * top, 1.05 * top)
+    figure.supylabel(labels.get(measure, measure), fontsize=9)
+    title(figure, f"{table.attrs['task']}: {table.attrs['episodes']:,} fresh episodes at each size")
+    marks = {"median": MEDIAN, "seed": SEED}
+    if not over_training:
+        marks |= {"unsolved_seed": SEED | {"linestyle": ":"}} if table["solved"].eq(False).any() else {}
+        marks |= {"training_range": TRAINED}
+    add_legend(figure, palette, **marks)
+    return figure
+
+
+def _draw_seeds(panel: Axes, rows: pd.DataFrame, along: str, measure: str, colour: str) -> None:
+    for _, seed in rows.sort_values(along).groupby("seed"):
+        is_unsolved = along != "sequences" and seed["solved"].eq(False).all()
+        panel.plot(seed[along], seed[measure], color=colour, linestyle=":" if is_unsolved else "-", **SEED)
+    values = rows.pivot(index=along, columns="seed", values=measure)
+    if along == "sequences":  # Seeds take their snapshots at different times, so each stands until its next.
+        panel.plot(values.ffill().median(axis=1, skipna=False), color=colour, **MEDIAN | {"marker": ""})
+    else:
+        panel.plot(values.median(axis=1, skipna=False), color=colour, **MEDIAN)

@@ -1,0 +1,61 @@
+"""Panels and colours for a table with several recordings: the settings that differ decide both."""
+
+import math
+import textwrap
+from collections.abc import Mapping, Sequence
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from ntm_probe.analysis.grids import axes_of, in_order
+from ntm_probe.figures.style import GREY, new_figure
+
+MOST_COLUMNS = 3
+
+
+def split(table: pd.DataFrame, also: Sequence[str] = ()) -> pd.DataFrame:
+    """The table with a `series` (its colour) and a `panel` for each row. Each column in `also` makes panels too.
+
+    In a grid the first setting gives the series and the others the panels. Otherwise each recording is a series.
+    """
+    table = table.assign(series=table.get("recording", table.attrs.get("name"))).reset_index(drop=True)
+    settings, first_rows = table.attrs["settings"], table.drop_duplicates("series")
+    levels = axes_of(first_rows.set_index("series")[settings]) if "model" not in settings else pd.DataFrame()
+    facets = table[list(also)].astype(str)
+    if not levels.empty and not levels.duplicated().any():
+        levels = in_order(levels)
+        table = table.sort_values("series", key=lambda names: names.map(levels.index.get_loc), kind="stable")
+        by_row = levels.loc[table["series"]].set_index(table.index)
+        table["series"] = f"{levels.columns[0]}=" + by_row.iloc[:, 0]
+        facets = by_row.iloc[:, 1:].join(facets)
+    titles = [[f"{name}={value}" for value in facets[name]] for name in facets]
+    return table.assign(panel=[", ".join(parts) for parts in zip(*titles, strict=True)] if titles else "")
+
+
+def panels(titles: Sequence[str], height: float = 2.8, most_columns: int = MOST_COLUMNS) -> tuple[Figure, list[Axes]]:
+    """A titled panel for each, on shared scales."""
+    rows = math.ceil(len(titles) / most_columns)
+    columns = math.ceil(len(titles) / rows)
+    figure = new_figure(min(10, 3.8 + 2.8 * columns), 0.9 + height * rows)
+    axes = figure.subplots(rows, columns, sharex=True, sharey=True, squeeze=False).ravel()
+    for index, panel in enumerate(axes):
+        if index < len(titles):
+            panel.set_title(textwrap.fill(titles[index], 36), fontsize=9)
+            panel.tick_params(labelbottom=True)
+        else:
+            panel.remove()
+    return figure, list(axes[: len(titles)])
+
+
+def add_legend(figure: Figure, palette: Mapping[str, str], **marks: Mapping[str, object]) -> None:
+    """A key beside the panels: a line for each colour, then each mark in grey. `_` in a mark's name is a space."""
+    handles = [Line2D([], [], color=colour) for colour in palette.values()]
+    handles += [Line2D([], [], **{"color": GREY, **style}) for style in marks.values()]  # type: ignore[arg-type]
+    labels = [textwrap.fill(name, 26) for name in palette] + [name.replace("_", " ") for name in marks]
+    figure.legend(handles, labels, loc="outside right center", frameon=False)
+
+
+def title(figure: Figure, text: str) -> None:
+    figure.suptitle(textwrap.fill(text, int(figure.get_figwidth() * 11)), x=0.01, ha="left")
