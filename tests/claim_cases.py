@@ -17,8 +17,30 @@ class Case(NamedTuple):
 
 CASES = [
     # copy
+    Case("copy-array", "scripted-rewind", "array"),
+    Case("copy-array", "scripted-buffer", "controller"),
+    Case("copy-array", "scripted-chain", "linked-rows"),
+    Case("copy-array", "scripted-split", "other"),
+    Case("copy-rewind", "scripted-rewind", "rewind"),
+    Case("copy-rewind", "scripted-wait", "waits"),
+    Case("copy-rewind", "scripted-hold", "held-by-content"),
+    Case("copy-sharpening", "scripted-wait", "needed-when-long", {"confidence": 0.985}),
+    Case("copy-sharpening", "scripted-rewind", "needed-at-every-length"),
+    Case("copy-sharpening", "scripted-chain", "sharp-enough", {"locations": 48}),
+    Case("copy-relative-shift", "scripted-rewind", "needed-at-every-length", {"locations": 48}),
+    Case("copy-relative-shift", "scripted-chain", "content-chain", {"locations": 48}),
+    Case("copy-capacity", "scripted-rewind", "memory-limit", {"locations": 48}),
+    Case("copy-capacity", "scripted-buffer", "controller-limit", {"locations": 48}),
     # repeat-copy
+    Case("repeat-loop", "scripted-loop", "goto-loop"),
+    Case("repeat-loop", "scripted-copies", "copies"),
+    Case("repeat-loop", "scripted-timer", "timed-loop"),
+    Case("repeat-count", "scripted-loop", "loses-count"),
+    Case("repeat-count", "scripted-copies", "keeps-count"),
+    Case("repeat-count", "scripted-timer", "content-fails"),
     # recall
+    Case("recall-lookup", "scripted-lookup", "lookup-and-shift"),
+    Case("recall-lookup", "scripted-pairs", "pairs"),
     # ngrams
     # sort
 ]

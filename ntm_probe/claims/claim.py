@@ -17,6 +17,7 @@ from ntm_probe.tasks import TASKS, Task
 OTHER = "other"  # It performs the task, but passes the test of no named mechanism.
 FAILS = "fails-task"  # It does not perform the task well enough to have a mechanism.
 NO_MEMORY = "no-memory"  # It has no memory for the claim to be about.
+UNTESTED = "untested"  # Its settings rule out the intervention.
 
 
 class Finding(NamedTuple):
@@ -37,10 +38,12 @@ class Claim(ABC):
     observed: str
     intervened: str
     mechanism: str  # The name of the paper's mechanism.
-    rivals: Mapping[str, str]  # By name, each with what it would mean.
+    variants: Mapping[str, str] = {}  # Other findings that bear the claim out, by name, each with what it means.
+    rivals: Mapping[str, str]  # Findings that do not, likewise.
     rule: str
     sentence: str  # The deciding numbers: a template for `str.format`, over the measurements with no dimensions.
     episodes: int = 32  # In each run, unless the user says otherwise.
+    least_episodes: int = 8  # Fewer would leave some condition with none, so a smaller request is raised to this.
     needs_memory: bool = True
 
     @abstractmethod
@@ -57,6 +60,13 @@ class Claim(ABC):
     def decided_in_advance(self, model: NTM) -> str | None:
         """If the model's settings leave it no choice of mechanism, a sentence that says why."""
         return None
+
+    def caveat(self, model: NTM) -> str | None:
+        """If the model's settings explain a part of the measurements, a sentence that says which."""
+        return None
+
+    def is_supported_by(self, mechanism: str) -> bool:
+        return mechanism == self.mechanism or mechanism in self.variants
 
 
 def claims_about(task: str) -> dict[str, Claim]:

@@ -1,0 +1,74 @@
+"""Claims of the form "without this, long copies fail"."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+
+import numpy as np
+import xarray as xr
+
+from ntm_probe.claims.answers import HOLDS, without
+from ntm_probe.claims.claim import FAILS, Claim, Finding
+from ntm_probe.claims.copy.layout import locations, usual_length
+from ntm_probe.engines.choice import run_tensors
+from ntm_probe.models.ntm import NTM
+from ntm_probe.tasks import Task
+
+HARM = 0.05  # In added errors per bit, where chance is 0.5.
+WORKS = (1 - HOLDS) / 2  # The most errors per bit in a copy that counts as working.
+EVERY_LENGTH = "needed-at-every-length"
+
+
+class Removal(Claim):
+    """The error per bit at three lengths, intact and with each of the `removed` mechanisms taken away."""
+
+    removed: Sequence[str]
+    mechanism = "needed-when-long"
+    variants = {EVERY_LENGTH: "copies fail without it at the training lengths too, so it is not just for long ones"}
+    episodes = 16
+
+    def errors(self, model: NTM, task: Task, episodes: int) -> xr.DataArray:
+        """[removed, length]: the share of wrong bits. All conditions run as one batch, on the same episodes."""
+        short = usual_length(model)
+        long = int(np.clip(locations(model) * 15 // 16, short + 2, 120))
+        lengths, names = [short, round((short * long) ** 0.5), long], ["nothing", *self.removed]
+        vectors = task.sample(episodes, length=long).truth["vectors"]
+        condition, length, episode = (
+            index.ravel() for index in np.meshgrid(names, lengths, np.arange(episodes), indexing="ij")
+        )
+        batch = task.build({"length": length}, {"vectors": vectors[episode]})
+        edits = [edit for name in self.removed for edit in without(model, name, episode=condition == name)]
+        logits = run_tensors(model, batch, edits, ["logits"]).traces["logits"].numpy()
+        per_bit = task.measure(batch, logits)["wrong_bits"] / (length * task.data_bits)
+        return xr.DataArray(per_bit.reshape(len(names), -1, episodes).mean(-1), {"removed": names, "length": lengths})
+
+    def summarise(self, error: xr.DataArray, deciding: xr.DataArray) -> xr.Dataset:
+        """The deciding numbers, given the error [length] under the removal that decides the claim."""
+        intact, removed = error.to_numpy()[0], deciding.to_numpy()
+        numbers = {
+            "short": error.length.item(0),
+            "long": error.length.item(-1),
+            "intact_short": intact[0],
+            "intact_middle": intact[1],
+            "intact_long": intact[-1],
+            "removed_short": removed[0],
+            "removed_long": removed[-1],
+            "added_when_long": (removed - intact)[
+                1:
+            ].max(),  # The intact model may have no more to lose at the longest.
+        }
+        return xr.Dataset(numbers | {"error": error})
+
+    @abstractmethod
+    def if_harmless(self, measured: xr.Dataset) -> str:
+        """The mechanism of a model that copies as well without."""
+
+    def judge(self, measured: xr.Dataset) -> Finding:
+        added_short, added_long = float(measured.removed_short - measured.intact_short), float(measured.added_when_long)
+        score = 2 * max(added_short, added_long)
+        if measured.intact_short > WORKS:
+            return Finding(FAILS, score)
+        if added_short >= HARM:
+            return Finding(EVERY_LENGTH, score)
+        if added_long - added_short >= HARM:
+            return Finding(self.mechanism, score)
+        return Finding(FAILS if measured.intact_middle > WORKS else self.if_harmless(measured), score)

@@ -1,0 +1,82 @@
+"""How does the read head come to be at the first item when the output starts?"""
+
+import numpy as np
+import xarray as xr
+
+from ntm_probe.claims.answers import HOLDS, agreement, answers, traces, without
+from ntm_probe.claims.claim import FAILS, OTHER, Claim, Finding
+from ntm_probe.claims.copy.layout import busiest_heads, locations, usual_length
+from ntm_probe.interventions.arithmetic import Set
+from ntm_probe.interventions.base import Intervention
+from ntm_probe.interventions.heads import Roll
+from ntm_probe.models.ntm import NTM
+from ntm_probe.tasks import Task
+
+NEAR = 2  # Rows. A head may wait just before the first item, or just after it.
+
+
+class Rewind(Claim):
+    name, order = "copy-rewind", 2
+    statement = "After the input, the read head jumps back to the start by content."
+    where = "§4.1"
+    observed = "The read head's weight near the start, at the last input step."
+    intervened = "The read heads are displaced early or late in the input, or kept away, with and without content."
+    mechanism = "rewind"
+    rivals = {
+        "waits": "the read head waits at the start by location: it needs no content, and never recovers",
+        "held-by-content": "content holds it at the start during the input: it recovers only while the input lasts",
+    }
+    rule = (
+        "It recovers from a displacement at the last input step, but not with g = 0 from the delimiter on; "
+        "and until then it is elsewhere, or can be kept elsewhere without harm."
+    )
+    sentence = (
+        "With the read head displaced at the last input step, the output agrees with the items by {late:.2f}, "
+        "or {late_no_content:.2f} with g = 0 from the delimiter on; undisturbed, {at_start:.0%} of the head is "
+        "already at the start, and with g = 0 throughout it agrees by {no_content:.2f}."
+    )
+
+    def measure(self, model: NTM, task: Task, episodes: int) -> xr.Dataset:
+        length = usual_length(model)
+        batch = task.sample(episodes, length=length)
+        trace = traces(model, batch, "read_weights", "write_weights", "read_vector")
+        weights, last = trace["read_weights"], length - 1
+        start = weights[:, length + 1]
+        reader = busiest_heads(weights, trace["write_weights"], length)[0]
+        near = (start[:, reader].argmax(-1)[:, None] + np.arange(-NEAR, NEAR + 1)) % locations(model)
+
+        def displaced(step: int) -> list[Intervention]:
+            """The step's read is kept, so that the head's place is all that changes."""
+            by = np.resize([length // 2, -(length // 2)], episodes)
+            return [Roll("read_weights", by, step=step), Set("read_vector", trace["read_vector"][:, step], step=step)]
+
+        conditions = {
+            "intact": [],
+            "no_content": without(model, "read-content"),
+            "late": displaced(last),
+            "late_no_content": displaced(last) + without(model, "read-content", phase=["delimiter", "output"]),
+            "early": displaced(length // 4),
+            "early_no_content": displaced(length // 4) + without(model, "read-content"),
+            "kept_away": [Set("read_weights", np.roll(start, locations(model) // 2, -1), phase="input")],
+        }
+        items = batch.truth["vectors"]
+        measured = {name: agreement(answers(model, batch, *edits), items) for name, edits in conditions.items()}
+        return xr.Dataset(measured | {"at_start": np.take_along_axis(weights[:, last, reader], near, 1).sum(1).mean()})
+
+    def judge(self, measured: xr.Dataset) -> Finding:
+        score = float(measured.late - measured.late_no_content)
+        holds = {name: bool(value >= HOLDS) for name, value in measured.items()}
+        at_start = bool(measured.at_start >= 0.5)
+        if not holds["intact"]:
+            return Finding(FAILS, score)
+        if holds["late"] and not holds["late_no_content"] and (holds["kept_away"] or not at_start):
+            return Finding(self.mechanism, score)
+        if at_start and holds["early"] and not holds["early_no_content"]:
+            return Finding("held-by-content", score)
+        return Finding("waits" if at_start and holds["no_content"] and not holds["late"] else OTHER, score)
+
+    def decided_in_advance(self, model: NTM) -> str | None:
+        return None if "read-content" in model.mechanisms else "Its read heads were built with no content addressing."
+
+
+CLAIM = Rewind()

@@ -1,0 +1,71 @@
+"""Past the repeats that it was trained on, does the model go on copying, and does it know when to stop?"""
+
+import numpy as np
+import xarray as xr
+
+from ntm_probe.claims.answers import HOLDS, agreement, traces
+from ntm_probe.claims.claim import FAILS, Claim, Finding
+from ntm_probe.models.ntm import NTM
+from ntm_probe.tasks import Task
+from ntm_probe.tasks.repeat_copy import BITS, END_MARKER
+
+LENGTH = 10
+TRAINED, CLEARLY_MORE, MOST = 10, 13, 20  # Repeats. A count that holds for one or two more has not generalised.
+
+
+class Count(Claim):
+    name, order = "repeat-count", 2
+    statement = "Asked for more than 10 repeats, it goes on copying but loses count."
+    where = "§4.2, Figure 8"
+    observed = "The content of each repeat and the end marker, apart; and a probe of the controller for repeats left."
+    intervened = "The number of repeats asked for goes up to 20."
+    mechanism = "loses-count"
+    rivals = {
+        "content-fails": "the content fails too, past the tenth repeat",
+        "keeps-count": "it counts fine: the first end marker still comes at the end",
+    }
+    rule = (
+        f"Repeats past the tenth agree with the items by {HOLDS} or more, "
+        f"and from {CLEARLY_MORE} repeats up the first end marker is on time in under half of the episodes."
+    )
+    sentence = (
+        "Repeats past the tenth agree with the items by {content_beyond:.2f}; the first end marker is on time in "
+        "{end_trained:.0%} of episodes of up to 10 repeats, and in {end_beyond:.0%} of those of 13 to 20."
+    )
+    episodes = 60
+
+    def measure(self, model: NTM, task: Task, episodes: int) -> xr.Dataset:
+        counts = np.arange(1, MOST + 1)
+        asked = np.tile(counts, -(-episodes // MOST))
+        drawn = task.sample(len(asked), length=LENGTH, repeats=MOST)
+        batch = task.build(drawn.sizes | {"repeats": asked}, drawn.truth)
+        trace = traces(model, batch, "logits")
+        output = trace["logits"][:, LENGTH + 1 :] > 0
+
+        given = output[:, :-1, :BITS].reshape(len(asked), MOST, LENGTH, BITS)
+        each = agreement(given, batch.truth["vectors"][:, None], (2, 3))
+        content = np.mean(each, 0, where=counts <= asked[:, None])
+        marked = output[..., END_MARKER]
+        on_time = (marked.any(1) & (marked.argmax(1) == asked * LENGTH)).reshape(-1, MOST).mean(0)
+        return xr.Dataset(
+            {
+                "content_trained": content[:TRAINED].mean(),
+                "content_beyond": content[TRAINED:].mean(),
+                "end_trained": on_time[:TRAINED].mean(),
+                "end_beyond": on_time[CLEARLY_MORE - 1 :].mean(),
+                "content": ("repeats", content),
+                "end_on_time": ("repeats", on_time),
+            },
+            {"repeats": counts},
+        )
+
+    def judge(self, measured: xr.Dataset) -> Finding:
+        score = float(measured.content_beyond * (1 - measured.end_beyond))
+        if measured.content_trained < HOLDS or measured.end_trained < 0.5:
+            return Finding(FAILS, score)
+        if measured.content_beyond < HOLDS:
+            return Finding("content-fails", score)
+        return Finding(self.mechanism if measured.end_beyond < 0.5 else "keeps-count", score)
+
+
+CLAIM = Count()

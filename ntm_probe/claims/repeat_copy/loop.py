@@ -1,0 +1,97 @@
+"""Does the model read the same rows again for each repeat, and what sends it back?"""
+
+import numpy as np
+import xarray as xr
+
+from ntm_probe.claims.answers import BREAKS, HOLDS, agreement, answers, followed, state_after, traces
+from ntm_probe.claims.claim import FAILS, OTHER, Claim, Finding
+from ntm_probe.interventions.arithmetic import Set
+from ntm_probe.interventions.rows import WipeRows
+from ntm_probe.models.ntm import NTM
+from ntm_probe.tasks import Episodes, Task
+from ntm_probe.tasks.task import invert_item
+
+LENGTH, LONGER, REPEATS = 6, 9, 4
+CHANGED = 3  # The item that is inverted: too far from either end to be passing through the controller at a return.
+STORED = 0.1  # A row holds an item if it changes with it by this share of the most that any row does.
+
+
+class Loop(Claim):
+    name, order = "repeat-loop", 1
+    statement = 'It reads the same locations for each repeat, and returns to the start through a "goto" location.'
+    where = "§4.2, Figure 9"
+    observed = "Which rows hold an item when the input ends, and which row is written at the delimiter."
+    intervened = (
+        "After the first repeat, an item is inverted in the rows that first held it, or in all others. "
+        "The row written at the delimiter is wiped. The memory is replaced by that of a longer sequence."
+    )
+    mechanism = "goto-loop"
+    rivals = {
+        "copies": "it writes further copies: later repeats follow the new rows, and not the first ones",
+        "timed-loop": "it reads the same rows, but the controller times the return, even over a longer sequence's memory",
+    }
+    rule = "Every later repeat follows the changed rows, and with the goto row wiped the head does not return."
+    sentence = (
+        "When an item's first rows are inverted after one repeat, {follows_first_rows:.0%} of its bits follow in the "
+        "later repeat that follows least, against {follows_other_rows:.0%} for all other rows; with the goto row wiped, "
+        "later repeats agree with the items by {goto_wiped:.2f}."
+    )
+
+    def measure(self, model: NTM, task: Task, episodes: int) -> xr.Dataset:
+        longer = task.sample(episodes, length=LONGER, repeats=REPEATS)
+        items = longer.truth["vectors"][:, :LENGTH]
+        batch = task.build(longer.sizes | {"length": np.full(episodes, LENGTH)}, {"vectors": items})
+
+        def repeats(*interventions: Set | WipeRows) -> np.ndarray:
+            return answers(model, batch, *interventions).reshape(episodes, REPEATS, LENGTH, -1)
+
+        follows = xr.DataArray(
+            [
+                followed(repeats(edit)[:, :, CHANGED], 1 - items[:, None, CHANGED], (0, 2))
+                for edit in _changes(model, batch)
+            ],
+            {"changed": ["first rows", "other rows"], "repeat": np.arange(1, REPEATS + 1)},
+        )
+        goto = traces(model, batch, "write_weights")["write_weights"][:, LENGTH].argmax(-1)
+        wiped = repeats(WipeRows(goto, phase="delimiter"))
+        swapped = repeats(Set("memory", state_after(model, longer, LONGER)["memory"], phase="delimiter"))
+        going_on = swapped[:, 1, : LONGER - LENGTH]
+        first_rows, other_rows = follows.to_numpy()[:, 1:].min(1)
+        return xr.Dataset(
+            {
+                "intact": agreement(repeats(), items[:, None]),
+                "follows_first_rows": first_rows,
+                "follows_other_rows": other_rows,
+                "goto_wiped_first": agreement(wiped[:, 0, :-1], items[:, :-1]),
+                "goto_wiped": agreement(wiped[:, 1:, :-1], items[:, None, :-1]),
+                "returns_on_time": agreement(going_on, items[:, : LONGER - LENGTH]),
+                "reads_on": agreement(going_on, longer.truth["vectors"][:, LENGTH:]),
+                "follows": follows,
+            }
+        )
+
+    def judge(self, measured: xr.Dataset) -> Finding:
+        rereads = measured.follows_first_rows >= HOLDS
+        score = float(
+            (measured.follows_first_rows - measured.follows_other_rows) * (measured.intact - measured.goto_wiped)
+        )
+        if measured.intact < HOLDS:
+            return Finding(FAILS, score)
+        if rereads and measured.goto_wiped < BREAKS and measured.goto_wiped_first >= HOLDS:
+            return Finding(self.mechanism, score)
+        if rereads and measured.returns_on_time >= HOLDS:
+            return Finding("timed-loop", score)
+        return Finding("copies" if measured.follows_other_rows >= HOLDS and not rereads else OTHER, score)
+
+
+def _changes(model: NTM, batch: Episodes) -> list[Set]:
+    """Two ways to invert one item after the first repeat: in the rows that first held it, and in all the others."""
+    twin = batch.changed(vectors=invert_item(batch.truth["vectors"], np.full(len(batch), CHANGED)))
+    stored, twin_stored = (state_after(model, episodes, LENGTH)["memory"] for episodes in (batch, twin))
+    change = np.square(stored - twin_stored).sum(-1, keepdims=True)
+    first_rows = change > STORED * change.max(1, keepdims=True)
+    own, donor = (state_after(model, episodes, 2 * LENGTH)["memory"] for episodes in (batch, twin))
+    return [Set("memory", np.where(rows, donor, own), step=2 * LENGTH) for rows in (first_rows, ~first_rows)]
+
+
+CLAIM = Loop()

@@ -1,0 +1,196 @@
+"""`test`: each claim's finding in each seed, and the verdict over seeds."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from ntm_probe.analysis.subjects import Cohort, Source, Subject, gather, map_subjects
+from ntm_probe.analysis.tracking import track_heads
+from ntm_probe.claims.claim import FAILS, NO_MEMORY, OTHER, UNTESTED, Claim, Finding, claims_about
+from ntm_probe.errors import ProbeError, choose
+from ntm_probe.statistics.shares import verdict
+from ntm_probe.tasks import TASKS, Task
+
+MEANINGS = {
+    OTHER: "it performs the task, but passes the test of no named mechanism",
+    FAILS: "it does not perform the task well enough to have a mechanism",
+    NO_MEMORY: "the model has no memory and no heads for the claim to be about",
+    UNTESTED: "the model's settings rule out the intervention",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Examination:
+    """All that `test` finds."""
+
+    cohort: Cohort
+    claims: dict[str, Claim]
+    table: pd.DataFrame  # A row for each claim (and checkpoint): the verdict.
+    seeds: pd.DataFrame  # A row for each claim and seed (and checkpoint): its mechanism, score and deciding numbers.
+    measured: dict[str, xr.Dataset]  # By claim, with a leading `seed`; or `snapshot`, for all checkpoints.
+
+    @cached_property
+    def heads(self) -> pd.DataFrame:
+        """The same models' heads, as `track_heads` gives them."""
+        return track_heads(self.cohort, episodes=4)
+
+
+def examine(
+    source: Source,
+    claims: str | Sequence[str] | None = None,
+    task: Task | str | None = None,
+    *,
+    all_seeds: bool = False,
+    solved_below: float | None = None,
+    checkpoint: int | str | None = None,
+    episodes: int | None = None,
+    set: Mapping[str, Any] | None = None,
+    device: str = "auto",
+) -> Examination:
+    """As `test`, but with each seed's findings and measurements beside the verdicts."""
+    if episodes is not None and not (isinstance(episodes, int | np.integer) and episodes >= 1):
+        raise ProbeError(f"the number of episodes must be a whole number from 1 up, not {episodes!r}")
+    cohort = gather(source, task, set=set, checkpoint=checkpoint, solved_below=solved_below, device=device)
+    chosen = _choose_claims(cohort.task, claims)
+
+    def measure(job: tuple[Claim, Subject]) -> xr.Dataset:
+        claim, subject = job
+        if claim.needs_memory and not subject.model.has_memory:
+            measured, finding = xr.Dataset(), Finding(NO_MEMORY, np.nan)
+        else:
+            measured = claim.measure(subject.model, cohort.task, max(episodes or claim.episodes, claim.least_episodes))
+            finding = claim.judge(measured)
+        facts = {"solved": subject.solved is not False, "counted": all_seeds or subject.is_evidence}
+        return measured.assign_coords(subject.labels | facts | finding._asdict())
+
+    count = len(cohort.subjects)
+    results = map_subjects(measure, [(claim, subject) for claim in chosen.values() for subject in cohort.subjects])
+    measured = {name: _stack(results[index * count :][:count]) for index, name in enumerate(chosen)}
+    seeds = {name: _per_seed(claim, measured[name]) for name, claim in chosen.items()}
+    table = pd.DataFrame([row for name, claim in chosen.items() for row in _verdicts(claim, seeds[name], cohort)])
+    table.attrs["notes"] = _notes(chosen, cohort, all_seeds)
+    return Examination(cohort, chosen, table, pd.concat(seeds.values(), ignore_index=True), measured)
+
+
+def test(
+    source: Source,
+    claims: str | Sequence[str] | None = None,
+    task: Task | str | None = None,
+    *,
+    all_seeds: bool = False,
+    solved_below: float | None = None,
+    checkpoint: int | str | None = None,
+    episodes: int | None = None,
+    set: Mapping[str, Any] | None = None,
+    device: str = "auto",
+) -> pd.DataFrame:
+    """The paper's claims about the task (by default all), each with a verdict over the solved seeds.
+
+    `source` is a recording, or models with their `task`. `all_seeds` counts unsolved seeds too. `checkpoint` is a
+    number of sequences, or "all". `examine` also gives each seed's findings, and is what the plots take.
+    """
+    return examine(
+        source,
+        claims,
+        task,
+        all_seeds=all_seeds,
+        solved_below=solved_below,
+        checkpoint=checkpoint,
+        episodes=episodes,
+        set=set,
+        device=device,
+    ).table
+
+
+test.__test__ = False  # type: ignore[attr-defined]  # Or pytest would collect it from users' files that import it.
+
+
+def meaning(claim: Claim, mechanism: str) -> str:
+    """What it means to find that mechanism, as a clause."""
+    return {**MEANINGS, **claim.variants, **claim.rivals, claim.mechanism: "as the paper says"}[mechanism]
+
+
+def _choose_claims(task: Task, names: str | Sequence[str] | None) -> dict[str, Claim]:
+    known = claims_about(task.name)
+    if not known:
+        raise ProbeError(f"the paper makes no claims about task {task.name!r}; it does about: {', '.join(TASKS)}")
+    names = [names] if isinstance(names, str) else names or known
+    return {name: known[name] for name in (choose(f"{task.name} claim", name, known) for name in names)}
+
+
+def _stack(each: list[xr.Dataset]) -> xr.Dataset:
+    dim = "seed" if len({one["seed"].item() for one in each}) == len(each) else "snapshot"
+    labels = [name for name, coord in each[0].coords.items() if not coord.ndim]
+    return xr.concat(each, dim, data_vars="all", coords=labels, join="outer", compat="override")
+
+
+def _per_seed(claim: Claim, measured: xr.Dataset) -> pd.DataFrame:
+    labels = [name for name in ("seed", "sequences", "solved", "counted", "mechanism", "score") if name in measured]
+    numbers = [name for name, value in measured.items() if value.ndim == 1]
+    table = pd.DataFrame({"claim": claim.name} | {name: measured[name].to_numpy() for name in [*labels, *numbers]})
+    table.insert(len(labels), "supports", table["mechanism"].map(claim.is_supported_by))
+    return table
+
+
+def _verdicts(claim: Claim, seeds: pd.DataFrame, cohort: Cohort) -> list[dict[str, Any]]:
+    """Seeds keep snapshots at different times, so at each time every seed is represented by its latest."""
+    models = [subject.model for subject in cohort.subjects if subject.model.has_memory]
+    decided = next(filter(None, map(claim.decided_in_advance, models)), None)
+    if "sequences" not in seeds:
+        return [{"claim": claim.name} | _verdict(claim, seeds, decided)]
+    return [
+        {"claim": claim.name, "sequences": int(sequences)}
+        | _verdict(claim, seeds[seeds["sequences"] <= sequences].drop_duplicates("seed", keep="last"), decided)
+        for sequences in np.unique(seeds["sequences"])
+    ]
+
+
+def _verdict(claim: Claim, seeds: pd.DataFrame, decided: str | None) -> dict[str, Any]:
+    counted = seeds[seeds["counted"]]
+    found, supporting = counted["mechanism"].value_counts(), int(counted["supports"].sum())
+    result = verdict(supporting, len(counted))
+    reason, mechanism, evidence = result.reason, None, ""
+    if len(counted):
+        mechanism = str(found.index[0])
+        if mechanism not in (NO_MEMORY, UNTESTED):
+            typical = counted[counted["mechanism"] == mechanism].median(numeric_only=True)
+            evidence = claim.sentence.format(**typical)
+        if mechanism != claim.mechanism:
+            reason += f" The commonest finding is {mechanism}: {meaning(claim, mechanism)}."
+    else:
+        reason = "No seed solved the task, so there is no evidence either way."
+    return {
+        "verdict": "inconclusive" if decided else result.verdict,
+        "seeds": len(counted),
+        "seeds_supporting": supporting,
+        "unsolved": int((~seeds["solved"]).sum()),
+        "mechanism": mechanism,
+        "mechanisms": ", ".join(f"{name} {count}" for name, count in found.items()),
+        "score": counted["score"].dropna().median(),
+        "low": result.share.low if len(counted) else np.nan,
+        "high": result.share.high if len(counted) else np.nan,
+        "evidence": evidence,
+        "reason": f"The settings decide this in advance. {decided}" if decided else reason,
+        "statement": claim.statement,
+    }
+
+
+def _notes(claims: dict[str, Claim], cohort: Cohort, all_seeds: bool) -> list[str]:
+    notes, subjects = [], cohort.subjects
+    left_out = [str(subject.seed) for subject in subjects if not subject.is_evidence]
+    if left_out and not all_seeds:
+        notes.append(
+            f"Unsolved, and so no evidence either way: seed{'s' * (len(left_out) > 1)} {', '.join(left_out)}. "
+            "--all-seeds counts them, and --solved-below sets another bar."
+        )
+    if len({subject.sequences for subject in subjects}) > 1:
+        notes.append("At each number of sequences, every seed counts with its latest snapshot, solved or not.")
+    for claim in claims.values():
+        caveats = {claim.caveat(subject.model) for subject in subjects if subject.model.has_memory}
+        notes += [f"{claim.name}: {caveat}" for caveat in sorted(filter(None, caveats))]
+    return notes

@@ -1,0 +1,83 @@
+"""`ntm_probe test`."""
+
+from __future__ import annotations
+
+import textwrap
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ntm_probe.cli import options
+from ntm_probe.cli.tables import check_format, note, print_table
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+BRIEF = ["claim", "sequences", "verdict", "seeds", "seeds_supporting", "unsolved", "score", "mechanisms"]
+
+
+def test(
+    recording: options.Recording,
+    claims: Annotated[
+        list[str] | None, typer.Argument(metavar="[CLAIM...]", help="By default, all the claims about the task.")
+    ] = None,
+    all_seeds: Annotated[bool, typer.Option("--all-seeds", help="Count unsolved seeds as evidence too.")] = False,
+    solved_below: options.SolvedBelow = None,
+    checkpoint: options.Checkpoint = None,
+    episodes: Annotated[
+        int | None,
+        typer.Option("--episodes", min=1, metavar="N", help="Episodes in each run; each claim has a default."),
+    ] = None,
+    set: options.Set = None,
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            "--output",
+            "-o",
+            metavar="DIR|FILE",
+            help="Save figures and per-seed data in a folder, or beside a main figure: .png, .svg or .pdf.",
+        ),
+    ] = None,
+    format: options.Format = "table",
+    device: options.Device = "auto",
+) -> None:
+    """Test the paper's claims about the mechanism, and give a verdict on each."""
+    format = check_format(format)
+    if output is not None:
+        from ntm_probe.reports.findings import check_destination, save_findings
+
+        check_destination(output)
+    from ntm_probe.claims.verdicts import examine
+
+    examination = examine(
+        recording,
+        claims,
+        all_seeds=all_seeds,
+        solved_below=solved_below,
+        checkpoint=checkpoint,
+        episodes=episodes,
+        set=options.assignments(set),
+        device=device,
+    )
+    if format == "table":
+        _print_in_words(examination.table)
+    else:
+        print_table(examination.table, format)
+    if output is not None:
+        main, *others = save_findings(examination, output)
+        note(f"Saved {main}, and {len(others)} more files beside it.")
+
+
+def _print_in_words(table: pd.DataFrame) -> None:
+    """The short columns as a table, and under it the sentences about each claim's last row."""
+    brief = table.filter(BRIEF)
+    brief.attrs = {}
+    print_table(brief)
+    for row in table.drop_duplicates("claim", keep="last").to_dict("records"):
+        when = f" after {row['sequences']:,} sequences" if "sequences" in row else ""
+        print(f"\n{row['claim']} is {row['verdict']}{when}. The paper: {row['statement']}")
+        for sentence in filter(None, (row["reason"], row["evidence"])):
+            print(textwrap.fill(sentence, 120, initial_indent="  ", subsequent_indent="  ", break_on_hyphens=False))
+    for sentence in table.attrs["notes"]:
+        note(f"\n{sentence}")

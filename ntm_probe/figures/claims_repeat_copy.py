@@ -1,0 +1,45 @@
+"""The evidence for each claim about repeat copy."""
+
+import xarray as xr
+from matplotlib.figure import Figure
+
+from ntm_probe.claims.repeat_copy.count import TRAINED
+from ntm_probe.figures.claims import AGREEMENT, draw_conditions, draw_seeds
+from ntm_probe.figures.style import BLUE, GREY, ORANGE, new_figure, styled
+
+
+@styled()
+def plot_loop(measured: xr.Dataset) -> Figure:
+    figure = new_figure(9, 3.2)
+    follows, numbers = figure.subplots(1, 2)
+    for rows, colour in zip(measured["changed"].to_numpy(), (BLUE, ORANGE), strict=True):
+        draw_seeds(follows, measured["follows"].sel(changed=rows), colour, rows)
+    follows.set(title="An item is inverted after repeat 1", xlabel="repeat", xticks=measured["repeat"])
+    follows.set(ylabel="bits that follow (share)", ylim=(-0.05, 1.05))
+    follows.legend(title="in the")
+    labels = {
+        "intact": "intact",
+        "goto_wiped_first": "goto row wiped: first repeat",
+        "goto_wiped": "goto row wiped: later repeats",
+        "returns_on_time": "longer memory: returns on time",
+        "reads_on": "longer memory: reads on",
+    }
+    draw_conditions(numbers, measured, labels)
+    return figure
+
+
+@styled()
+def plot_count(measured: xr.Dataset) -> Figure:
+    figure = new_figure(9, 3)
+    content, end = figure.subplots(1, 2, sharex=True)
+    draw_seeds(content, measured["content"])
+    draw_seeds(end, measured["end_on_time"], ORANGE)
+    content.set(title="Content", xlabel="repeat", ylabel=AGREEMENT, ylim=(-0.1, 1.05))
+    end.set(title="End marker", xlabel="repeats asked for", ylabel="on time (share of episodes)", ylim=(-0.1, 1.05))
+    for axes in (content, end):
+        axes.axvline(TRAINED + 0.5, color=GREY, linestyle="--", linewidth=0.8)
+        axes.set_xticks([1, 5, 10, 15, 20])
+    return figure
+
+
+PLOTS = {"repeat-loop": plot_loop, "repeat-count": plot_count}

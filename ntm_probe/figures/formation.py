@@ -1,0 +1,84 @@
+"""How an algorithm forms: each claim's score and each head's habits over training, beside the learning curve."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter
+
+from ntm_probe.analysis.tracking import MODES
+from ntm_probe.claims.verdicts import Examination
+from ntm_probe.errors import ProbeError
+from ntm_probe.figures.claims import legend_entries, mechanism_colours
+from ntm_probe.figures.style import FAINT, GREY, HEAD_COLOURS, INK, ORANGE, PURPLE, new_figure, styled
+
+COLUMNS = 3
+MODE_COLOURS = dict(zip(MODES, (ORANGE, PURPLE, FAINT), strict=True))
+
+
+@styled()
+def plot_formation(examination: Examination) -> Figure:
+    """For `examine(recording, checkpoint="all")`. Time counts from each seed's `solved_at`, or else from its end."""
+    cohort = examination.cohort
+    if "sequences" not in examination.seeds or cohort.recording is None:
+        raise ProbeError('this figure needs snapshots: examine a recording with checkpoint="all"')
+    zero = {one.seed: one.sequences if one.solved_at is None else one.solved_at for one in cohort.subjects}
+    solved = {one.seed for one in cohort.subjects if one.solved_at is not None}
+
+    def aligned(table: pd.DataFrame) -> pd.DataFrame:
+        return table.assign(time=table["sequences"] - table["seed"].map(zero), ever_solved=table["seed"].isin(solved))
+
+    heads = aligned(_over_all_phases(examination.heads)).groupby("head") if cohort.subjects[0].model.has_memory else []
+    count = 1 + len(examination.claims) + 2 * len(heads)
+    rows, columns = -(-count // COLUMNS), min(count, COLUMNS)
+    figure = new_figure(10, 0.7 + 2 * rows)
+    panels = (
+        figure.add_subplot(rows, columns, place + 1, sharex=next(iter(figure.axes), None)) for place in range(count)
+    )
+
+    curves = aligned(cohort.recording.curves).dropna(subset="validation")
+    _draw_lines(learning := next(panels), curves, "validation", INK)
+    learning.set(title="learning curve", ylabel="validation (bits)")
+    for name, seeds in aligned(examination.seeds).groupby("claim", sort=False):
+        _draw_lines(axes := next(panels), seeds, "score", GREY)
+        palette = mechanism_colours(examination.claims[name])
+        axes.scatter(seeds["time"], seeds["score"], s=9, c=seeds["mechanism"].map(palette).tolist(), zorder=3)
+        axes.legend(handles=legend_entries(palette, seeds["mechanism"].unique()), fontsize=6.5, handletextpad=0)
+        axes.set(title=name, ylabel="score")
+        axes.update_datalim([(0, 0), (0, 1)])
+    for name, head in heads:
+        _draw_lines(axes := next(panels), head, "focus", HEAD_COLOURS[name.split()[0]])
+        axes.set(title=f"{name}: sharpness", ylabel="largest weight", ylim=(0, 1.05))
+    for name, head in heads:
+        _draw_modes(axes := next(panels), head)
+        axes.set(title=f"{name}: addressing mode", ylabel="share of steps", ylim=(0, 1))
+    if len(heads):
+        figure.axes[-1].legend(fontsize=6.5, frameon=True)
+
+    for axes in figure.axes:
+        axes.axvline(0, color=GREY, linestyle="--", linewidth=0.8)
+    learning.xaxis.set_major_formatter(EngFormatter(sep=""))
+    unsolved = "; dotted seeds never did, and count from their end" * (len(solved) < len(zero))
+    figure.supxlabel(f"sequences since the seed solved the task{unsolved}", fontsize=9)
+    figure.suptitle(f"{cohort.name}: how the mechanism for {cohort.task.name} forms")
+    return figure
+
+
+def _over_all_phases(heads: pd.DataFrame) -> pd.DataFrame:
+    """Each head's means, with each phase weighted by its steps."""
+    keys, measures = [heads[name] for name in ("head", "seed", "sequences")], ["focus", *MODES]
+    totals = heads[measures].mul(heads["steps"], axis=0).groupby(keys).sum()
+    return totals.div(heads["steps"].groupby(keys).sum(), axis=0).reset_index()
+
+
+def _draw_lines(axes: Axes, table: pd.DataFrame, column: str, colour: str) -> None:
+    for (_, is_solved), seed in table.groupby(["seed", "ever_solved"]):
+        axes.plot(seed["time"], seed[column], "-" if is_solved else ":", color=colour, linewidth=0.8, alpha=0.7)
+
+
+def _draw_modes(axes: Axes, head: pd.DataFrame) -> None:
+    """The mean over seeds, each of which holds its first and last values outside its own run."""
+    head = head[head["ever_solved"]] if head["ever_solved"].any() else head
+    times, seeds = np.unique(head["time"]), [seed for _, seed in head.groupby("seed")]
+    shares = [np.mean([np.interp(times, seed["time"], seed[mode]) for seed in seeds], 0) for mode in MODES]
+    axes.stackplot(times, shares, labels=MODES, colors=MODE_COLOURS.values())

@@ -1,0 +1,19 @@
+"""Copy in a way that no claim names: half of each item's bits go through memory, and half stay in the controller."""
+
+import torch
+from torch import Tensor
+
+from ntm_probe.models.scripted.buffer import Buffer
+from ntm_probe.models.scripted.program import CERTAIN, Head, Registers
+from ntm_probe.tasks.copy import BITS
+
+
+class Split(Buffer):
+    def heads(self, now: Registers) -> list[Head]:
+        return [self.reader(now), self.writer(now)]
+
+    def respond(self, now: Registers, reads: Tensor) -> Tensor:
+        return CERTAIN * torch.cat([now.front[:, : BITS // 2], reads[:, 0, BITS // 2 : BITS]], -1)
+
+
+build = Split.build

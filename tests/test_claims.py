@@ -1,0 +1,126 @@
+"""Every claim against scripted models, whose mechanism is known, and the verdict over seeds."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import ntm_probe
+from ntm_probe.analysis.subjects import Cohort, Subject
+from ntm_probe.claims.claim import FAILS, NO_MEMORY, OTHER, UNTESTED
+from ntm_probe.models.build import build_network
+from ntm_probe.models.scripted import SCRIPTS, build_script
+from ntm_probe.models.settings import NetworkSettings, ScriptSettings
+from ntm_probe.tasks import TASKS
+from tests.claim_cases import CASES, NOISE
+
+CLAIMS = {name: claim for task in TASKS for name, claim in ntm_probe.claims_about(task).items()}
+
+
+class Anonymous(ntm_probe.Controller):
+    """A controller with nothing to know it by but what it does."""
+
+    def __init__(self, controller):
+        super().__init__()
+        for name in ("inputs", "outputs", "read_heads", "write_heads", "max_shift", "recurrent"):
+            setattr(self, name, getattr(controller, name))
+        for name in ("initial_state", "think", "emit", "answer"):
+            setattr(self, name, getattr(controller, name))
+
+    initial_state = think = emit = answer = None
+
+
+def script(name, seed, without=(), **settings):
+    model = build_script(name, ScriptSettings(**{**SCRIPTS[name].defaults, **settings}), seed)
+    return ntm_probe.NTM(
+        Anonymous(model.controller), model.initial_memory, without, model.input_gain, model.input_centre
+    )
+
+
+def networks(task, count=1, **settings):
+    """Untrained networks, as the unsolved seeds that they are."""
+    models = [build_network(TASKS[task], NetworkSettings(**settings), seed) for seed in range(count)]
+    return Cohort(TASKS[task], "untrained", [Subject(seed, model, False) for seed, model in enumerate(models)])
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: f"{case.claim}:{case.model}")
+def test_the_known_mechanism_is_found(case):
+    models = [script(case.model, seed, **{"noise": NOISE * (seed >= 3), **case.settings}) for seed in range(6)]
+    found = ntm_probe.examine(models, case.claim, SCRIPTS[case.model].task, episodes=getattr(case, "episodes", 8))
+    assert found.seeds["mechanism"].tolist() == [case.mechanism] * 6
+    row, supports = found.table.iloc[0], CLAIMS[case.claim].is_supported_by(case.mechanism)
+    assert (row.verdict, row.seeds, row.seeds_supporting) == ("supported" if supports else "refuted", 6, 6 * supports)
+    assert row.mechanisms == f"{case.mechanism} 6"
+    assert row.evidence and "nan" not in row.evidence.split()
+
+
+@pytest.mark.parametrize("name", CLAIMS)
+def test_each_claim_has_a_case_for_and_a_named_case_against(name):
+    claim, found = CLAIMS[name], {case.mechanism for case in CASES if case.claim == name}
+    assert any(map(claim.is_supported_by, found))
+    assert found & set(claim.rivals)
+    assert found <= {claim.mechanism, *claim.variants, *claim.rivals, OTHER}
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_a_plain_lstm_supports_no_claim_about_memory(task):
+    names = [name for name, claim in ntm_probe.claims_about(task).items() if claim.needs_memory]
+    table = ntm_probe.test(networks(task, 6, read_heads=0, write_heads=0, units=8), names, all_seeds=True)
+    assert set(table["verdict"]) == {"refuted"} and set(table["mechanism"]) == {NO_MEMORY}
+    assert table["reason"].str.contains("no memory").all()
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_an_untrained_network_supports_no_claim(task):
+    table = ntm_probe.test(networks(task, locations=32, units=16), all_seeds=True, episodes=8)
+    about_memory = table[[CLAIMS[name].needs_memory for name in table["claim"]]]
+    assert set(table["seeds_supporting"]) == {0} and set(about_memory["mechanism"]) == {FAILS}
+    assert about_memory["reason"].str.contains("does not perform the task|in advance").all()
+
+
+def test_unsolved_seeds_are_shown_but_are_no_evidence():
+    cohort = networks("copy", 3, locations=32, units=16)
+    scripts = [Subject(seed, script("scripted-rewind", seed, locations=32), True) for seed in range(3, 9)]
+    mixed = replace(cohort, subjects=cohort.subjects + scripts)
+    found = ntm_probe.examine(mixed, "Copy_Array", episodes=8)
+    assert found.table.loc[0, ["verdict", "seeds", "unsolved"]].tolist() == ["supported", 6, 3]
+    assert "seeds 0, 1, 2" in found.table.attrs["notes"][0]
+    assert np.allclose(found.seeds["score"], [0] * 3 + [1] * 6, atol=0.15)
+
+    row = ntm_probe.test(mixed, "copy-array", all_seeds=True, episodes=8).iloc[0]
+    assert (row.verdict, row.seeds, row.mechanisms) == ("inconclusive", 9, "array 6, fails-task 3")
+    assert "split" in row.reason
+
+    row = ntm_probe.test(cohort, "copy-array", episodes=8).iloc[0]
+    assert (row.verdict, row.seeds) == ("inconclusive", 0) and "No seed solved" in row.reason
+
+
+def test_too_few_seeds_give_no_verdict():
+    row = ntm_probe.test(script("scripted-rewind", 0, confidence=1), "copy-sharpening", "copy", episodes=1).iloc[0]
+    assert (row.verdict, row.mechanism) == ("inconclusive", "sharp-enough") and "at least 6 seeds" in row.reason
+
+
+def test_settings_that_decide_a_claim_give_no_verdict():
+    models = [script("scripted-wait", seed, ["content"], locations=16) for seed in range(6)]
+    row = ntm_probe.test(models, "copy-rewind", "copy", episodes=8).iloc[0]
+    assert (row.verdict, row.mechanisms) == ("inconclusive", "waits 6") and "no content addressing" in row.reason
+
+    row = ntm_probe.test(
+        networks("copy", initial_memory="learned", locations=16), "copy-capacity", all_seeds=True
+    ).iloc[0]
+    assert (row.verdict, row.mechanism) == ("inconclusive", UNTESTED) and "cannot be enlarged" in row.reason
+
+
+def test_the_symmetry_of_a_constant_memory_is_pointed_out():
+    for name, noted in {"scripted-rewind": True, "scripted-chain": False}.items():
+        notes = ntm_probe.test(script(name, 0, locations=16), "copy-relative-shift", "copy", episodes=8).attrs["notes"]
+        assert any("rows are identical" in note for note in notes) == noted
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [({"claims": "recall-lookup"}, "unknown copy claim.*copy-array"), ({"episodes": 0}, "number of episodes")],
+)
+def test_bad_input_is_named(arguments, message):
+    with pytest.raises(ntm_probe.ProbeError, match=message):
+        ntm_probe.test(script("scripted-wait", 0), task="copy", **arguments)
