@@ -119,8 +119,8 @@ def _choose_claims(task: Task, names: str | Sequence[str] | None) -> dict[str, C
     known = claims_about(task.name)
     if not known:
         raise ProbeError(f"the paper makes no claims about task {task.name!r}; it does about: {', '.join(TASKS)}")
-    names = [names] if isinstance(names, str) else names or known
-    return {name: known[name] for name in (choose(f"{task.name} claim", name, known) for name in names)}
+    wanted = [names] if isinstance(names, str) else names or list(known)
+    return {name: known[name] for name in (choose(f"{task.name} claim", name, known) for name in wanted)}
 
 
 def _stack(each: list[xr.Dataset]) -> xr.Dataset:

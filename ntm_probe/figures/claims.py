@@ -98,7 +98,7 @@ def draw_conditions(axes: Axes, measured: xr.Dataset, labels: Mapping[str, str],
 
 
 def draw_seeds(axes: Axes, curves: xr.DataArray, colour: str = BLUE, label: str | None = None) -> None:
-    """A thin line for each seed of [seed, x], dotted if it is unsolved, and a thick one for the solved seeds' median."""
+    """A thin line for each seed of [seed, x], dotted if unsolved, and a thick one for the solved seeds' median."""
     x, solved = curves[curves.dims[1]], curves["solved"].to_numpy()
     for curve, is_solved in zip(curves.to_numpy(), solved, strict=True):
         axes.plot(x, curve, "-" if is_solved else ":", color=colour, linewidth=0.6, alpha=0.5)

@@ -30,8 +30,10 @@ def plot_loop(measured: xr.Dataset) -> Figure:
 
 @styled()
 def plot_count(measured: xr.Dataset) -> Figure:
-    figure = new_figure(9, 3)
-    content, end = figure.subplots(1, 2, sharex=True)
+    figure = new_figure(10, 3)
+    content, end, probes = figure.subplots(1, 3, width_ratios=[3, 3, 2])
+    draw_conditions(probes, measured, {"probe_trained": "1 to 10", "probe_beyond": "11 to 20"}, "R², beyond the step's")
+    probes.set(title="Probe for repeats left", ylabel="repeats asked for")
     draw_seeds(content, measured["content"])
     draw_seeds(end, measured["end_on_time"], ORANGE)
     content.set(title="Content", xlabel="repeat", ylabel=AGREEMENT, ylim=(-0.1, 1.05))

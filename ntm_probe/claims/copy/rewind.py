@@ -50,7 +50,7 @@ class Rewind(Claim):
             by = np.resize([length // 2, -(length // 2)], episodes)
             return [Roll("read_weights", by, step=step), Set("read_vector", trace["read_vector"][:, step], step=step)]
 
-        conditions = {
+        conditions: dict[str, list[Intervention]] = {
             "intact": [],
             "no_content": without(model, "read-content"),
             "late": displaced(last),

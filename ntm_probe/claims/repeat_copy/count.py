@@ -3,10 +3,11 @@
 import numpy as np
 import xarray as xr
 
+from ntm_probe.analysis.probes import fit_probe
 from ntm_probe.claims.answers import HOLDS, agreement, traces
 from ntm_probe.claims.claim import FAILS, Claim, Finding
 from ntm_probe.models.ntm import NTM
-from ntm_probe.tasks import Task
+from ntm_probe.tasks import Episodes, Task
 from ntm_probe.tasks.repeat_copy import BITS, END_MARKER
 
 LENGTH = 10
@@ -53,6 +54,8 @@ class Count(Claim):
                 "content_beyond": content[TRAINED:].mean(),
                 "end_trained": on_time[:TRAINED].mean(),
                 "end_beyond": on_time[CLEARLY_MORE - 1 :].mean(),
+                "probe_trained": _probe_gain(model, task.sample(episodes, length=3, repeats=(1, TRAINED))),
+                "probe_beyond": _probe_gain(model, task.sample(episodes, length=3, repeats=(TRAINED + 1, MOST))),
                 "content": ("repeats", content),
                 "end_on_time": ("repeats", on_time),
             },
@@ -66,6 +69,13 @@ class Count(Claim):
         if measured.content_beyond < HOLDS:
             return Finding("content-fails", score)
         return Finding(self.mechanism if measured.end_beyond < 0.5 else "keeps-count", score)
+
+
+def _probe_gain(model: NTM, episodes: Episodes) -> float:
+    """The share of the variance in the repeats left that the controller explains, of what the step number does not."""
+    variable = "controller_cell" if "controller_cell" in model.shapes else "controller"
+    found = fit_probe(model, episodes, variable, "repeats_left")
+    return found.gain / (1 - found.baselines)
 
 
 CLAIM = Count()
