@@ -51,3 +51,9 @@ from .figures.ablate import plot_ablations as plot_ablations
 from .figures.compare import plot_comparison as plot_comparison
 from .figures.curves import plot_curves as plot_curves
 from .figures.evaluate import plot_evaluation as plot_evaluation
+from .analysis.summary import summary as summary
+from .recording.record import record as record
+from .recording.store import Recording as Recording
+from .recording.store import load as load
+from .training.listing import settings as settings
+from .reports.report import report as report

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from ntm_probe.errors import choose
 
@@ -26,7 +26,7 @@ def print_table(table: pd.DataFrame, format: str = "table") -> None:
     elif format == "csv":
         print(to_csv(table), end="")
     else:
-        print(table.astype(object).where(table.notna(), "–").map(_cell).to_string(index=False))
+        print(_aligned(table))
     for sentence in table.attrs.get("notes", []):
         note(sentence)
 
@@ -36,9 +36,16 @@ def note(sentence: str) -> None:
     print(sentence, file=sys.stderr)
 
 
-def _cell(value: Any) -> str:
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    if isinstance(value, float):
-        return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3g}" if abs(value) < 100 else f"{value:.0f}"
-    return f"{value:,}" if isinstance(value, int) else str(value)
+def _aligned(table: pd.DataFrame) -> str:
+    """Text to the left and numbers to the right. Lines are never wrapped, so that they can be searched."""
+    from rich.cells import cell_len
+
+    from ntm_probe.reports.export import cell_texts
+
+    columns = []
+    for name, *cells in zip(table.columns, *cell_texts(table), strict=True):
+        texts, is_text = [str(name), *cells], any(isinstance(value, str) for value in table[name])
+        width = max(map(cell_len, texts))
+        gaps = (" " * (width - cell_len(text)) for text in texts)
+        columns.append([text + gap if is_text else gap + text for text, gap in zip(texts, gaps, strict=True)])
+    return "\n".join("  ".join(row).rstrip() for row in zip(*columns, strict=True))

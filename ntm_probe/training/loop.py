@@ -78,7 +78,12 @@ def _round(learner: Learner, task: Task, training: TrainingSettings, states: lis
             costs.append(cost)
 
     validation = fixed_episodes(task, Stream.VALIDATION, training.validation_episodes)
-    results = torch.stack(costs, 1).mean(1).tolist(), learner.logits(validation), learner.parameters.cpu(), moments.cpu().unbind(1)
+    results = (
+        torch.stack(costs, 1).mean(1).tolist(),
+        learner.logits(validation),
+        learner.parameters.cpu(),
+        moments.cpu().unbind(1),
+    )
     for state, cost, logits, parameters, own_moments in zip(states, *results, strict=True):
         if state.status == "training":
             state.arrays |= {"parameters": parameters.numpy().copy(), "moments": own_moments.numpy().copy()}

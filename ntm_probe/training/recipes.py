@@ -15,28 +15,108 @@ MODELS: dict[str, Recipe] = {
 
 DEFAULT: dict[str, dict[str, Recipe]] = {
     "copy": {
-        "ntm-lstm": dict(signed_bits=True, read_gate_bias=-3, write_gate_bias=-3, validate_every=500, max_sequences=15000, patience=6),
-        "ntm-ff": dict(signed_bits=True, read_gate_bias=-3, write_gate_bias=-3, sharpness_bias=1, head_gain=0.3, validate_every=500, max_sequences=20000, patience=6),
+        "ntm-lstm": dict(
+            signed_bits=True, read_gate_bias=-3, write_gate_bias=-3, validate_every=500, max_sequences=15000, patience=6
+        ),
+        "ntm-ff": dict(
+            signed_bits=True,
+            read_gate_bias=-3,
+            write_gate_bias=-3,
+            sharpness_bias=1,
+            head_gain=0.3,
+            validate_every=500,
+            max_sequences=20000,
+            patience=6,
+        ),
         "lstm-matched": dict(signed_bits=True),
     },
     "repeat-copy": {
-        "ntm-lstm": dict(signed_bits=True, read_gate_bias=-2, write_gate_bias=-2, curriculum=15000, curriculum_size="repeats", max_sequences=100_000),
-        "ntm-ff": dict(signed_bits=True, read_gate_bias=-2, write_gate_bias=-2, curriculum=15000, curriculum_size="repeats", max_sequences=100_000),
+        "ntm-lstm": dict(
+            signed_bits=True,
+            read_gate_bias=-2,
+            write_gate_bias=-2,
+            curriculum=15000,
+            curriculum_size="repeats",
+            max_sequences=100_000,
+        ),
+        "ntm-ff": dict(
+            signed_bits=True,
+            read_gate_bias=-2,
+            write_gate_bias=-2,
+            curriculum=15000,
+            curriculum_size="repeats",
+            max_sequences=100_000,
+        ),
         "lstm-matched": dict(signed_bits=True),
     },
     "recall": {
-        "ntm-lstm": dict(signed_bits=True, learning_rate=6e-3, batch=8, clip=1, write_gate_bias=-4, erase_bias=-2, head_gain=0.3, max_sequences=50_000),
-        "ntm-ff": dict(signed_bits=True, learning_rate=6e-3, batch=8, clip=1, write_gate_bias=-4, erase_bias=-2, head_gain=0.3, max_sequences=50_000),
+        "ntm-lstm": dict(
+            signed_bits=True,
+            learning_rate=6e-3,
+            batch=8,
+            clip=1,
+            write_gate_bias=-4,
+            erase_bias=-2,
+            head_gain=0.3,
+            max_sequences=50_000,
+        ),
+        "ntm-ff": dict(
+            signed_bits=True,
+            learning_rate=6e-3,
+            batch=8,
+            clip=1,
+            write_gate_bias=-4,
+            erase_bias=-2,
+            head_gain=0.3,
+            max_sequences=50_000,
+        ),
         "lstm-matched": dict(signed_bits=True),
     },
     "ngrams": {
-        "ntm-lstm": dict(signed_bits=True, initial_memory="learned", read_gate_bias=2, write_gate_bias=2, read_strength_bias=5, write_strength_bias=5, max_sequences=60_000, validation_episodes=64),
-        "ntm-ff": dict(signed_bits=True, learning_rate=1e-3, initial_memory="learned", read_gate_bias=2, write_gate_bias=2, read_strength_bias=5, write_strength_bias=5, max_sequences=60_000, validation_episodes=64),
+        "ntm-lstm": dict(
+            signed_bits=True,
+            initial_memory="learned",
+            read_gate_bias=2,
+            write_gate_bias=2,
+            read_strength_bias=5,
+            write_strength_bias=5,
+            max_sequences=60_000,
+            validation_episodes=64,
+        ),
+        "ntm-ff": dict(
+            signed_bits=True,
+            learning_rate=1e-3,
+            initial_memory="learned",
+            read_gate_bias=2,
+            write_gate_bias=2,
+            read_strength_bias=5,
+            write_strength_bias=5,
+            max_sequences=60_000,
+            validation_episodes=64,
+        ),
         "lstm-matched": dict(signed_bits=True),
     },
     "sort": {
-        "ntm-lstm": dict(signed_bits=True, learning_rate=6e-3, batch=16, clip=1, number_gain=3, read_gate_bias=2, write_gate_bias=-3, max_sequences=900_000),
-        "ntm-ff": dict(signed_bits=True, learning_rate=6e-3, batch=16, clip=1, number_gain=3, read_gate_bias=2, write_gate_bias=-3, max_sequences=900_000),
+        "ntm-lstm": dict(
+            signed_bits=True,
+            learning_rate=6e-3,
+            batch=16,
+            clip=1,
+            number_gain=3,
+            read_gate_bias=2,
+            write_gate_bias=-3,
+            max_sequences=900_000,
+        ),
+        "ntm-ff": dict(
+            signed_bits=True,
+            learning_rate=6e-3,
+            batch=16,
+            clip=1,
+            number_gain=3,
+            read_gate_bias=2,
+            write_gate_bias=-3,
+            max_sequences=900_000,
+        ),
         "lstm-matched": dict(signed_bits=True),
     },
 }
@@ -48,6 +128,13 @@ PAPER = {
     "recall": {"ntm-ff": (4, 1, 256, 1e-4), "ntm-lstm": (1, 1, 100, 1e-4), "lstm": (0, 3, 256, 1e-4)},
     "ngrams": {"ntm-ff": (1, 1, 100, 3e-5), "ntm-lstm": (1, 1, 100, 3e-5), "lstm": (0, 3, 128, 1e-4)},
     "sort": {"ntm-ff": (8, 1, 512, 3e-5), "ntm-lstm": (5, 2, 100, 3e-5), "lstm": (0, 3, 128, 3e-5)},
+}
+PAPER_PARAMETERS = {
+    "copy": {"ntm-ff": 17_162, "ntm-lstm": 67_561, "lstm": 1_352_969},
+    "repeat-copy": {"ntm-ff": 16_712, "ntm-lstm": 66_111, "lstm": 5_312_007},
+    "recall": {"ntm-ff": 146_845, "ntm-lstm": 70_330, "lstm": 1_344_518},
+    "ngrams": {"ntm-ff": 14_656, "ntm-lstm": 61_749, "lstm": 331_905},
+    "sort": {"ntm-ff": 508_305, "ntm-lstm": 269_038, "lstm": 384_424},
 }
 PAPER_TRAINING = {"optimiser": "rmsprop", "batch": 1, "clip": 10, "hold": 1, "max_sequences": 1_000_000}
 

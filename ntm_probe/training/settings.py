@@ -32,12 +32,19 @@ class Settings:
 
     def flat(self) -> dict[str, Any]:
         """Every setting that applies to this model, by key."""
-        head = {"task": self.task, "model": self.model, "recipe": self.recipe, "without": "+".join(self.without) or "none"}
+        head = {
+            "task": self.task,
+            "model": self.model,
+            "recipe": self.recipe,
+            "without": "+".join(self.without) or "none",
+        }
         return head | {key: getattr(group, key) for key, group in self.groups().items()}
 
     def groups(self) -> dict[str, Group]:
         """The group that each applicable key belongs to."""
-        groups = {key: group for group in (self.architecture, self.training) if group for key in type(group).model_fields}
+        groups = {
+            key: group for group in (self.architecture, self.training) if group for key in type(group).model_fields
+        }
         if isinstance(self.architecture, NetworkSettings) and not self.architecture.read_heads:
             return {key: group for key, group in groups.items() if group is self.training or key in _WITHOUT_MEMORY}
         return groups
@@ -64,7 +71,9 @@ class Settings:
         model, recipe = _model_for(task, values.pop("model")), choose("recipe", values.pop("recipe"), RECIPES)
         without = values.pop("without")
         if model in SCRIPTS:
-            return cls(task.name, model, recipe, _mechanisms(without, True, True), ScriptSettings().updated(values), None)
+            return cls(
+                task.name, model, recipe, _mechanisms(without, True, True), ScriptSettings().updated(values), None
+            )
 
         for_training = {key: values.pop(key) for key in TrainingSettings.model_fields if key in values}
         network, training = NetworkSettings().updated(MODELS[model] | values), TrainingSettings().updated(for_training)

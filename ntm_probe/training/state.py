@@ -25,6 +25,8 @@ class SeedState:
     seconds: float = 0.0
     attempt: int = 0
     attempt_began: int = 0  # In sequences.
+    engines: list[str] = field(default_factory=list)  # More than one if it was resumed on another.
+    devices: list[str] = field(default_factory=list)
     curve: list[Point] = field(default_factory=list)
     arrays: dict[str, np.ndarray] = field(default_factory=dict)  # `parameters`, `moments` and `best`, all flat.
     snapshots: dict[int, np.ndarray] = field(default_factory=dict)  # Parameters, by sequences.

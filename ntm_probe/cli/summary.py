@@ -1,0 +1,22 @@
+"""ntm_probe summary"""
+
+import ntm_probe
+from ntm_probe.cli import options
+from ntm_probe.cli.tables import check_format, print_table
+
+
+def summary(
+    recordings: options.Recordings,
+    solved_below: options.SolvedBelow = None,
+    output: options.Figure = None,
+    format: options.Format = "table",
+) -> None:
+    """Say which seeds learned, when, and how well. The figure is their learning curves."""
+    check_format(format)
+    if output:
+        from ntm_probe.figures.style import check_figure_path, save
+
+        check_figure_path(output)
+    print_table(ntm_probe.summary(recordings, solved_below), format)
+    if output:
+        save(ntm_probe.plot_curves(recordings), output)

@@ -1,0 +1,40 @@
+"""Replaying a function as a CUDA graph, which launches all its kernels with no Python between them."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+
+WARM_UPS = 3  # Compilation and lazy allocation must be over before capture.
+
+
+def replayed(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    """`function` with one graph for each shape of its arguments.
+
+    It must not wait for the device, must be safe to repeat, and all other tensors that it uses must stay in place.
+    """
+    graphs: dict[tuple[torch.Size, ...], tuple[torch.cuda.CUDAGraph, list[Tensor], Tensor]] = {}
+    pool = torch.cuda.graph_pool_handle()  # Safe to share: each result is copied out before another graph runs.
+
+    def capture(arguments: tuple[Tensor, ...]) -> tuple[torch.cuda.CUDAGraph, list[Tensor], Tensor]:
+        fixed, stream, graph = [argument.clone() for argument in arguments], torch.cuda.Stream(), torch.cuda.CUDAGraph()
+        stream.wait_stream(torch.cuda.current_stream())
+        with torch.cuda.stream(stream):
+            for _ in range(WARM_UPS):
+                function(*fixed)
+        torch.cuda.current_stream().wait_stream(stream)
+        with torch.cuda.graph(graph, pool=pool, stream=stream):
+            result = function(*fixed)
+        return graph, fixed, result
+
+    def replay(*arguments: Tensor) -> Tensor:
+        shapes = tuple(argument.shape for argument in arguments)
+        if shapes not in graphs:
+            graphs[shapes] = capture(arguments)
+        graph, fixed, result = graphs[shapes]
+        for place, argument in zip(fixed, arguments, strict=True):
+            place.copy_(argument)
+        graph.replay()
+        return result.clone()
+
+    return replay

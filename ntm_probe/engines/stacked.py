@@ -1,0 +1,133 @@
+"""The PyTorch engine for training: the one definition, mapped over a leading dimension of seeds with `torch.func`.
+
+On a GPU the step is compiled, and a whole batch, forward and backward, is replayed as one CUDA graph.
+"""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.func import functional_call, vmap
+from torch.nn.functional import binary_cross_entropy_with_logits
+
+from ntm_probe.engines.cuda_graphs import replayed
+from ntm_probe.engines.learner import Learner, named_views
+from ntm_probe.models.controller import Values
+from ntm_probe.models.edits import held_values
+from ntm_probe.models.mechanisms import removal_of
+from ntm_probe.models.ntm import NTM
+from ntm_probe.tasks import Episodes
+
+STEP_MULTIPLE = 8  # On a GPU, batches are padded to a multiple of this many steps, so that few graphs are captured.
+MEMORY_SHARE = 0.5  # Of a GPU's free memory, for the values that the backward pass needs.
+
+
+class _OneSeed(nn.Module):
+    """A model as functions of tensors alone, which `functional_call` can reach."""
+
+    def __init__(self, model: NTM) -> None:
+        super().__init__()
+        self.model = model
+        held = held_values(removal_of(model.without), model.shapes)
+        self.held = {hook: value.to(model.initial_memory) for hook, value in held.items()}
+
+    def forward(self, state: Values, seen: Tensor) -> tuple[Values, Tensor]:
+        """Runs `seen` [episode, step, input_channel] from `state`, or from the start if that is empty."""
+        state, values, logits = state or self.model.initial_state(len(seen)), {}, []
+
+        def hook(name: str, value: Tensor) -> Tensor:
+            values[name] = self.held[name].expand_as(value) if name in self.held else value
+            return values[name]
+
+        for one_step in seen.unbind(1):
+            logits.append(self.model.step(one_step, state, hook))
+            state = {name: values[name] for name in state}
+        return state, torch.stack(logits, 1)
+
+
+class StackedLearner(Learner):
+    """Takes all its seeds in one pass. `compiled` is by default true on a GPU."""
+
+    def __init__(self, models: Sequence[NTM], compiled: bool | None = None) -> None:
+        super().__init__(models)
+        self.on_gpu, self.one_seed = self.parameters.is_cuda, _OneSeed(models[0])
+        self.leaves = {name: view.requires_grad_() for name, view in named_views(models[0], self.parameters).items()}
+        buffers = {name: torch.stack([m.get_buffer(name) for m in models]) for name, _ in models[0].named_buffers()}
+        self.tensors = {f"model.{name}": tensor for name, tensor in (self.leaves | buffers).items()}
+        self.advance = (vmap if len(models) > 1 else _unstacked)(partial(_call, self.one_seed))
+        use_compiler = self.on_gpu if compiled is None else compiled
+        self.compiled_step = torch.compile(self.advance, dynamic=False) if use_compiler else None
+        self.backward = replayed(self._backward) if self.on_gpu else self._backward
+
+    def gradients(self, episodes: Sequence[Episodes], batch: int) -> Iterator[Tensor]:
+        multiple = STEP_MULTIPLE if self.on_gpu else 1
+        longest = np.max([part.valid.sum(1).reshape(-1, batch).max(1) for part in episodes], 0)
+        lengths = (-(-longest // multiple) * multiple).tolist()
+        inputs, shown, target, scored = (
+            self._to_device([getattr(part, name) for part in episodes], max(lengths))
+            for name in ("input", "shown", "target", "scored")
+        )
+        seen = self.models[0].encode(inputs, shown)
+        for index, steps in enumerate(lengths):
+            yield self.backward(
+                *(data[:, index * batch : (index + 1) * batch, :steps] for data in (seen, target, scored))
+            )
+
+    def logits(self, episodes: Episodes) -> np.ndarray:
+        inputs, shown = (self._to_device([data], episodes.steps) for data in (episodes.input, episodes.shown))
+        with torch.no_grad():
+            seen = self.models[0].encode(inputs, shown).expand(len(self.models), -1, -1, -1)
+            return self.advance(self.tensors, {}, seen)[1].numpy(force=True)
+
+    def _backward(self, seen: Tensor, target: Tensor, scored: Tensor) -> Tensor:
+        """Padding runs on like any other step, but is not scored. Nothing here waits for the device."""
+        if self.compiled_step is None:
+            logits = self.advance(self.tensors, {}, seen)[1]
+        else:
+            state, pieces = {}, []  # type: ignore[var-annotated]
+            for one_step in seen.split(1, dim=2):
+                state, piece = self.compiled_step(
+                    self.tensors, state, one_step.clone(memory_format=torch.contiguous_format)
+                )
+                pieces.append(piece)
+            logits = torch.cat(pieces, 2)
+        nats = binary_cross_entropy_with_logits(logits, target, scored[..., None], reduction="none")
+        costs = nats.sum((2, 3)).mean(1) / math.log(2)
+        gradients = torch.autograd.grad(costs.sum(), list(self.leaves.values()), materialize_grads=True)
+        torch.cat([gradient.flatten(1) for gradient in gradients], 1, out=self.gradient)
+        return costs.detach()
+
+    def _to_device(self, arrays: list[np.ndarray], steps: int) -> Tensor:
+        """[seed, episode, step, ...], padded or cut to `steps`."""
+        stacked = np.zeros((len(arrays), len(arrays[0]), steps, *arrays[0].shape[2:]), np.float32)
+        for row, array in zip(stacked, arrays, strict=True):
+            row[:, : array.shape[1]] = array[:, :steps]
+        return torch.from_numpy(stacked).to(self.parameters)
+
+
+def _call(one_seed: _OneSeed, tensors: Values, state: Values, seen: Tensor) -> tuple[Values, Tensor]:
+    return functional_call(one_seed, tensors, (state, seen))
+
+
+def _unstacked(function: Callable[..., Any]) -> Callable[..., Any]:
+    """`vmap` over one seed, without its cost for each operation."""
+
+    def call(tensors: Values, state: Values, seen: Tensor) -> tuple[Values, Tensor]:
+        first = [{name: value.squeeze(0) for name, value in values.items()} for values in (tensors, state)]
+        state, logits = function(*first, seen[0])
+        return {name: value[None] for name, value in state.items()}, logits[None]
+
+    return call
+
+
+def seeds_that_fit(model: NTM, batch: int, steps: int, free_bytes: int) -> int:
+    """How many seeds of this model one pass can hold."""
+    shapes = model.shapes
+    memories = 2 + 3 * model.controller.write_heads  # Each erase keeps its factors for the backward pass.
+    per_step = sum(math.prod(shape) * (memories if name == "memory" else 6) for name, shape in shapes.items())
+    parameters = sum(parameter.numel() for parameter in model.parameters())
+    return max(1, int(MEMORY_SHARE * free_bytes) // (4 * (per_step * batch * (steps + STEP_MULTIPLE) + 8 * parameters)))

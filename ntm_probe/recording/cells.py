@@ -1,0 +1,118 @@
+"""The recordings that one `record` call makes: one, or one for each cell of a grid."""
+
+import itertools
+import math
+import tomllib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ntm_probe.errors import ProbeError, choose
+from ntm_probe.recording.format import MANIFEST, NO_TRACES, Manifest, TraceOptions, read_manifest
+from ntm_probe.training.settings import Settings, normal_key, resolve
+
+MAX_CELLS, MAX_CHECKPOINTS = 1000, 1000
+
+
+@dataclass(frozen=True)
+class Cell:
+    path: Path
+    settings: Settings
+    traces: TraceOptions
+    checkpoints: int
+
+    @property
+    def manifest(self) -> Manifest:
+        return Manifest(settings=self.settings.flat(), traces=self.traces, checkpoints=self.checkpoints)
+
+
+def read_config(path: Path) -> dict[str, Any]:
+    """Settings from a TOML file. Tables only group them."""
+    try:
+        content = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (OSError, UnicodeDecodeError, tomllib.TOMLDecodeError) as error:
+        raise ProbeError(f"cannot read {path} as UTF-8 TOML: {error}") from None
+    values: dict[str, Any] = {}
+    for name, entry in content.items():
+        for key, value in entry.items() if isinstance(entry, dict) else [(name, entry)]:
+            if values.setdefault(normal_key(key), value) != value:
+                raise ProbeError(f"{path} sets {key} twice, to {values[normal_key(key)]!r} and to {value!r}")
+    return values
+
+
+def grid(task: str, changes: Mapping[str, Any], vary: Mapping[str, Sequence[Any]]) -> list[Settings]:
+    """The settings of every distinct combination, each checked."""
+    for key, values in vary.items():
+        if isinstance(values, str) or not isinstance(values, Sequence) or not values:
+            raise ProbeError(f"the values of {key} to vary must be a list of one or more, not {values!r}")
+    if (count := math.prod(map(len, vary.values()))) > MAX_CELLS:
+        raise ProbeError(f"this grid has {count:,} cells; the limit is {MAX_CELLS:,}")
+    combinations = (dict(zip(vary, values, strict=True)) for values in itertools.product(*vary.values()))
+    return list(dict.fromkeys(resolve(task, {**changes, **combination}) for combination in combinations))
+
+
+def default_name(settings: Settings) -> str:
+    """The model's name, and every setting that is not its recipe's.
+
+    >>> default_name(resolve("copy", {"heads": 2, "without": "shift"}))
+    'ntm-lstm,without=shift,heads=2'
+    """
+    plain = resolve(settings.task, {"model": settings.model, "recipe": settings.recipe}).flat() | {"recipe": "default"}
+    values = settings.flat()
+    changed = {key: value for key, value in values.items() if value != plain[key]}
+    if values.get("read_heads") == values.get("write_heads") and changed.keys() & {"read_heads", "write_heads"}:
+        changed = {key: value for key, value in changed.items() if "_heads" not in key} | {
+            "heads": values["read_heads"]
+        }
+    name = ",".join(
+        [settings.model, *(f"{key}={str(value).lower().removesuffix('.0')}" for key, value in changed.items())]
+    )
+    if len(name) > 200:
+        raise ProbeError(f"{len(changed)} changed settings are too many for a folder's name; give the recording a name")
+    return name
+
+
+def check_name(name: str) -> str:
+    """A name is one folder, directly under the task's."""
+    name = name.strip().rstrip("/\\")
+    if not name or name.startswith(".") or any(mark in name for mark in "/\\:") or not name.isprintable():
+        raise ProbeError(f"the name {name!r} must be one folder's name: no slash or colon, and no dot at its start")
+    return name
+
+
+def open_cell(
+    path: Path, settings: Settings, episodes: int | None, extras: Sequence[str] | None, checkpoints: int | None
+) -> Cell:
+    """Options that are None keep the recording's values. Other settings under an existing name are refused."""
+    if checkpoints and not 2 <= checkpoints <= MAX_CHECKPOINTS:
+        raise ProbeError(
+            f"checkpoints must be 0, or from 2 (untrained and last) to {MAX_CHECKPOINTS:,}, not {checkpoints}"
+        )
+    if checkpoints and settings.training is None:
+        raise ProbeError(f"{settings.model} is not trained, so it has no checkpoints")
+    traces, kept = TraceOptions(), checkpoints or 0
+    if (path / MANIFEST).exists():
+        manifest = read_manifest(path)
+        traces, kept = manifest.traces, manifest.checkpoints
+        old = Settings.from_flat(manifest.settings).flat() | {"checkpoints": kept}
+        new = settings.flat() | {"checkpoints": kept if checkpoints is None else checkpoints}
+        differences = [
+            f"{key} is {old[key]} there, not {new[key]}" for key in old if old[key] != new.get(key, old[key])
+        ]
+        if differences:
+            raise ProbeError(f"{path} holds other settings: {'; '.join(differences)}. Choose another name")
+    elif path.is_file() or (path.is_dir() and any(not entry.name.startswith(".") for entry in path.iterdir())):
+        raise ProbeError(f"{path} exists and is not a recording. Choose another name")
+
+    if episodes is not None and episodes < 0:
+        raise ProbeError(f"episodes must be 0 or more, not {episodes}")
+    wanted = traces.extras if extras is None else {choose("extra trace", name, ["memory", "none"]) for name in extras}
+    if "memory" in wanted and "locations" not in settings.flat():
+        raise ProbeError(f"{settings.model} has no memory to trace")
+    traces = TraceOptions(
+        episodes=traces.episodes if episodes is None else episodes, extras=("memory",) * ("memory" in wanted)
+    )
+    if not traces.episodes and traces.extras and extras:
+        raise ProbeError("memory cannot be traced with 0 episodes")
+    return Cell(path, settings, traces if traces.episodes else NO_TRACES, kept)

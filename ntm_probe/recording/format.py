@@ -1,0 +1,121 @@
+"""The files of a recording: their names, their manifests, and reading them only if they are whole."""
+
+import hashlib
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from ntm_probe.errors import ProbeError
+
+FORMAT_VERSION = 1
+MANIFEST, SEED_MANIFEST = "recording.json", "seed.json"
+WEIGHTS, TRAINING, TRACES, CHECKPOINTS = "weights.safetensors", "training.zarr", "traces.zarr", "checkpoints"
+ZARR_FORMAT = 3  # Also when reading: format 2 may name a codec that unpickles.
+
+Files = dict[str, bytes]  # By path within a seed's folder, with forward slashes.
+
+
+class _Json(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    def to_bytes(self) -> bytes:
+        return self.model_dump_json(indent=2).encode() + b"\n"
+
+
+class _Versioned(_Json):
+    format_version: int = FORMAT_VERSION
+
+
+class TraceOptions(_Json):
+    episodes: int = Field(64, ge=0)
+    extras: tuple[Literal["memory"], ...] = ()  # What `--with` added.
+
+
+NO_TRACES = TraceOptions(episodes=0)
+
+
+class Manifest(_Versioned):
+    """recording.json"""
+
+    settings: dict[str, str | bool | int | float]
+    traces: TraceOptions
+    checkpoints: int
+
+
+class SeedManifest(_Json):
+    """seed.json"""
+
+    seed: int
+    engine: str
+    device: str
+    versions: dict[str, str]
+    traces: TraceOptions
+    sha256: dict[str, str]  # Of every other file.
+
+
+Json = TypeVar("Json", bound=_Json)
+
+
+def read_json(kind: type[Json], path: Path) -> Json:
+    try:
+        return kind.model_validate_json(path.read_text(encoding="utf-8-sig", errors="replace"))
+    except FileNotFoundError:
+        raise ProbeError(f"{path} is missing") from None
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise ProbeError(f"{path} is damaged: {' '.join([*map(str, fault['loc']), fault['msg']])}") from None
+
+
+def read_manifest(folder: Path) -> Manifest:
+    version = read_json(_Versioned, folder / MANIFEST).format_version
+    if version > FORMAT_VERSION:
+        raise ProbeError(
+            f"{folder} has format version {version}, but this ntm_probe reads up to {FORMAT_VERSION}; upgrade it"
+        )
+    return read_json(Manifest, folder / MANIFEST)
+
+
+def seed_folder(recording: Path, seed: int) -> Path:
+    return recording / f"seed-{seed:03d}"
+
+
+def finished_seeds(recording: Path) -> list[int]:
+    names = (re.fullmatch(r"seed-(\d{3}|[1-9]\d{3,})", path.name) for path in recording.glob("seed-*"))
+    return sorted(int(name[1]) for name in names if name)
+
+
+def checkpoint_file(sequences: int) -> str:
+    return f"{CHECKPOINTS}/{sequences:09d}.safetensors"
+
+
+def checksums(files: Files) -> dict[str, str]:
+    return {name: hashlib.sha256(content).hexdigest() for name, content in sorted(files.items())}
+
+
+def read_checked(folder: Path, sha256: Mapping[str, str], *parts: str) -> Files:
+    """The seed's files that are, or lie under, one of `parts`. zarr would read a missing chunk as NaN, in silence."""
+    names = [name for name in sha256 if name in parts or name.startswith(tuple(f"{part}/" for part in parts))]
+    if not names:
+        raise ProbeError(f"{folder / SEED_MANIFEST} does not list {parts[0]}")
+    files = {}
+    for name in names:
+        if ".." in Path(name).parts or not (folder / name).is_file():
+            raise ProbeError(f"{folder / name} is missing")
+        files[name] = (folder / name).read_bytes()
+    for name, found in checksums(files).items():
+        if found != sha256[name]:
+            raise ProbeError(f"{folder / name} is damaged: its checksum is not the one in {SEED_MANIFEST}")
+    return files
+
+
+def as_zarr_store(files: Files, name: str) -> Any:
+    """Checked files as a store in memory, so that zarr decodes exactly the bytes that were checked."""
+    from zarr.core.buffer.cpu import Buffer
+    from zarr.storage import MemoryStore
+
+    return MemoryStore(
+        {path.removeprefix(f"{name}/"): Buffer.from_bytes(data) for path, data in files.items()}, read_only=True
+    )

@@ -1,0 +1,80 @@
+"""What a worker does. A job takes plain data and returns plain data, and touches no file, so it can run anywhere.
+
+Each imports its own libraries, which spares the caller PyTorch.
+"""
+
+import time
+from typing import NamedTuple
+
+from ntm_probe.recording.format import Files, TraceOptions
+from ntm_probe.tasks import get_task
+from ntm_probe.training.settings import Settings
+from ntm_probe.training.state import SeedState
+
+STRETCH_SECONDS = {"cpu": 1.5, "cuda": 20.0}  # A job on a GPU begins by capturing its graphs.
+
+
+class Plan(NamedTuple):
+    """How a worker will train one recording."""
+
+    engine: str
+    device: str
+    seeds_per_job: int = 1
+    seconds_per_sequence: float = 0.0  # For one job's seeds.
+
+
+def rehearse(settings: Settings, seeds: int, engine: str, device: str) -> Plan:
+    """Checks that this worker can do the job, compiles what it needs, and times a few batches."""
+    import torch
+
+    from ntm_probe.engines.choice import choose_device, choose_engine, make_learner, run_tensors
+    from ntm_probe.engines.stacked import seeds_that_fit
+
+    torch.set_num_threads(1)
+    task, training, place = get_task(settings.task), settings.training, choose_device(device)
+    model = settings.build(0).to(place)
+    plan = Plan(choose_engine(engine, model), place.type)
+    run_tensors(model, task.sample(1), keep=["logits"], engine=engine)
+    if training is None or not training.max_sequences or not seeds:
+        return plan
+    if place.type == "cuda":
+        longest = task.most_steps({name: high for name, (_, high) in task.training_sizes.items()})
+        seeds = min(seeds, seeds_that_fit(model, training.batch, longest, torch.cuda.mem_get_info()[0]))
+        plan = plan._replace(seeds_per_job=seeds)
+    learner = make_learner([settings.build(0).to(place) for _ in range(plan.seeds_per_job)], engine)
+    middling = {name: (low + high + 1) // 2 for name, (low, high) in task.training_sizes.items()}
+    episodes, times = task.sample(3 * training.batch, **middling), []
+    for costs in learner.gradients([episodes] * plan.seeds_per_job, training.batch):
+        costs.cpu()
+        times.append(time.perf_counter())
+    return plan._replace(seconds_per_sequence=(times[2] - times[1]) / training.batch)
+
+
+def advance(settings: Settings, states: list[SeedState], checkpoints: int, plan: Plan) -> list[SeedState]:
+    """Trains for a stretch."""
+    import copy
+
+    import torch
+
+    from ntm_probe.training.loop import train
+
+    torch.set_num_threads(1)
+    states = copy.deepcopy(states)  # A cluster may run a job twice on the same arguments.
+    for state in states:
+        state.engines, state.devices = sorted({*state.engines, plan.engine}), sorted({*state.devices, plan.device})
+    return train(settings, states, STRETCH_SECONDS[plan.device], checkpoints, plan.engine, plan.device)
+
+
+def finish(settings: Settings, state: SeedState, traces: TraceOptions, plan: Plan) -> Files:
+    """Scores and traces the kept weights."""
+    from ntm_probe.recording.encoding import seed_files
+
+    return seed_files(settings, state, traces, plan.engine, plan.device)
+
+
+def retrace(settings: Settings, seed: int, weights: bytes, traces: TraceOptions, plan: Plan) -> Files:
+    """New traces of a finished seed."""
+    from ntm_probe.recording.encoding import trace_files
+    from ntm_probe.recording.weights import restore
+
+    return trace_files(restore(settings, seed, weights).to(plan.device), get_task(settings.task), traces, plan.engine)

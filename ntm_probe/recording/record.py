@@ -1,0 +1,185 @@
+"""`record`: train seeds, trace them, and store them."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from os import PathLike
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import filelock
+import loky
+
+from ntm_probe.errors import ProbeError, choose
+from ntm_probe.recording import dispatch, estimates, jobs, writing
+from ntm_probe.recording.cells import Cell, check_name, default_name, grid, open_cell, read_config
+from ntm_probe.recording.format import MANIFEST, SEED_MANIFEST, SeedManifest, finished_seeds, read_json, seed_folder
+from ntm_probe.recording.progress import Display
+from ntm_probe.recording.store import Recording
+from ntm_probe.recording.workers import Pool, cluster_pool, local_pool
+from ntm_probe.tasks import get_task
+from ntm_probe.training.settings import normal_key
+
+MAX_SEEDS = 100_000
+
+
+class Work(NamedTuple):
+    """What is left to do in one recording."""
+
+    cell: Cell
+    to_train: list[int]
+    to_retrace: list[int]
+
+    @property
+    def runs(self) -> int:
+        return len(self.to_train) + len(self.to_retrace)
+
+
+def record(
+    task: str,
+    model: str | None = None,
+    seeds: int = 1,
+    *,
+    first_seed: int = 0,
+    out: str | PathLike[str] = "recordings",
+    name: str | None = None,
+    recipe: str | None = None,
+    without: str | Sequence[str] = (),
+    config: str | PathLike[str] | None = None,
+    set: Mapping[str, Any] | None = None,
+    vary: Mapping[str, Sequence[Any]] | None = None,
+    checkpoints: int | None = None,
+    episodes: int | None = None,
+    with_: str | Sequence[str] | None = None,
+    device: str = "auto",
+    engine: str = "auto",
+    workers: int | None = None,
+    scheduler: str | None = None,
+    quiet: bool = False,
+) -> Any:
+    """Trains `seeds` seeds of `model` (by default `ntm-lstm`), and returns the `Recording`; with `vary`, a list of them.
+
+    Finished seeds are skipped and unfinished ones resumed. `checkpoints`, `episodes` (64) and `with_`, left out, keep
+    the recording's values. The arguments are those of the command, which docs/recording.md describes.
+    """
+    if not (1 <= seeds <= MAX_SEEDS and 0 <= first_seed < 2**62):
+        raise ProbeError(
+            f"seeds must be from 1 to {MAX_SEEDS:,} and first_seed 0 or more, not {seeds} and {first_seed}"
+        )
+    if workers is not None and (workers < 1 or scheduler):
+        raise ProbeError("a cluster has its own workers" if scheduler else f"workers must be 1 or more, not {workers}")
+    device, engine = (
+        choose("device", device, ["auto", "cpu", "cuda"]),
+        choose("engine", engine, ["auto", "fused", "torch"]),
+    )
+    changes = _changes(task, config, {"model": model, "recipe": recipe, "without": without}, set or {}, vary or {})
+    folder, extras = Path(out).expanduser() / get_task(task).name, [with_] if isinstance(with_, str) else with_
+    if name is not None:
+        folder /= check_name(name)
+
+    def survey() -> list[Work]:
+        paths = (folder if name and not vary else folder / default_name(settings) for settings in every_cell)
+        cells = (open_cell(*pair, episodes, extras, checkpoints) for pair in zip(paths, every_cell, strict=True))
+        return [_work_left(cell, range(first_seed, first_seed + seeds)) for cell in cells]
+
+    every_cell = grid(task, changes, vary or {})
+    if vary and (folder / MANIFEST).exists():
+        raise ProbeError(f"{folder} is one recording, so it cannot hold a grid. Choose another name")
+    work = survey()
+    disk = sum(part.runs * estimates.disk_bytes(part.cell) for part in work)
+    estimates.check_disk(folder, disk)
+    display = Display(sum(part.runs for part in work), bool(vary), quiet)
+    _warn_of_small_memories(work, display)
+
+    with ExitStack() as stack:
+        if display.runs:
+            pool = stack.enter_context(
+                cluster_pool(scheduler) if scheduler else local_pool(_workers(work, workers, device))
+            )
+            plans = _rehearse(pool, work, engine, device)
+            display.say(_forecast(work, plans, pool.size(), disk))
+        for part in work:
+            stack.enter_context(_lock(part.cell.path))
+        work = survey()  # Another process may have written before the locks were ours.
+        for part in work:
+            writing.replace_file(part.cell.path / MANIFEST, part.cell.manifest.to_bytes())
+            for seed in finished_seeds(part.cell.path):
+                writing.tidy(part.cell.path, seed)
+        if display.runs:
+            dispatch.run_errands(pool, _errands(work, plans, stack.enter_context(display)))
+    recordings = [Recording(part.cell.path) for part in work]
+    return recordings if vary else recordings[0]
+
+
+def _changes(
+    task: str, config: Any, named: Mapping[str, Any], assigned: Mapping[str, Any], varied: Mapping[str, Any]
+) -> dict[str, Any]:
+    """Arguments win over the file, but may not contradict each other."""
+    keys = [normal_key(key) for key in (*(key for key in named if named[key]), *assigned, *varied)]
+    for key in keys:
+        if keys.count(key) > 1:
+            raise ProbeError(f"{key} is given twice")
+    changes = read_config(Path(config).expanduser()) if config else {}
+    if get_task(changes.pop("task", task)) is not get_task(task):
+        raise ProbeError(f"{config} is for another task than {task}")
+    if "heads" in keys:
+        changes = {key: value for key, value in changes.items() if key not in ("read_heads", "write_heads")}
+    return changes | {normal_key(key): value for key, value in {**named, **assigned}.items() if normal_key(key) in keys}
+
+
+def _work_left(cell: Cell, seeds: range) -> Work:
+    finished = {seed: seed_folder(cell.path, seed) for seed in finished_seeds(cell.path)}
+    stale = [seed for seed in finished if read_json(SeedManifest, finished[seed] / SEED_MANIFEST).traces != cell.traces]
+    return Work(cell, [seed for seed in seeds if seed not in finished], stale)
+
+
+def _warn_of_small_memories(work: list[Work], display: Display) -> None:
+    for cell, _, _ in work:
+        task, locations = get_task(cell.settings.task), cell.settings.flat().get("locations", math.inf)
+        if (needed := task.rows_needed(estimates.largest_sizes(task))) > locations:
+            display.say(
+                f"warning: {cell.path.name} has {locations} locations, but {task.name} episodes fill up to {needed}"
+            )
+
+
+def _workers(work: list[Work], asked: int | None, device: str) -> int:
+    """One process drives a GPU."""
+    fitting = estimates.workers_that_fit([part.cell for part in work])
+    return min(asked or (1 if device == "cuda" else loky.cpu_count()), fitting, sum(part.runs for part in work))
+
+
+def _rehearse(pool: Pool, work: list[Work], engine: str, device: str) -> list[jobs.Plan]:
+    """One at a time, so that one worker compiles and the others find its cache."""
+    share = [-(-len(part.to_train) // pool.size()) for part in work]
+    return [
+        pool.executor.submit(jobs.rehearse, part.cell.settings, seeds, engine, device).result()
+        for part, seeds in zip(work, share, strict=True)
+    ]
+
+
+def _forecast(work: list[Work], plans: list[jobs.Plan], workers: int, disk: int) -> str:
+    seconds = sum(
+        math.ceil(len(part.to_train) / plan.seeds_per_job) * training.max_sequences * plan.seconds_per_sequence
+        for part, plan in zip(work, plans, strict=True)
+        if (training := part.cell.settings.training)
+    )
+    runs, where = sum(part.runs for part in work), f"{plans[0].device}, {plans[0].engine} engine"
+    return (
+        f"{runs} run{'s' * (runs > 1)}{f' in {len(work)} recordings' * (len(work) > 1)}, "
+        f"on {workers} worker{'s' * (workers > 1)} ({where}): about {estimates.in_seconds(seconds / workers)} "
+        f"of training if none stops early, and at most {estimates.in_bytes(disk)} of disk."
+    )
+
+
+def _lock(path: Path) -> Any:
+    path.mkdir(parents=True, exist_ok=True)
+    try:
+        return filelock.FileLock(path / ".lock").acquire(timeout=0)
+    except filelock.Timeout:
+        raise ProbeError(f"another process is recording into {path}; wait for it, or choose another name") from None
+
+
+def _errands(work: list[Work], plans: list[jobs.Plan], display: Display) -> Iterator[dispatch.Errand]:
+    for (cell, to_train, to_retrace), plan in zip(work, plans, strict=True):
+        yield from dispatch.training_errands(cell, to_train, plan, display)
+        yield from (dispatch.retrace(cell, seed, plan, display) for seed in to_retrace)

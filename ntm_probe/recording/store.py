@@ -1,0 +1,184 @@
+"""Opening recordings. Nothing in one is ever run, and every file is checked against its checksum as it is read."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from importlib import import_module
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import pandas as pd
+
+from ntm_probe.errors import ProbeError
+from ntm_probe.recording import format
+from ntm_probe.recording.format import MANIFEST, SeedManifest
+from ntm_probe.tasks import get_task
+from ntm_probe.training.settings import Settings
+from ntm_probe.training.state import Point
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+    from ntm_probe.models.ntm import NTM
+
+
+class Recording:
+    """The seeds of one model on one task that were finished when it was opened."""
+
+    def __init__(self, path: Path) -> None:
+        self.path, self.name = path, path.resolve().name
+        self.manifest = format.read_manifest(path)
+        try:
+            self.settings = Settings.from_flat(self.manifest.settings)
+        except (KeyError, ProbeError) as error:
+            raise ProbeError(f"{path / MANIFEST} has a missing or bad setting: {error}") from None
+        self.task = get_task(self.settings.task)
+        self.seeds = format.finished_seeds(path)
+        self._root = path.resolve()  # Reading is lazy, and the working directory may change.
+        if not self.seeds:
+            raise ProbeError(f"{path} has no finished seed yet; run its record command again to go on")
+
+    def __repr__(self) -> str:
+        return f"<Recording {self.name!r}: {self.settings.model} on {self.task.name}, {len(self.seeds)} seeds>"
+
+    def _repr_html_(self) -> str:
+        return import_module("ntm_probe.reports.notebook").recording_html(self)  # Display alone may reach rightwards.
+
+    @property
+    def parameters(self) -> int:
+        """How many numbers training changed in each seed."""
+        return self.settings.parameters
+
+    def model(self, seed: int = 0, checkpoint: int | None = None, set: Mapping[str, Any] | None = None) -> NTM:
+        """A seed's kept weights, or its snapshot after `checkpoint` sequences, with changes that need no retraining."""
+        from ntm_probe.recording.weights import restore
+
+        return restore(self.settings, seed, self.weights(seed, checkpoint), set)
+
+    def weights(self, seed: int, checkpoint: int | None = None) -> bytes:
+        """The content of a safetensors file."""
+        if checkpoint is not None and checkpoint not in (choices := self.checkpoints(seed)):
+            raise ProbeError(
+                f"seed {seed} has no checkpoint {checkpoint!r}; choose from: {', '.join(map(str, choices))}"
+            )
+        name = format.WEIGHTS if checkpoint is None else format.checkpoint_file(int(checkpoint))
+        return self.read(seed, name)[name]
+
+    def checkpoints(self, seed: int = 0) -> list[int]:
+        """The numbers of sequences after which a seed has snapshots."""
+        names = [name for name in self.seed_manifest(seed).sha256 if name.startswith(format.CHECKPOINTS)]
+        if not names:
+            raise ProbeError(f"{self.path} has no checkpoints; record under another name with --checkpoints N")
+        return sorted(int(Path(name).stem) for name in names)
+
+    @cached_property
+    def traces(self) -> xr.Dataset:
+        """Every seed's traces, with a leading `seed` dimension. Values are read when they are needed."""
+        from ntm_probe.recording.traces import open_traces
+
+        return open_traces(self)
+
+    @property
+    def curves(self) -> pd.DataFrame:
+        """A row for each validation: `seed`, `sequences`, the mean `training` cost, the `validation` score, `attempt`."""
+        return pd.concat([curve for curve, _ in self._training.values()], ignore_index=True)
+
+    @property
+    def outcomes(self) -> pd.DataFrame:
+        """A row for each seed: how its training ended, and its scores on the test episodes."""
+        return pd.DataFrame([outcome for _, outcome in self._training.values()])
+
+    @property
+    def provenance(self) -> pd.DataFrame:
+        """A row for each seed: its engine, its device and the versions of the libraries."""
+        manifests = map(self.seed_manifest, self.seeds)
+        return pd.DataFrame([{"seed": m.seed, "engine": m.engine, "device": m.device, **m.versions} for m in manifests])
+
+    def seed_manifest(self, seed: int) -> SeedManifest:
+        if seed not in self.seeds:
+            seeds = self.seeds
+            choices = (
+                f"{seeds[0]} to {seeds[-1]}" if len(seeds) == seeds[-1] - seeds[0] + 1 else ", ".join(map(str, seeds))
+            )
+            raise ProbeError(f"{self.path} has no seed {seed!r}; choose from: {choices}")
+        path = self.folder(seed) / format.SEED_MANIFEST
+        manifest = format.read_json(SeedManifest, path)
+        if manifest.seed != seed:
+            raise ProbeError(f"{path} belongs to seed {manifest.seed}, so its folder was renamed or copied")
+        return manifest
+
+    def folder(self, seed: int) -> Path:
+        return format.seed_folder(self._root, int(seed))
+
+    def read(self, seed: int, *parts: str) -> format.Files:
+        manifest = self.seed_manifest(seed)
+        return format.read_checked(self.folder(seed), manifest.sha256, *parts)
+
+    @cached_property
+    def _training(self) -> dict[int, tuple[pd.DataFrame, dict[str, Any]]]:
+        import zarr
+
+        found = {}
+        for seed in self.seeds:
+            store = format.as_zarr_store(self.read(seed, format.TRAINING), format.TRAINING)
+            group: Any = zarr.open_group(store, mode="r", zarr_format=format.ZARR_FORMAT)
+            outcome = dict(group.attrs)
+            curve = pd.DataFrame({"seed": seed, **{name: group[name][:] for name in Point._fields}})
+            found[seed] = curve, {"seed": seed, **outcome.pop("scores"), **outcome}
+        return found
+
+
+Source: TypeAlias = Recording | str | PathLike[str]
+
+
+def load(path: Source) -> Recording:
+    """Opens the recording in a folder."""
+    if isinstance(path, Recording):
+        return path
+    found = _recordings_in(Path(path).expanduser())
+    if len(found) > 1:
+        raise ProbeError(f"{path} holds {len(found)} recordings; choose from: {', '.join(map(str, found))}")
+    return Recording(found[0])
+
+
+def load_all(sources: Source | Iterable[Source]) -> list[Recording]:
+    """Opens recordings, and every recording under a folder of them, each once."""
+    recordings: dict[Path, Recording] = {}
+    for source in [sources] if isinstance(sources, Recording | str | PathLike) else sources:
+        opened = (
+            [source] if isinstance(source, Recording) else map(Recording, _recordings_in(Path(source).expanduser()))
+        )
+        recordings |= {recording._root: recording for recording in opened}
+    if not recordings:
+        raise ProbeError("no recording was given")
+    return list(recordings.values())
+
+
+def _recordings_in(folder: Path, depth: int = 4) -> list[Path]:
+    def search(path: Path, depth: int) -> list[Path]:
+        if (path / MANIFEST).is_file():
+            return [path]
+        inside = sorted(entry for entry in path.iterdir() if entry.is_dir() and entry.name[0] != ".") if depth else []
+        return [found for entry in inside for found in search(entry, depth - 1)]
+
+    folder = folder.parent if folder.name == MANIFEST else folder
+    if not folder.is_dir():
+        raise ProbeError(f"there is no folder {folder}; make a recording with: ntm_probe record copy")
+    if not (found := search(folder, depth)):
+        raise ProbeError(f"{folder} is not a recording, and holds none: there is no {MANIFEST}")
+    return found
+
+
+def differing_settings(recordings: list[Recording]) -> pd.DataFrame:
+    """A row for each recording: a distinct label in `recording`, and each setting in which they differ."""
+    table = pd.DataFrame([recording.settings.flat() for recording in recordings], dtype=object)
+    if "read_heads" in table and table["read_heads"].equals(table["write_heads"]):
+        table = table.drop(columns="write_heads").rename(columns={"read_heads": "heads"})
+    table = table.loc[:, table.nunique(dropna=False) > 1].infer_objects()
+    paths, parts = [recording._root for recording in recordings], 1
+    while len({path.parts[-parts:] for path in paths}) < len(set(paths)):
+        parts += 1
+    table.insert(0, "recording", ["/".join(path.parts[-parts:]) for path in paths])
+    return table

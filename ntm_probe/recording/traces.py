@@ -1,0 +1,66 @@
+"""All seeds' traces as one lazy dataset. Opening it reads one seed's metadata, however many seeds there are."""
+
+from __future__ import annotations
+
+import uuid
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import dask.array
+import numpy as np
+import xarray as xr
+import zarr
+
+from ntm_probe.errors import ProbeError
+from ntm_probe.recording.format import TRACES, ZARR_FORMAT, as_zarr_store, read_checked
+
+if TYPE_CHECKING:
+    from ntm_probe.recording.store import Recording
+
+
+def open_traces(recording: Recording) -> xr.Dataset:
+    manifests = {seed: recording.seed_manifest(seed) for seed in recording.seeds}
+    options = {manifest.traces for manifest in manifests.values()}
+    if len(options) > 1:
+        raise ProbeError(
+            f"the seeds of {recording.path} were not all traced alike; run its record command again to finish"
+        )
+    if not options.pop().episodes:
+        raise ProbeError(f"{recording.path} has no traces; run its record command again with --episodes 64")
+
+    seeds = [(recording.folder(seed), manifest.sha256) for seed, manifest in manifests.items()]
+    store = as_zarr_store(read_checked(*seeds[0], f"{TRACES}/zarr.json"), TRACES)
+    group: Any = zarr.open_group(store, mode="r", zarr_format=ZARR_FORMAT)
+    variables, coords = {}, {"seed": np.array(recording.seeds)}
+    for name, array in sorted(group.arrays()):
+        dims, chunks = array.metadata.dimension_names or (), _Chunks(seeds, name, array)
+        lazy = dask.array.map_blocks(
+            chunks.read,
+            chunks=dask.array.core.normalize_chunks((1, *array.chunks), (len(seeds), *array.shape)),
+            meta=np.empty((0,) * (1 + array.ndim), chunks.dtype),
+            dtype=chunks.dtype,
+            name=f"{name}-{uuid.uuid4().hex}",
+        )
+        if dims == (name,):
+            coords[name] = np.concatenate([chunks.read((0, index))[0] for index in range(array.nchunks)])
+        else:
+            variables[name] = ("seed", *dims), lazy
+    return xr.Dataset(variables, coords, dict(group.attrs))
+
+
+class _Chunks:
+    """One variable in every seed. Its chunks are cut along the first axis alone."""
+
+    def __init__(self, seeds: list[tuple[Path, dict[str, str]]], name: str, array: Any) -> None:
+        self.seeds, self.folder, self.axes = seeds, f"{TRACES}/{name}", array.ndim
+        self.dtype = np.dtype(object) if array.dtype.kind == "T" else array.dtype
+
+    def __dask_tokenize__(self) -> str:
+        return uuid.uuid4().hex  # dask would otherwise hash every seed's checksums.
+
+    def read(self, block_id: tuple[int, ...] = ()) -> np.ndarray:
+        seed, *index = block_id
+        chunk = "/".join([self.folder, "c", *map(str, index)])
+        files = read_checked(*self.seeds[seed], chunk) | read_checked(*self.seeds[seed], f"{self.folder}/zarr.json")
+        array = zarr.open_array(as_zarr_store(files, self.folder), mode="r", zarr_format=ZARR_FORMAT)
+        return np.asarray(array.blocks[tuple(index)]).astype(self.dtype, copy=False)[None]

@@ -1,0 +1,27 @@
+"""From a seed's stored weights to its model."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import safetensors.torch
+
+from ntm_probe.errors import ProbeError, choose
+from ntm_probe.models.ntm import NTM
+from ntm_probe.training.settings import Settings, settable
+
+
+def restore(settings: Settings, seed: int, weights: bytes, changes: Mapping[str, Any] | None = None) -> NTM:
+    """The model, with `changes` to settings that need no retraining: `locations`, or any setting of a script."""
+    changes = {
+        choose(f"{settings.model} setting", key, settable(settings)): value for key, value in (changes or {}).items()
+    }
+    if settings.training is None:  # A script is its settings and its seed.
+        return Settings.from_flat(settings.flat() | changes).build(seed)
+    for key in changes.keys() - {"locations"}:
+        raise ProbeError(f"{key} cannot change without retraining; on a trained model only locations can")
+    model = settings.build(seed)
+    try:
+        model.load_state_dict(safetensors.torch.load(weights))
+    except (RuntimeError, safetensors.SafetensorError):
+        raise ProbeError(f"the weights of seed {seed} do not fit the settings in recording.json") from None
+    return model.resized(settings.architecture.updated(changes).locations) if changes else model

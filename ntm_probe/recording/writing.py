@@ -1,0 +1,116 @@
+"""Writing a recording so that, wherever the process is killed, each `seed-*` folder is whole."""
+
+import json
+import os
+import shutil
+from dataclasses import fields
+from pathlib import Path
+
+import safetensors.numpy
+
+from ntm_probe.errors import ProbeError
+from ntm_probe.recording.format import (
+    NO_TRACES,
+    SEED_MANIFEST,
+    TRACES,
+    Files,
+    SeedManifest,
+    TraceOptions,
+    checksums,
+    read_json,
+    seed_folder,
+)
+from ntm_probe.training.state import Point, SeedState
+
+STATE = "state.safetensors"
+
+
+def replace_file(path: Path, content: bytes) -> None:
+    """The file has its old content or its new, even after a power cut."""
+    draft = path.with_name(f".{path.name}.new")
+    draft.write_bytes(content)
+    _sync(draft)
+    draft.replace(path)
+    _sync(path.parent)
+
+
+def save_state(recording: Path, state: SeedState) -> None:
+    """Keeps an unfinished seed in its hidden folder."""
+    plain = {
+        field.name: getattr(state, field.name) for field in fields(state) if field.name not in ("arrays", "snapshots")
+    }
+    arrays = state.arrays | {str(sequences): snapshot for sequences, snapshot in state.snapshots.items()}
+    _workshop(recording, state.seed).mkdir(exist_ok=True)
+    replace_file(_workshop(recording, state.seed) / STATE, safetensors.numpy.save(arrays, {"state": json.dumps(plain)}))
+
+
+def load_state(recording: Path, seed: int) -> SeedState:
+    """The seed as it was last saved, or at its start."""
+    path = _workshop(recording, seed) / STATE
+    if not path.exists():
+        return SeedState(seed)
+    try:
+        with safetensors.safe_open(path, "numpy") as file:
+            plain, arrays = json.loads(file.metadata()["state"]), {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+    except safetensors.SafetensorError:
+        raise ProbeError(f"{path} is damaged; delete it to train seed {seed} from its start") from None
+    snapshots = {
+        sequences: arrays.pop(str(sequences)) for sequences in sorted(int(key) for key in arrays if key.isdigit())
+    }
+    return SeedState(
+        **plain | {"curve": [Point(*point) for point in plain["curve"]]}, arrays=arrays, snapshots=snapshots
+    )
+
+
+def publish(recording: Path, seed: int, files: Files) -> None:
+    """Builds the seed in its hidden folder, and renames it into place."""
+    _build(_workshop(recording, seed) / "draft", files).rename(seed_folder(recording, seed))
+    _sync(recording)
+    tidy(recording, seed)
+
+
+def swap_traces(recording: Path, seed: int, options: TraceOptions, files: Files) -> None:
+    """Replaces a finished seed's traces. While they move, its manifest says that it has none."""
+    folder, workshop = seed_folder(recording, seed), _workshop(recording, seed)
+    draft, manifest = _build(workshop / "draft", files), read_json(SeedManifest, folder / SEED_MANIFEST)
+    others = {name: value for name, value in manifest.sha256.items() if not name.startswith(TRACES)}
+
+    def declare(traces: TraceOptions, added: Files) -> None:
+        changed = manifest.model_copy(update={"traces": traces, "sha256": others | checksums(added)})
+        replace_file(folder / SEED_MANIFEST, changed.to_bytes())
+
+    declare(NO_TRACES, {})
+    for source, target in (folder / TRACES, draft / "old"), (draft / TRACES, folder / TRACES):
+        if source.exists():
+            source.rename(target)
+    declare(options, files)
+    tidy(recording, seed)
+
+
+def tidy(recording: Path, seed: int) -> None:
+    """Removes a finished seed's hidden folder."""
+    shutil.rmtree(_workshop(recording, seed), ignore_errors=True)
+
+
+def _workshop(recording: Path, seed: int) -> Path:
+    return recording / f".{seed_folder(recording, seed).name}"
+
+
+def _build(folder: Path, files: Files) -> Path:
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(parents=True)
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)
+    for path in [*folder.rglob("*"), folder]:
+        _sync(path)
+    return folder
+
+
+def _sync(path: Path) -> None:
+    if os.name == "posix" or path.is_file():  # Windows cannot open a folder.
+        descriptor = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

@@ -1,0 +1,30 @@
+import os
+
+import pytest
+import torch
+
+import ntm_probe
+from ntm_probe.cli.main import main
+
+if "PYTEST_XDIST_WORKER" in os.environ:
+    torch.set_num_threads(1)
+
+
+@pytest.fixture(scope="session")
+def trained_copy(tmp_path_factory):
+    """Three solved seeds, with checkpoints. Tests must not change it."""
+    out = tmp_path_factory.mktemp("trained")
+    return ntm_probe.record("copy", seeds=3, first_seed=1001, out=out, checkpoints=5, episodes=8, quiet=True)
+
+
+@pytest.fixture
+def command(capsys):
+    """Runs the program in this process, and gives its exit code, standard output and standard error."""
+
+    def run(*arguments):
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as stopped:
+            main([str(argument) for argument in arguments])
+        return stopped.value.code or 0, *capsys.readouterr()
+
+    return run
