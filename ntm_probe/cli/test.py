@@ -45,7 +45,7 @@ def test(
     """Test the paper's claims about the mechanism, and give a verdict on each."""
     format = check_format(format)
     if output is not None:
-        from ntm_probe.reports.findings import check_destination, save_findings
+        from ntm_probe.reports.claim_files import check_destination, save_findings
 
         check_destination(output)
     from ntm_probe.claims.verdicts import examine

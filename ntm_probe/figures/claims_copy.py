@@ -41,9 +41,9 @@ def plot_rewind(measured: xr.Dataset) -> Figure:
         "early": "displaced early in the input",
         "early_no_content": "… and g = 0 throughout",
         "kept_away": "kept away during the input",
-        "at_start": "weight at the start, as the input ends",
+        "at_start": "at the start as the input ends (share)",
     }
-    draw_conditions(figure.subplots(), measured, labels, f"{AGREEMENT}, or weight")
+    draw_conditions(figure.subplots(), measured, labels, AGREEMENT)
     return figure
 
 

@@ -19,7 +19,7 @@ class Rewind(Claim):
     name, order = "copy-rewind", 2
     statement = "After the input, the read head jumps back to the start by content."
     where = "§4.1"
-    observed = "The read head's weight near the start, at the last input step."
+    observed = "Whether the read head's peak is near the start, at the last input step."
     intervened = "The read heads are displaced early or late in the input, or kept away, with and without content."
     mechanism = "rewind"
     rivals = {
@@ -32,8 +32,8 @@ class Rewind(Claim):
     )
     sentence = (
         "With the read head displaced at the last input step, the output agrees with the items by {late:.2f}, "
-        "or {late_no_content:.2f} with g = 0 from the delimiter on; undisturbed, {at_start:.0%} of the head is "
-        "already at the start, and with g = 0 throughout it agrees by {no_content:.2f}."
+        "or {late_no_content:.2f} with g = 0 from the delimiter on; undisturbed, it is already at the start in "
+        "{at_start:.0%} of episodes, and with g = 0 throughout it agrees by {no_content:.2f}."
     )
 
     def measure(self, model: NTM, task: Task, episodes: int) -> xr.Dataset:
@@ -43,7 +43,9 @@ class Rewind(Claim):
         weights, last = trace["read_weights"], length - 1
         start = weights[:, length + 1]
         reader = busiest_heads(weights, trace["write_weights"], length)[0]
-        near = (start[:, reader].argmax(-1)[:, None] + np.arange(-NEAR, NEAR + 1)) % locations(model)
+        # The peak is what counts: a waiting head may fade almost flat, and be sharpened again at the delimiter.
+        distance = weights[:, last, reader].argmax(-1) - start[:, reader].argmax(-1)
+        at_start = (distance + NEAR) % locations(model) <= 2 * NEAR
 
         def displaced(step: int) -> list[Intervention]:
             """The step's read is kept, so that the head's place is all that changes."""
@@ -61,7 +63,7 @@ class Rewind(Claim):
         }
         items = batch.truth["vectors"]
         measured = {name: agreement(answers(model, batch, *edits), items) for name, edits in conditions.items()}
-        return xr.Dataset(measured | {"at_start": np.take_along_axis(weights[:, last, reader], near, 1).sum(1).mean()})
+        return xr.Dataset(measured | {"at_start": at_start.mean()})
 
     def judge(self, measured: xr.Dataset) -> Finding:
         score = float(measured.late - measured.late_no_content)
