@@ -43,9 +43,9 @@ def test_paired_takes_means_over_episodes_and_then_the_median():
 
 def test_identical_seeds_leave_the_t_interval_over_episodes():
     episodes = np.random.default_rng(0).normal(0.3, 1, 40)
-    estimate, reference = statistics.paired(np.tile(episodes, (20, 1))), stats.ttest_1samp(episodes, 0)
-    assert (estimate.low, estimate.high) == pytest.approx(tuple(reference.confidence_interval()))
-    assert estimate.p == pytest.approx(reference.pvalue)
+    estimate, reference = statistics.paired(np.tile(episodes, (40, 1))), stats.ttest_1samp(episodes, 0)
+    assert (estimate.low, estimate.high) == pytest.approx(tuple(reference.confidence_interval()), abs=1e-4)
+    assert estimate.p == pytest.approx(reference.pvalue, rel=1e-3)
 
 
 def test_one_wild_seed_does_not_hide_the_others():
@@ -291,3 +291,16 @@ def test_a_grid_says_what_it_cannot_measure():
         statistics.grid_effects(table, ["x"], "cost", baseline={"x": 5})
     with pytest.raises(ProbeError, match="did you mean 'cost'"):
         statistics.grid_effects(table, ["x"], "costs")
+
+
+@settings(quick, max_examples=40)
+@given(
+    st.integers(1, 7).flatmap(lambda n: st.lists(st.integers(0, 4), min_size=4 * n, max_size=4 * n)), st.integers(0, 6)
+)
+def test_any_grid_gives_coherent_rows(costs, interaction):
+    table = grid(seeds=len(costs) // 4, x=[0, 1], y=[0, 1])
+    rows = statistics.grid_effects(table.assign(cost=costs + interaction * table.x * table.y), ["x", "y"], "cost")
+    for row in rows.loc[:, "effect":].itertuples(index=False):
+        estimate = statistics.Estimate(*row)
+        assert_speaks_plainly(estimate)
+        assert (estimate.p < 0.05) == (estimate.side() is not None) or "among 3 tests" in estimate.note

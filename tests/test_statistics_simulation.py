@@ -39,29 +39,26 @@ def studies(design, shape, seeds, episode_shift):
         yield a, b if design == "paired" else b + SHAPES[shape](random, (seeds, 1))
 
 
-def rates(pairs):
-    """From each study's estimates without and with a true effect of `SHIFT`."""
+def rates(estimates):
+    """From studies with no true effect. A true effect would only move each interval by its size (tested below)."""
     outcomes = [
-        (
-            null.p < 0.05,
-            real.low <= SHIFT <= real.high,
-            real.p < 0.05 and real.effect > 0,
-            real.high - real.low < np.inf,
-        )
-        for null, real in pairs
+        (one.p < 0.05, one.side() is None, one.low + SHIFT > 0, one.high - one.low < np.inf) for one in estimates
     ]
     return pd.Series(np.mean(outcomes, axis=0), ["false_positives", "coverage", "power", "finite"])
 
 
-def effect_rates(design, shape, seeds, episode_shift):
-    estimate = statistics.unpaired if design == "unpaired" else lambda a, b: statistics.paired(a - b)
-    return rates((estimate(a, b), estimate(a + SHIFT, b)) for a, b in studies(design, shape, seeds, episode_shift))
+def estimate(design, a, b):
+    return statistics.paired(a - b) if design == "paired" else statistics.unpaired(a, b)
+
+
+def effect_rates(design, *case):
+    return rates(estimate(design, a, b) for a, b in studies(design, *case))
 
 
 def unequal_spread_rates(seeds, other_seeds):
     random = np.random.default_rng([seeds, other_seeds])
     groups = ((random.normal(0, 1, seeds), random.normal(0, 0.01, other_seeds)) for _ in range(SIMULATIONS))
-    return rates((statistics.unpaired(a, b), statistics.unpaired(a + SHIFT, b)) for a, b in groups)
+    return rates(statistics.unpaired(a, b) for a, b in groups)
 
 
 @mock.patch("gc.collect", lambda: 0)  # statsmodels collects in each Holm correction: nine tenths of the time here.
@@ -83,8 +80,8 @@ def survival_rates(seeds, ratio, simulations, spread=0.5):
     outcomes = []
     for _ in range(simulations):
         a, b = 1000 * ratio * random.lognormal(0, spread, seeds), 1000 * random.lognormal(0, 0.5, seeds)
-        estimate = statistics.time_ratio(np.minimum(a, 1000), a <= 1000, np.minimum(b, 1000), b <= 1000)
-        outcomes.append((estimate.p < 0.05, estimate.low <= ratio <= estimate.high))
+        found = statistics.time_ratio(np.minimum(a, 1000), a <= 1000, np.minimum(b, 1000), b <= 1000)
+        outcomes.append((found.p < 0.05, found.low <= ratio <= found.high))
     return pd.Series(np.mean(outcomes, axis=0), ["found", "coverage"])
 
 
@@ -100,6 +97,22 @@ def test_effects_are_calibrated_and_powerful(design, shape, seeds, episode_shift
     if seeds >= 10:
         assert measured.finite == 1
         assert measured.power >= 0.8 or episode_shift == 8
+
+
+@pytest.mark.parametrize("case", CASES, ids=str)
+def test_a_true_effect_moves_the_interval_by_its_size(case):
+    for a, b in itertools.islice(studies(*case), 20):
+        null, real = estimate(case[0], a, b), estimate(case[0], a + SHIFT, b)
+        assert (real.low, real.high) == pytest.approx((null.low + SHIFT, null.high + SHIFT), abs=1e-4)
+        assert (real.p < 0.05) == (real.side() is not None)
+
+
+@pytest.mark.parametrize("seeds", [10, 20])
+def test_episode_noise_counts_when_the_median_falls_on_the_far_peak(seeds):
+    random = np.random.default_rng(seeds)
+    seed_scores = 50 * (random.random((SIMULATIONS, seeds, 1)) < 0.4)  # Six in ten have no effect at all.
+    false_positives = [statistics.paired(one + random.normal(0, 5, EPISODES)).p < 0.05 for one in seed_scores]
+    assert np.mean(false_positives) <= 0.07
 
 
 def test_an_interval_over_seeds_alone_fails_the_same_simulation():

@@ -62,9 +62,9 @@ def detectable_effect(a: ArrayLike, b: ArrayLike | None = None, *, tests: int = 
     spreads = [group.mean(axis=1).std(ddof=1) if len(group) > 1 else 0.0 for group in groups]
     # A study with no effect would have found any effect large enough to lift its interval's low end above zero.
     needed = []
-    for episode_shift in random.normal(0, noise.error, POWER_SIMULATIONS):
+    for episode_shift in random.normal(0, noise.error if noise else 0, POWER_SIMULATIONS):
         scores = [random.normal(0, spread, len(group)) for spread, group in zip(spreads, groups, strict=True)]
-        needed.append(episode_shift - _over_seeds(scores).interval(noise, ALPHA / tests)[0])
+        needed.append(episode_shift - _over_seeds(scores).low(noise, ALPHA / tests))
     return float(np.quantile(needed, POWER, method="higher"))
 
 
@@ -104,13 +104,15 @@ def _over_seeds(scores: list[np.ndarray]) -> NestedIntervals:
     return median_intervals(scores[0]) if len(scores) == 1 else shift_intervals([(scores[0], scores[1])])
 
 
-def _episode_noise(groups: list[np.ndarray]) -> EpisodeNoise:
+def _episode_noise(groups: list[np.ndarray]) -> EpisodeNoise | None:
     """How far the effect would move with another draw of episodes: the standard error of its value per episode."""
     episodes = groups[0].shape[1]
     if episodes == 1:
-        return EpisodeNoise()
+        return None
     effects = _typical_seed(groups[0]) - sum(map(_typical_seed, groups[1:]))
-    return EpisodeNoise(float(effects.std(ddof=1)) / math.sqrt(episodes), episodes - 1)
+    error = float(effects.std(ddof=1)) / math.sqrt(episodes)
+    rounding = 1e-13 * max(np.abs(group).max() for group in groups)
+    return EpisodeNoise(error, episodes - 1) if error > rounding else None
 
 
 def _typical_seed(group: np.ndarray) -> np.ndarray:

@@ -21,6 +21,8 @@ class Estimate:
 
     >>> print(Estimate(effect=3.2, low=1.5, high=4.0, p=0.002, seeds=10))
     3.2 (95% interval 1.5 to 4, p = 0.002, n = 10)
+    >>> print(Estimate(effect=12_345.6, low=12_310.0, high=12_349.0, p=0.002, seeds=10))
+    12,350 (95% interval 12,310 to 12,350, p = 0.002, n = 10)
     """
 
     effect: float
@@ -42,7 +44,10 @@ class Estimate:
     def __str__(self) -> str:
         if math.isnan(self.effect):
             return self.note
-        text = f"{self.effect:.3g} (95% interval {self.low:.3g} to {self.high:.3g}, p = {self.p:.2g}, n = {self.seeds})"
+        # Enough digits to tell the ends apart.
+        digits = next((n for n in range(3, 8) if f"{self.low:.{n}g}" != f"{self.high:.{n}g}"), 3)
+        effect, low, high = (f"{float(f'{x:.{digits}g}'):,.10g}" for x in (self.effect, self.low, self.high))
+        text = f"{effect} (95% interval {low} to {high}, p = {self.p:.2g}, n = {self.seeds})"
         return f"{text}. {self.note}" if self.note else text
 
 

@@ -12,7 +12,7 @@ from ntm_probe.errors import ProbeError, choose
 from ntm_probe.statistics.effects import caveat
 from ntm_probe.statistics.estimate import ALPHA, Estimate, finite_numbers
 from ntm_probe.statistics.families import holm
-from ntm_probe.statistics.ranks import EpisodeNoise, NestedIntervals, shift_intervals
+from ntm_probe.statistics.ranks import NestedIntervals, difference_intervals, shift_intervals
 
 # A cell is named by each setting's level, as a number; 0 is the baseline.
 Cells = dict[tuple[int, ...], np.ndarray]
@@ -97,12 +97,12 @@ def _main_effect(cells: Cells, axis: int, level: int) -> Estimate:
     if not chosen:
         return Estimate.unmeasured(NO_CELLS)
     shift, seeds = _shift(cells, chosen, axis)
-    low, high = shift.interval(EpisodeNoise())
-    return Estimate(shift.effect, low, high, shift.p(0.0, EpisodeNoise()), seeds, caveat(low, high, shift.values))
+    low, high = shift.interval()
+    return Estimate(shift.effect, low, high, shift.p(0.0), seeds, caveat(low, high, shift.values))
 
 
 def _interaction(cells: Cells, change: tuple[int, int], other: tuple[int, int]) -> Estimate:
-    """The difference of two shifts that share no seed, so that their intervals' arms add in quadrature."""
+    """The effect of `change` with the `other` change made, less its effect without."""
     (axis, level), (other_axis, other_level) = change, other
     contrasts = _contrasts(cells, axis, level)
     chosen = [cell for cell in contrasts if cell[other_axis] == other_level and _at(cell, other_axis, 0) in contrasts]
@@ -111,13 +111,6 @@ def _interaction(cells: Cells, change: tuple[int, int], other: tuple[int, int]) 
     there, seeds_there = _shift(cells, chosen, axis)
     here, seeds_here = _shift(cells, [_at(cell, other_axis, 0) for cell in chosen], axis)
     effect = there.effect - here.effect
-    # The interval changes only just past each level of the two shifts; the last one here is the 95% interval.
-    misses = np.concatenate((there.misses, here.misses))
-    alphas = np.append(np.nextafter(misses, 1), ALPHA)
-    (low_there, high_there), (low_here, high_here) = there.ends(alphas), here.ends(alphas)
-    lows = effect - np.hypot(there.effect - low_there, high_here - here.effect)
-    highs = effect + np.hypot(high_there - there.effect, here.effect - low_here)
-    p = float(misses[((lows > 0) | (highs < 0))[:-1]].min(initial=1.0))
-    low, high = float(lows[-1]), float(highs[-1])
+    low, high, p = difference_intervals(there, here)
     spread = np.concatenate((there.values - there.effect, here.values - here.effect))
     return Estimate(effect, low, high, p, seeds_there + seeds_here, caveat(low, high, spread))

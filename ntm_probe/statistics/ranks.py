@@ -7,11 +7,11 @@ SciPy gives the tests' null distributions, but no interval for a shift, and none
 """
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special, stats
+from scipy import optimize, special, stats
 
 from ntm_probe.statistics.estimate import ALPHA
 
@@ -23,63 +23,96 @@ MOST_EXACT_PAIRS = 2500
 class EpisodeNoise:
     """The standard error that comes from the draw of episodes, which more seeds do not reduce."""
 
-    error: float = 0.0
-    degrees_of_freedom: int = 1
+    error: float
+    degrees_of_freedom: int
 
 
 @dataclass(frozen=True)
 class NestedIntervals:
-    """Sorted `values`, where the interval from the k-th lowest to the k-th highest misses with chance `misses[k]`."""
+    """Sorted `values`, and for each count k from 0 to all, the chance `at_most[k]` of k or fewer below the truth."""
 
     values: np.ndarray
-    misses: np.ndarray
+    at_most: np.ndarray
 
     @property
     def effect(self) -> float:
         return _middle(self.values)
 
-    def ends(self, alpha: float | np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The narrowest interval that misses with a chance below `alpha`; unbounded if there is none."""
-        padded = np.concatenate(([-np.inf], self.values, [np.inf]))
-        rank = np.searchsorted(self.misses, alpha)
-        return padded[rank], padded[-1 - rank]
+    def __neg__(self) -> "NestedIntervals":
+        return NestedIntervals(-self.values[::-1], self.at_most)
 
-    def interval(self, noise: EpisodeNoise, alpha: float = ALPHA) -> tuple[float, float]:
-        """The interval with each arm widened by the episodes' noise, in quadrature, as independent errors add."""
-        effect, (low, high) = self.effect, self.ends(alpha)
-        if noise.error:
-            arm = noise.error * special.stdtrit(noise.degrees_of_freedom, 1 - alpha / 2)
-            low, high = effect - np.hypot(effect - low, arm), effect + np.hypot(high - effect, arm)
-        return float(low), float(high)
+    def interval(self, noise: EpisodeNoise | None = None, alpha: float = ALPHA) -> tuple[float, float]:
+        """The values whose `p` is at least `alpha`; unbounded if no `p` can be lower."""
+        return self.low(noise, alpha), -(-self).low(noise, alpha)
 
-    def p(self, null: float, noise: EpisodeNoise) -> float:
-        """The lowest `alpha` at which `interval` leaves out `null`."""
-        effect = self.effect
-        near_ends = (self.values if effect > null else self.values[::-1])[: len(self.misses)]
-        clear = np.sign(near_ends - null) * np.sign(effect - null) > 0
-        levels = self.misses[clear]
-        if noise.error:
-            # Each interval that clears `null` leaves this much room for the episodes' arm.
-            room = np.sqrt((effect - null) ** 2 - (effect - near_ends[clear]) ** 2)
-            levels = np.maximum(levels, 2 * special.stdtr(noise.degrees_of_freedom, -room / noise.error))
-        return float(levels.min(initial=1.0))
+    def p(self, null: float, noise: EpisodeNoise | None = None) -> float:
+        """The two-sided p-value for an effect of `null`."""
+        return min(1.0, 2 * self._tail(noise)(null), 2 * (-self)._tail(noise)(-null))
+
+    def low(self, noise: EpisodeNoise | None, alpha: float) -> float:
+        rank = np.searchsorted(self.at_most, alpha / 2)
+        if rank == 0:
+            return -np.inf
+        if noise is None:
+            return float(self.values[rank - 1])
+        tail = self._tail(noise)
+        too_low = self.values[0] + noise.error * special.stdtrit(
+            noise.degrees_of_freedom, (alpha / 2 - self.at_most[0]) / 2
+        )
+        return optimize.brentq(
+            lambda null: tail(null) - alpha / 2, too_low, self.values[-1], xtol=1e-6 * noise.error, maxiter=500
+        )
+
+    def _tail(self, noise: EpisodeNoise | None) -> Callable[[float], float]:
+        """The one-sided p-value against a null that is too low, averaged over where the episodes may have moved it.
+
+        Adding the two errors in quadrature would be simpler, but gives 11% false positives on two narrow peaks.
+        """
+        if noise is None:
+            return lambda null: float(self.at_most[np.searchsorted(self.values, null, side="right")])
+        steps, (points, chances) = self.at_most[1:] - self.at_most[:-1], _student_table(noise.degrees_of_freedom)
+        return lambda null: float(
+            self.at_most[0] + steps @ np.interp((null - self.values) / noise.error, points, chances)
+        )
 
 
 def median_intervals(scores: np.ndarray) -> NestedIntervals:
     """Intervals for the median, from the sign test: exact for any distribution."""
-    count = len(scores)
-    return NestedIntervals(np.sort(scores), 2 * special.bdtr(np.arange(count // 2), count, 0.5))
+    return NestedIntervals(np.sort(scores), special.bdtr(np.arange(len(scores) + 1), len(scores), 0.5))
 
 
 def shift_intervals(strata: Sequence[tuple[np.ndarray, np.ndarray]]) -> NestedIntervals:
     """Intervals for the Hodges-Lehmann shift `a - b`, from the Mann-Whitney test, pooled over pairs of groups."""
     differences = [np.subtract.outer(a, b) for a, b in strata]
     values = np.sort(np.concatenate(differences, axis=None))
-    cumulative, variance = _mann_whitney_null(tuple(block.shape for block in differences))
+    at_most, variance = _mann_whitney_null(tuple(block.shape for block in differences))
     # The test assumes equal spreads, and is too bold when one model's seeds agree and the other's scatter.
     inflation = np.sqrt(max(1.0, sum(map(_count_variance, differences)) / variance))
-    centre, ranks = len(values) / 2, np.arange(len(values) // 2)
-    return NestedIntervals(values, 2 * cumulative[(centre - (centre - ranks) / inflation).astype(int)])
+    centre, counts = len(values) / 2, np.arange(len(values) + 1)
+    return NestedIntervals(values, at_most[(centre + (counts - centre) / inflation).astype(int)])
+
+
+def difference_intervals(a: NestedIntervals, b: NestedIntervals) -> tuple[float, float, float]:
+    """The ends of the interval and the p-value for the difference of two effects that share no seed."""
+    (low, tail), (negated_high, other_tail) = _sum_low_and_tail(a, -b), _sum_low_and_tail(-a, b)
+    return low, -negated_high, min(1.0, 2 * tail, 2 * other_tail)
+
+
+def _sum_low_and_tail(a: NestedIntervals, b: NestedIntervals) -> tuple[float, float]:
+    """The low end for the sum of two effects, and the one-sided p-value of 0: `a`'s, averaged over where `b` may be."""
+    steps = np.diff(b.at_most)
+
+    def tail(null: float) -> float:
+        return float(b.at_most[0] + steps @ a.at_most[np.searchsorted(a.values, null - b.values, side="right")])
+
+    lowest, highest = a.values[0] + b.values[0], a.values[-1] + b.values[-1]
+    if tail(-np.inf) >= ALPHA / 2:
+        return -np.inf, tail(0.0)
+    if lowest == highest or tail(lowest) >= ALPHA / 2:
+        return float(lowest), tail(0.0)
+    # The tail rises in steps, so the search ends a hair from one: stay on the side that keeps it in the interval.
+    hair = 1e-12 * (highest - lowest)
+    return optimize.bisect(lambda null: tail(null) - ALPHA / 2, lowest, highest, xtol=hair) - hair, tail(0.0)
 
 
 def _middle(ordered: np.ndarray) -> float:
@@ -91,6 +124,13 @@ def _count_variance(differences: np.ndarray) -> float:
     signs = np.sign(differences - _middle(np.sort(differences, axis=None))) / 2
     placements = signs.sum(axis=0), signs.sum(axis=1)
     return sum(float(counts @ counts - counts.sum() ** 2 / len(counts)) for counts in placements)
+
+
+@functools.lru_cache(maxsize=32)
+def _student_table(degrees_of_freedom: int) -> tuple[np.ndarray, np.ndarray]:
+    """Points on Student's cumulative distribution. Interpolating them is many times quicker than computing it."""
+    chances = special.ndtr(np.linspace(-7, 7, 4001))
+    return special.stdtrit(degrees_of_freedom, chances), chances
 
 
 @functools.lru_cache(maxsize=128)

@@ -30,8 +30,8 @@ def median_time(times: ArrayLike, solved: ArrayLike) -> Estimate:
     if not seeds:
         return Estimate.unmeasured("There are no seeds to measure.")
     # An unsolved seed might have solved at the very next step, or never: each end takes the worse case.
-    low = max(0.0, float(median_intervals(group.times).ends(ALPHA)[0]))
-    high = float(median_intervals(np.where(group.solved, group.times, np.inf)).ends(ALPHA)[1])
+    low = max(0.0, median_intervals(group.times).interval()[0])
+    high = median_intervals(np.where(group.solved, group.times, np.inf)).interval()[1]
     median = math.nan
     if group.solved.any():
         curve = SurvfuncRight(group.times, group.solved)
