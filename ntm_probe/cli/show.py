@@ -1,0 +1,53 @@
+"""`ntm_probe show`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ntm_probe.cli import options
+
+
+def show(
+    recording: options.Recording,
+    seed: Annotated[int | None, typer.Option(metavar="K", help="Which seed. By default, the first solved one.")] = None,
+    at: options.At = None,
+    set: options.Set = None,
+    checkpoint: options.Checkpoint = None,
+    without: Annotated[
+        list[str] | None,
+        typer.Option(metavar="MECHANISM", help="Show the run without this beside the intact one. Join several with +."),
+    ] = None,
+    vary: Annotated[
+        list[str] | None,
+        typer.Option(metavar="KEY=A,B", help="A run for each value, such as sharpness=1,2,3 for a scripted model."),
+    ] = None,
+    episode: Annotated[int, typer.Option(min=0, metavar="K", help="Another number gives other data.")] = 0,
+    crop: Annotated[bool, typer.Option(help="Show only the locations in use.")] = True,
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            "--output",
+            "-o",
+            metavar="FILE",
+            help="A figure (.png, .svg, .pdf) or the explorer (.html). By default trace.png; with --vary, trace.html.",
+        ),
+    ] = None,
+) -> None:
+    """Draw one episode, or write a page that steps through it."""
+    import ntm_probe
+
+    output = output or Path("trace.html" if vary else "trace.png")
+    ntm_probe.show(
+        recording,
+        seed=seed,
+        at=options.sizes(at),
+        set=options.assignments(set),
+        checkpoint=checkpoint,
+        without=[name for item in without or [] for name in item.split(",")],
+        vary=options.lists(vary),
+        episode=episode,
+        crop=crop,
+        output=output,
+    )
+    print(f"Wrote {output}")

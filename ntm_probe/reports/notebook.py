@@ -1,0 +1,29 @@
+"""How recordings and result tables look in a notebook. They take the notebook's own colours, light or dark."""
+
+import pandas as pd
+from markupsafe import Markup
+
+from ntm_probe.analysis.summary import summary
+from ntm_probe.recording.store import Recording
+from ntm_probe.reports.export import cell_text
+from ntm_probe.reports.page import render
+
+
+def recording_html(recording: Recording) -> str:
+    """What a recording is, a row for each seed, and its settings."""
+    settings = pd.DataFrame(recording.settings.flat().items(), columns=["setting", "value"]).astype(str)
+    tables = {"seeds": table_html(summary(recording)), "settings": _table(settings, None)}
+    return render("notebook/recording.html", recording=recording, **tables)
+
+
+def table_html(table: pd.DataFrame) -> str:
+    """The rows, then the sentences in `attrs["notes"]`, which say how far to trust them."""
+    rows = _table(table, pd.get_option("display.max_rows"))
+    return Markup(render("notebook/table.html", rows=rows, notes=table.attrs.get("notes", [])))
+
+
+def _table(table: pd.DataFrame, most_rows: int | None) -> Markup:
+    html = table.to_html(
+        index=False, border=0, na_rep="–", float_format=cell_text, max_rows=most_rows, show_dimensions="truncate"
+    )
+    return Markup(html.replace("&lt;NA&gt;", "–"))  # pandas has escaped every cell.

@@ -1,0 +1,144 @@
+"""`show`: run one episode, and draw it or make a page to explore it."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import product
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import xarray as xr
+from matplotlib.figure import Figure
+
+from ntm_probe.analysis.subjects import At, Source, gather, size_combinations
+from ntm_probe.engines.run import run
+from ntm_probe.errors import ProbeError
+from ntm_probe.figures.episode import plot_episode
+from ntm_probe.figures.style import FORMATS, check_figure_path, save
+from ntm_probe.interventions.heads import Without
+from ntm_probe.models.mechanisms import check_mechanism
+from ntm_probe.models.ntm import NTM
+from ntm_probe.reports.explorer import explore
+from ntm_probe.reports.page import Page
+from ntm_probe.tasks import Task
+
+MOST_RUNS = 64
+
+
+class Variant(NamedTuple):
+    """One model on episodes of one size. Its `labels` say how it differs from the others."""
+
+    labels: dict[str, Any]
+    model: NTM
+    sizes: dict[str, int]
+
+
+def show(
+    source: Source,
+    task: Task | str | None = None,
+    *,
+    seed: int | None = None,
+    at: At | None = None,
+    set: Mapping[str, Any] | None = None,
+    checkpoint: int | str | None = None,
+    without: str | Sequence[str] = (),
+    vary: Mapping[str, Iterable[Any]] | None = None,
+    episode: int = 0,
+    crop: bool = True,
+    interactive: bool = False,
+    output: str | Path | None = None,
+) -> Figure | Page:
+    """One episode of one seed: as the paper's Figure 6, or as a page if `interactive` or if `output` ends in .html.
+
+    By default it takes the first solved seed, at the largest training size. Each mechanism in `without` (or several
+    joined by +) is shown beside the intact model. Several values in `vary` or in `at`, or `checkpoint="all"`, give a
+    run for each, which a page puts on a slider. Another `episode` number gives other data.
+    """
+    if output is not None:
+        output = check_figure_path(output, ["html"] if interactive else [*FORMATS, "html"])
+        interactive = output.suffix.lower() == ".html"
+    if not isinstance(episode, int) or episode < 0:
+        raise ProbeError(f"episode must be a whole number from 0 up, not {episode!r}")
+    task, title, variants = _choose(source, task, seed, at, dict(set or {}), checkpoint, vary or {})
+    removals = _read_removals(without, variants[0].model)
+    if (count := len(variants) * (1 + len(removals))) > MOST_RUNS:
+        raise ProbeError(f"that makes {count} runs, and at most {MOST_RUNS} can be shown together")
+
+    traces: dict[str, xr.Dataset] = {}
+    stops: dict[str, list[str]] = {}
+    for labels, model, sizes in variants:
+        episodes, label = task.sample(1, seed=episode, **sizes), _describe(labels)
+        names = {name: _join(label, name) for name in (["intact", *removals] if removals else [""])}
+        for name, full_name in names.items():
+            interventions = [Without(removals[name])] if name in removals else []
+            # For one episode, PyTorch has finished before the fused kernel would have loaded.
+            with_memory = interactive and model.has_memory
+            traces[full_name] = run(model, episodes, interventions, with_memory=with_memory, engine="torch")
+        stops |= {_join(label, name * (len(removals) > 1)): [names["intact"], names[name]] for name in removals}
+        stops |= {} if removals else {label: [label]}
+
+    if not interactive:
+        figure = plot_episode(traces, title=title, crop=crop)
+        if output is not None:
+            save(figure, output)
+        return figure
+    slider = _join(*variants[0].labels, "ablation" * (len(removals) > 1))
+    page = explore(traces, slider=slider, stops=stops, title=title, crop=crop)
+    if output is not None:
+        page.save(output)
+    return page
+
+
+def _choose(
+    source: Source,
+    task: Task | str | None,
+    seed: int | None,
+    at: At | None,
+    changes: dict[str, Any],
+    checkpoint: int | str | None,
+    vary: Mapping[str, Iterable[Any]],
+) -> tuple[Task, str, list[Variant]]:
+    """The task, a title that holds all that the runs share, and the runs."""
+    choices = {key: list(dict.fromkeys(_listed(values))) for key, values in vary.items()}
+    for key, values in choices.items():
+        if key in changes or not values:
+            raise ProbeError(f"{key} is both set and varied" if values else f"{key} has no values to vary over")
+    cohort = gather(source, task)
+    subject = (cohort.evidence or cohort.subjects)[0]
+    if seed is not None:
+        by_seed = {subject.seed: subject for subject in cohort.subjects}
+        if seed not in by_seed:
+            raise ProbeError(f"{cohort.name} has no seed {seed}; choose from: {', '.join(map(str, by_seed))}")
+        subject = by_seed[seed]
+
+    models = []
+    for values in product(*choices.values()):
+        changed = changes | dict(zip(choices, values, strict=True))
+        one_seed = cohort.recording or {subject.seed: subject.model}
+        chosen = gather(one_seed, cohort.task, set=changed, checkpoint=checkpoint, seeds=[subject.seed]).subjects
+        models += [
+            (changed | ({} if checkpoint is None else {"checkpoint": one.sequences}), one.model) for one in chosen
+        ]
+    combinations = product(models, size_combinations(cohort.task, at))
+    variants = [Variant(sizes | labels, model, sizes) for (labels, model), sizes in combinations]
+
+    shared = {key: value for key, value in variants[0].labels.items() if all(v.labels[key] == value for v in variants)}
+    variants = [v._replace(labels={key: v.labels[key] for key in v.labels if key not in shared}) for v in variants]
+    who = f"{cohort.name} on {cohort.task.name}, seed {subject.seed}" if cohort.recording else cohort.task.name
+    return cohort.task, _join(who + " (not solved)" * (not subject.is_evidence), _describe(shared)), variants
+
+
+def _read_removals(without: str | Sequence[str], model: NTM) -> dict[str, list[str]]:
+    """The mechanisms of each ablation, by the name of its run."""
+    groups = [[check_mechanism(name, model.mechanisms) for name in item.split("+")] for item in _listed(without)]
+    return {"without " + " and ".join(group): group for group in groups}
+
+
+def _listed(values: Any) -> list[Any]:
+    return list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
+
+
+def _describe(labels: Mapping[str, Any]) -> str:
+    return _join(*(f"{v:,} sequences" if key == "checkpoint" else f"{key} {v}" for key, v in labels.items()))
+
+
+def _join(*parts: str) -> str:
+    return ", ".join(part for part in parts if part)
