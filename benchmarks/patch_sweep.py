@@ -1,7 +1,7 @@
 """A patch sweep against the usual loop of one eager, hooked run for each cell: python benchmarks/patch_sweep.py [REC]
 
-Both do 3 hook points × 41 steps × 64 episodes of copy, on one thread. The sweep does both directions, each with its
-sham. It is compared with a loop over both directions and no sham, which is half the work.
+Both fill in the same table: 3 hook points × 41 steps × 64 episodes of copy, in both directions, each with its sham. The
+times are CPU time on one thread. The loop's time with no shams, which is half of its work, is shown as well.
 """
 
 import sys
@@ -11,6 +11,7 @@ import numpy as np
 import torch
 
 import ntm_probe
+from ntm_probe.analysis.patch_sweep import sham
 from ntm_probe.analysis.subjects import Cohort, Subject
 from ntm_probe.models.build import build_network
 from ntm_probe.models.settings import NetworkSettings
@@ -19,15 +20,19 @@ HOOKS, EPISODES, TARGET = ["read_weights", "memory", "controller"], 64, 10
 
 
 @torch.no_grad()
-def eager_loop(model: ntm_probe.NTM, task: ntm_probe.Task) -> np.ndarray:
-    """`restored` [hook, step, direction], from whole runs in PyTorch."""
+def eager_loop(model: ntm_probe.NTM, task: ntm_probe.Task, column: str) -> np.ndarray:
+    """The column `restored` or `sham` [hook, step, direction], from whole runs in PyTorch."""
     clean = task.sample(EPISODES, length=20)
     pair = [task.corrupt(clean, "item", np.random.default_rng(0)), clean]
     runs = [model(episodes, keep=[*HOOKS, "logits", "output"]) for episodes in pair]
     restored = np.zeros((len(HOOKS), clean.steps, 2))
     for hook, step, direction in np.ndindex(restored.shape):
         own, donor = runs[direction], runs[1 - direction]
-        patch = ntm_probe.Set(HOOKS[hook], donor[HOOKS[hook]][:, step], step=step)
+        values = torch.cat([run[HOOKS[hook]][:, step] for run in (own, donor)])
+        patched = values.roll(EPISODES, 0)
+        if column == "sham":
+            patched = sham(HOOKS[hook], values, patched, torch.ones(len(values), dtype=torch.bool))
+        patch = ntm_probe.Set(HOOKS[hook], patched[:EPISODES], step=step)
         logits = model(pair[direction], [patch], keep=["logits"])["logits"]
         weight = (donor["output"] - own["output"]) * torch.from_numpy(clean.scored)[..., None]
         whole = (weight * (donor["logits"] - own["logits"])).sum()
@@ -46,16 +51,15 @@ def main() -> None:
     cohort = Cohort(task, "benchmark", [Subject(0, model, solved=True)])
     ntm_probe.patch(cohort, HOOKS, at={"length": 2}, episodes=2)  # Compiles the kernel.
 
-    start = time.perf_counter()
+    start = time.process_time()
     table = ntm_probe.patch(cohort, HOOKS, at={"length": 20}, episodes=EPISODES)
-    middle = time.perf_counter()
-    expected = eager_loop(model, task)
-    sweep, loop = middle - start, time.perf_counter() - middle
-
-    print(f"sweep, with shams       {sweep:6.2f} s")
-    print(f"eager loop, no shams    {loop:6.2f} s")
-    print(f"speed-up                {loop / sweep:6.1f} times (target: {TARGET})")
-    print(f"largest disagreement    {np.abs(table.restored.to_numpy() - expected.ravel()).max():.1e}")
+    sweep, start, gaps = time.process_time() - start, time.process_time(), []
+    print(f"{'sweep':32}{sweep:6.2f} s")
+    for column, label in ("restored", "eager loop, with no shams"), ("sham", f"eager loop (target: {TARGET} times)"):
+        gaps.append(np.abs(table[column].to_numpy() - eager_loop(model, task, column).ravel()).max())
+        loop = time.process_time() - start
+        print(f"{label:32}{loop:6.2f} s, {loop / sweep:.1f} times the sweep")
+    print(f"largest disagreement: {max(gaps):.1e}")
 
 
 if __name__ == "__main__":

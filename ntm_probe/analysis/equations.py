@@ -38,7 +38,7 @@ def address(
     if np.isscalar(shift):
         amount = given.take("shift", shift)
         if amount.abs() > locations:
-            raise ProbeError(f"a shift of {shift} is more than the {locations} locations")
+            raise ProbeError(f"a shift of {amount.item():g} is more than the {locations} locations")
         shift = equations.spread_shift(amount[0], max(int(amount.abs().ceil()), 1))
     values = {
         "previous": given.distribution("previous", np.arange(locations) == 0 if previous is None else previous),

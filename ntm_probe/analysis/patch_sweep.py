@@ -55,47 +55,48 @@ class Sweep:
         """Runs all parts, directions and shams of a hook point and step together, but not those that change nothing."""
         count, parts = len(self.pairs), 1 if axis is None else own.shape[axis]
         recovered = np.zeros((parts, 2, 2))
-        if torch.equal(own, donor):
+        if np.array_equal(own.numpy(), donor.numpy()):
             return recovered
         valid = torch.from_numpy(self.pairs.episodes.valid[:, step])
-        patches = torch.stack([donor, sham(hook, own, donor, valid)])
-        differs = patches != own
-        differs = (differs if axis is None else differs.movedim(axis + 1, 2)).reshape(2, len(own), parts, -1).any(-1)
+        # NumPy keeps the engine's own order of axes in storage, which saves transposing every memory twice.
+        unpatched, patches = own.numpy(), np.stack([donor.numpy(), sham(hook, own, donor, valid).numpy()])
+        differs = (patches != unpatched).any(tuple(other + 1 for other in range(1, own.ndim) if other != axis))
+        cells = np.argwhere(differs.reshape(2, len(own), parts) & valid.numpy()[:, None])
 
         episodes = self.pairs.episodes
         numbers = sum(value[0].numel() for value in [own, *state.values()])
-        numbers += episodes.input[0].size + 3 * episodes.target[0].size
-        for batch in (differs & valid[:, None]).nonzero().split(max(BATCH_NUMBERS // numbers, 1)):
-            if not len(batch):
-                break
-            kind, row, part = batch.T
-            value = patches[kind, row]
-            if axis is not None:
-                value = _only_part(value, own[row], part, axis)
+        size = max(BATCH_NUMBERS // (numbers + episodes.input[0].size + 3 * episodes.target[0].size), 1)
+        for start in range(0, len(cells), size):
+            kind, rows, part = cells[start : start + size].T
+            if axis is None:
+                value = torch.from_numpy(patches[kind, rows])
+            else:
+                value = torch.from_numpy(unpatched[rows])
+                patched_part = np.moveaxis(patches, axis + 1, 2)[kind, rows, part]
+                np.moveaxis(value.numpy(), axis, 1)[np.arange(len(rows)), part] = patched_part
                 value = to_distribution(value) if hook in DISTRIBUTIONS else value
-            gains = self._gains(_Overwrite(hook, step, value), row, state)
-            np.add.at(recovered, (part.numpy(), row.numpy() // count, kind.numpy()), gains)
+            np.add.at(recovered, (part, rows // count, kind), self._gains(_Overwrite(hook, step, value), rows, state))
         return recovered
 
-    def _gains(self, patch: "_Overwrite", row: Tensor, state: Values) -> np.ndarray:
+    def _gains(self, patch: "_Overwrite", rows: np.ndarray, state: Values) -> np.ndarray:
         """How far the patch moves the logit difference of each of these rows towards its donor's."""
-        rest, rows = self.steps[patch.step :], row.numpy()
+        rest, cells = self.steps[patch.step :], np.s_[rows, patch.step :]
         logits = run_tensors(
             self.model,
             self.pairs.episodes[rows],
             [*self.pairs.displacements(rest, rows), patch],
             ["logits"],
             steps=rest,
-            state={name: value.detach().index_select(0, row.to(value.device)) for name, value in state.items()},
+            state={name: torch.from_numpy(value.numpy(force=True)[rows]) for name, value in state.items()},
         ).traces["logits"]
-        return ((logits - self.logits[row, patch.step :]) * self.contrast[row, patch.step :]).sum((1, 2)).numpy()
+        return ((logits.numpy() - self.logits.numpy()[cells]) * self.contrast.numpy()[cells]).sum((1, 2))
 
     def _run(self, keep: Sequence[str], steps: range, state: Values | None = None) -> tuple[Values, Values]:
         pairs = self.pairs
         return run_tensors(self.model, pairs.episodes, pairs.displacements(steps), keep, steps=steps, state=state)
 
     def _twins(self, value: Tensor) -> Tensor:
-        return value.roll(len(self.pairs), 0)
+        return torch.from_numpy(np.roll(value.numpy(), len(self.pairs), 0))
 
 
 def sham(hook: str, own: Tensor, donor: Tensor, valid: Tensor) -> Tensor:
@@ -118,12 +119,6 @@ def sham(hook: str, own: Tensor, donor: Tensor, valid: Tensor) -> Tensor:
 def split_axis(hook: str, by: str | None) -> int | None:
     """The axis of a value [episode, ...] that `by` names, if the hook point has it."""
     return next((axis for axis, dim in enumerate(DIMS[hook], 1) if dim.rpartition("_")[2] == by), None)
-
-
-def _only_part(value: Tensor, own: Tensor, part: Tensor, axis: int) -> Tensor:
-    every = torch.arange(len(own))
-    own.movedim(axis, 1)[every, part] = value.movedim(axis, 1)[every, part]
-    return own
 
 
 @dataclass(frozen=True, eq=False)

@@ -26,7 +26,9 @@ class Intervention(Selectors, ABC):
         """The edits that carry it out."""
 
     def __repr__(self) -> str:
-        given = [(field, getattr(self, field.name)) for field in sorted(fields(self), key=lambda field: field.kw_only)]
+        given = [
+            (field, getattr(self, field.name)) for field in sorted(fields(self), key=lambda one: bool(one.kw_only))
+        ]
         shown = [f"{field.name}={_show(value)}" for field, value in given if value is not field.default]
         return f"{type(self).__name__}({', '.join(shown)})"
 

@@ -78,7 +78,7 @@ def whole_numbers(name: str, given: Any, episodes: Episodes) -> np.ndarray:
     found = as_array(name, given, ("episode", "step"))
     if found.dtype.kind not in "iu":
         raise ProbeError(f"{name} must be whole numbers, not {_brief(given)}")
-    table = found.reshape(found.shape + (1,) * (2 - found.ndim))
+    table: np.ndarray = np.expand_dims(found, tuple(range(found.ndim, 2)))
     if table.ndim > 2 or table.shape[0] not in (1, len(episodes)) or table.shape[1] not in (1, episodes.steps):
         raise ProbeError(
             f"{name} has shape {found.shape}; give one number, [episode={len(episodes)}] "

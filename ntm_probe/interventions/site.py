@@ -153,7 +153,7 @@ def _compact(index: np.ndarray, fired: np.ndarray) -> np.ndarray:
     for axis in (1, 0):
         highest = np.where(fired, index, -1).max(axis, keepdims=True)
         if ((index == highest) | ~fired).all():
-            index, fired = highest, fired.any(axis, keepdims=True)
+            index, fired = highest, np.asarray(fired.any(axis, keepdims=True))
     return np.where(fired, index, np.where(fired, index, 0).max())
 
 
