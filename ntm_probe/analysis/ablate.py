@@ -4,12 +4,14 @@ This shows what a model relies on, not what the task needs: a model trained with
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from dataclasses import asdict
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ntm_probe import statistics
+from ntm_probe.analysis.results import Result
 from ntm_probe.analysis.scores import Sizes, capacity_notes, far_sizes, median_seed, score_episodes
 from ntm_probe.analysis.subjects import At, Cohort, Source, Subject, gather, map_subjects, size_combinations
 from ntm_probe.errors import ProbeError
@@ -17,6 +19,13 @@ from ntm_probe.interventions.heads import Without
 from ntm_probe.models.mechanisms import MECHANISMS, WHOLE, check_mechanism, removal_of
 from ntm_probe.models.ntm import NTM
 from ntm_probe.tasks import Task
+
+
+class Runs(NamedTuple):
+    """One subject's scores, each [run, episode], with the intact run first."""
+
+    cost: np.ndarray
+    wrong_share: np.ndarray
 
 
 def ablate(
@@ -42,31 +51,31 @@ def ablate(
     ablations = _ablations(mechanisms, cohort.subjects[0].model)
     all_sizes = size_combinations(cohort.task, at) + ([] if at else far_sizes(cohort.task))
 
-    def costs(job: tuple[Subject, Sizes]) -> np.ndarray:
-        """[run, episode], with the intact run first."""
-        (subject, sizes), runs = job, [[], *([Without(name.split("+"))] for name in ablations)]
-        return np.array([score_episodes(subject.model, cohort.task, episodes, sizes, run)[score] for run in runs])
+    def measure(job: tuple[Subject, Sizes]) -> Runs:
+        (subject, sizes), removals = job, [[], *([Without(name.split("+"))] for name in ablations)]
+        runs = [score_episodes(subject.model, cohort.task, episodes, sizes, removal) for removal in removals]
+        return Runs(*(np.array([run[name] for run in runs]) for name in (cohort.task.score, "wrong_share")))
 
-    score, rows, seed_rows = cohort.task.score, [], []
+    rows, seed_rows = [], []
     for sizes in all_sizes:
-        measured = map_subjects(costs, [(subject, sizes) for subject in cohort.subjects])
+        measured = map_subjects(measure, [(subject, sizes) for subject in cohort.subjects])
         by_subject = dict(zip(cohort.subjects, measured, strict=True))
         seed_rows += _seed_rows(ablations, sizes, by_subject)
-        for labels, subjects in _stages(cohort):
-            rows += _effect_rows(ablations, {**sizes, **labels}, {subject: by_subject[subject] for subject in subjects})
+        for sequences, subjects in cohort.stages.items():
+            labels = sizes if sequences is None else sizes | {"sequences": sequences}
+            rows += _effect_rows(ablations, labels, {subject: by_subject[subject] for subject in subjects})
 
     seeds = pd.DataFrame(seed_rows)
     table = seeds if per_seed else pd.DataFrame(rows).drop(columns="note")
     table.attrs = {
         "name": cohort.name,
         "task": cohort.task.name,
-        "score": score,
         "sizes": list(all_sizes[0]),
         "episodes": episodes,
         "per_seed": seeds.to_dict("list"),
         "notes": capacity_notes([cohort], all_sizes) + ([] if per_seed else _notes(cohort, rows, len(ablations))),
     }
-    return table
+    return Result.of(table)
 
 
 def _ablations(mechanisms: str | Iterable[str] | None, model: NTM) -> list[str]:
@@ -87,36 +96,25 @@ def _ablations(mechanisms: str | Iterable[str] | None, model: NTM) -> list[str]:
     return list(dict.fromkeys("+".join(parts) for parts in checked))
 
 
-def _stages(cohort: Cohort) -> list[tuple[dict[str, int], list[Subject]]]:
-    """The subjects that are pooled: all of them, or each seed's latest snapshot at each point in training."""
-    points = sorted({subject.sequences for subject in cohort.subjects if subject.sequences is not None})
-    if not points:
-        return [({}, cohort.subjects)]
-    return [
-        ({"sequences": point}, [*{one.seed: one for one in cohort.subjects if (one.sequences or 0) <= point}.values()])
-        for point in points
-    ]
-
-
-def _seed_rows(ablations: Sequence[str], sizes: Sizes, costs: Mapping[Subject, np.ndarray]) -> list[dict[str, Any]]:
+def _seed_rows(ablations: Sequence[str], sizes: Sizes, runs: Mapping[Subject, Runs]) -> list[dict[str, Any]]:
     return [
         {"ablation": name, **sizes, **subject.labels, "solved": subject.solved, "counted": subject.is_evidence}
-        | {"intact": own[0].mean(), "ablated": own[run].mean(), "effect": (own[run] - own[0]).mean()}
+        | {"effect": (cost[run] - cost[0]).mean(), "intact": cost[0].mean(), "wrong_share": wrong_share[run].mean()}
         for run, name in enumerate(ablations, 1)
-        for subject, own in costs.items()
+        for subject, (cost, wrong_share) in runs.items()
     ]
 
 
-def _effect_rows(ablations: Sequence[str], labels: Sizes, costs: Mapping[Subject, np.ndarray]) -> list[dict[str, Any]]:
+def _effect_rows(ablations: Sequence[str], labels: Sizes, runs: Mapping[Subject, Runs]) -> list[dict[str, Any]]:
     """One family of tests."""
-    every, is_counted = np.array(list(costs.values())), np.array([subject.is_evidence for subject in costs])
-    counted, apart = every[is_counted], every[~is_counted]
-    estimates = [statistics.paired(counted[:, run] - counted[:, 0]) for run in range(1, every.shape[1])]
+    cost, wrong_share = np.array(list(runs.values())).transpose(1, 2, 0, 3)  # Each [run, seed, episode].
+    added, counted = cost - cost[0], np.array([subject.is_evidence for subject in runs])
+    estimates = [statistics.paired(own[counted]) for own in added[1:]]
     corrected = statistics.holm([estimate.p for estimate in estimates])
     return [
-        {"ablation": name, **labels, "effect": estimate.effect, "low": estimate.low, "high": estimate.high, "p": p}
-        | {"seeds": len(counted), "intact": median_seed(counted[:, 0]), "ablated": median_seed(counted[:, run])}
-        | {"unsolved": len(apart), "unsolved_effect": median_seed(apart[:, run] - apart[:, 0]), "note": estimate.note}
+        {"ablation": name, **labels, **asdict(estimate), "p": p}
+        | {"intact": median_seed(cost[0, counted]), "wrong_share": median_seed(wrong_share[run, counted])}
+        | {"unsolved": int((~counted).sum()), "unsolved_effect": median_seed(added[run, ~counted])}
         for run, (name, estimate, p) in enumerate(zip(ablations, estimates, corrected, strict=True), 1)
     ]
 
@@ -133,7 +131,7 @@ def _notes(cohort: Cohort, rows: list[dict[str, Any]], tests: int) -> list[str]:
             f"{len(apart)} of {len(cohort.subjects)} seeds never solved the task ({', '.join(apart)}): "
             "they are counted in unsolved, and their median is unsolved_effect."
         )
-    if len({row.get("sequences") for row in rows}) > 1:
+    if "sequences" in rows[0]:
         notes.append("Each row takes every seed's latest snapshot at that point in training, solved or not.")
     if too_few := statistics.too_few_seeds(counted, tests=tests):
         return [*notes, too_few]

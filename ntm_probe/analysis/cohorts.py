@@ -42,7 +42,7 @@ def settings_that_differ(cohorts: list[Cohort]) -> list[dict[str, Any]]:
         return [{} for _ in cohorts]
     from ntm_probe.recording.store import differing_settings
 
-    return differing_settings(recordings).drop(columns="recording").to_dict("records")
+    return differing_settings(recordings).drop(columns="recording").convert_dtypes().to_dict("records")
 
 
 def _gather_recordings(
@@ -54,7 +54,7 @@ def _gather_recordings(
     names = differing_settings(recordings)["recording"]
     check_one_task({name: recording.task for name, recording in zip(names, recordings, strict=True)})
     # What can be set without retraining is about the memory, so beside an NTM a baseline with none stays as it is.
-    has_memory = [getattr(recording.settings.model, "read_heads", 1) > 0 for recording in recordings]
+    has_memory = [getattr(recording.settings.architecture, "read_heads", 1) > 0 for recording in recordings]
     return [
         replace(gather(recording, task, set=changes if has or not any(has_memory) else {}, **options), name=name)
         for name, recording, has in zip(names, recordings, has_memory, strict=True)

@@ -13,6 +13,7 @@ from ntm_probe.analysis.cohorts import Sources
 from ntm_probe.analysis.contrasts import Row, pair_rows
 from ntm_probe.analysis.entrants import BAYES, Contest, Entrant, measure_contest
 from ntm_probe.analysis.grids import Grid, find_grids, grid_rows
+from ntm_probe.analysis.results import Result
 from ntm_probe.tasks import Task
 
 RESULT = ["a", "b", "measure", "effect", "low", "high", "p", "value_a", "value_b"]
@@ -45,7 +46,7 @@ def compare(
         "grids": {grid.model: {one.name: levels for one, levels in grid.cells.items()} for grid in grids},
         "notes": contest.notes + ([] if per_seed else _notes(effects)),
     }
-    return table
+    return Result.of(table)
 
 
 def _pairs(contest: Contest, grids: list[Grid]) -> list[tuple[Entrant, Entrant | None]]:

@@ -109,7 +109,7 @@ def measure_contest(
     if len({cohort.name for cohort in cohorts} - {BAYES}) < len(cohorts):
         raise ProbeError(f"the models compared need names that differ, and none can be called {BAYES}")
     settings = settings_that_differ(cohorts)
-    baseline = None if baseline is None else _find_baseline(baseline, cohorts, settings)
+    baseline = None if baseline is None else find_baseline(baseline, cohorts, settings)
     all_sizes = size_combinations(task, at) if at else far_sizes(task)
     trials = [Trial(task.score, {}), *(Trial(f"{task.score} at {spell(sizes)}", sizes) for sizes in all_sizes)]
     entrants = [
@@ -123,7 +123,7 @@ def _has_bayes(task: Task) -> bool:
     return isinstance(task, ngrams.NGrams)
 
 
-def _find_baseline(wanted: Any, cohorts: list[Cohort], settings: list[dict[str, Any]]) -> str:
+def find_baseline(wanted: Any, cohorts: list[Cohort], settings: list[dict[str, Any]]) -> str:
     """The name of the cohort that is meant by a name, a path, a recording, or settings such as `locations=128`."""
     text = spell(wanted) if isinstance(wanted, Mapping) else str(getattr(wanted, "path", wanted))
     names = [cohort.name for cohort in cohorts]

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ntm_probe.analysis.cohorts import Sources, gather_all, settings_that_differ
+from ntm_probe.analysis.results import Result
 from ntm_probe.analysis.scores import Sizes, capacity_notes, measure_bits, score_episodes
 from ntm_probe.analysis.subjects import At, Subject, map_subjects, size_combinations
 from ntm_probe.tasks import Episodes, Task
@@ -68,7 +69,7 @@ def evaluate(
         "episodes": episodes,
         "notes": [*capacity_notes(cohorts, all_sizes), *[FIRST_ERROR_NOTE] * bool(table["first_error"].isna().any())],
     }
-    return table
+    return Result.of(table)
 
 
 def median_first_error(first_errors: np.ndarray) -> float:

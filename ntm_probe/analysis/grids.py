@@ -57,13 +57,8 @@ def axes_of(settings: pd.DataFrame) -> pd.DataFrame:
     together: dict[tuple[int, ...], list[str]] = {}
     for name in text.columns[text.nunique() > 1]:
         together.setdefault(tuple(pd.factorize(text[name])[0]), []).append(name)
-    axes = pd.DataFrame(index=settings.index)
-    for names in together.values():
-        if names == ["read_heads", "write_heads"] and text["read_heads"].equals(text["write_heads"]):
-            axes["heads"] = text["read_heads"]
-        else:
-            axes["/".join(names)] = text[names].agg("/".join, axis=1)
-    return axes
+    axes = {"/".join(names): text[names].agg("/".join, axis=1) for names in together.values()}
+    return pd.DataFrame(axes, index=settings.index)
 
 
 def in_order(levels: pd.DataFrame) -> pd.DataFrame:

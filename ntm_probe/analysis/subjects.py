@@ -11,11 +11,11 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
-import pandas as pd
 import torch
 from loky import cpu_count
 from threadpoolctl import threadpool_limits
 
+from ntm_probe.engines.choice import choose_device
 from ntm_probe.errors import ProbeError, choose
 from ntm_probe.models.ntm import NTM
 from ntm_probe.tasks import Task, get_task
@@ -64,6 +64,17 @@ class Cohort:
         """The subjects that count in a result over seeds."""
         return [subject for subject in self.subjects if subject.is_evidence]
 
+    @property
+    def stages(self) -> dict[int | None, list[Subject]]:
+        """The subjects to pool over seeds: by sequences, each seed's latest snapshot. Without any, all under None."""
+        stages: dict[int | None, list[Subject]] = {}
+        latest, seeds = {}, sorted({subject.seed for subject in self.subjects})
+        for subject in sorted(self.subjects, key=lambda subject: subject.sequences or 0):
+            latest[subject.seed] = subject
+            if len(latest) == len(seeds):
+                stages[subject.sequences] = [latest[seed] for seed in seeds]
+        return stages
+
 
 def gather(
     source: Source,
@@ -78,7 +89,8 @@ def gather(
     """The subjects of a recording or its path; or of a model, a list of models or {seed: model}, with their `task`.
 
     `seeds` keeps only those. `set` changes what needs no retraining, after each seed is judged as it was trained.
-    `checkpoint` is a number of sequences, or "all". The caller's models are never changed. A `Cohort` passes through.
+    `checkpoint` is "all", or a number of sequences; seeds take snapshots at different times, so each gives its latest
+    by then. The caller's models are never changed. A `Cohort` passes through.
     """
     if isinstance(source, Cohort):
         return source
@@ -149,26 +161,18 @@ def _from_recording(
 ) -> Cohort:
     # Imported here, so that models in memory do not pay for the storage libraries.
     from ntm_probe.analysis.summary import summary
-    from ntm_probe.engines.choice import choose_device
-    from ntm_probe.recording.store import load_all
+    from ntm_probe.recording.store import load
 
-    place, wanted = choose_device(device), _read_checkpoint(checkpoint)
-    recording, *others = load_all([source])
-    if others:
-        names = ", ".join(str(one.path) for one in (recording, *others))
-        raise ProbeError(f"{source} holds {len(others) + 1} recordings; choose one from: {names}")
-    subjects, seeds = [], _chosen(seeds, recording.seeds)
-    for row in summary(recording, solved_below=solved_below).to_dict("records"):
-        seed, solved = int(row["seed"]), bool(row["solved"])
-        if seed not in seeds:
-            continue
-        solved_at = int(row["solved_at"]) if solved and pd.notna(row["solved_at"]) else None
-        for sequences in recording.checkpoints(seed) if wanted == "all" else [wanted]:
-            model = recording.model(seed, checkpoint=sequences, set=changes).to(place)
-            by_then = solved if sequences is None else solved_at is not None and sequences >= solved_at
-            subjects.append(Subject(seed, model, by_then, sequences, solved_at))
-    if not subjects:
-        raise ProbeError(f"{recording.name} has no finished seed yet")
+    place, recording = choose_device(device), load(source)
+    outcomes = summary(recording, solved_below=solved_below).set_index("seed")
+    subjects = []
+    for seed, sequences in _snapshots(recording, _chosen(seeds, recording.seeds), checkpoint):
+        solved = bool(outcomes.at[seed, "solved"])
+        solved_at = int(outcomes.at[seed, "solved_at"]) if solved else None
+        if solved_at is not None and sequences is not None:
+            solved = sequences >= solved_at
+        model = recording.model(seed, checkpoint=sequences, set=changes).to(place)
+        subjects.append(Subject(seed, model, solved, sequences, solved_at))
     return Cohort(recording.task, recording.name, subjects, recording)
 
 
@@ -176,8 +180,6 @@ def _from_models(
     models: dict[int, NTM], task: Task, changes: Mapping[str, Any], solved_below: float | None, device: str
 ) -> Cohort:
     if device != "auto":
-        from ntm_probe.engines.choice import choose_device
-
         models = {seed: copy.deepcopy(model).to(choose_device(device)) for seed, model in models.items()}
     changed = models
     for key, value in changes.items():
@@ -202,14 +204,18 @@ def _chosen(seeds: Collection[int] | None, present: Collection[int]) -> list[int
     return [seed for seed in present if not seeds or seed in seeds]
 
 
-def _read_checkpoint(checkpoint: int | str | None) -> Any:
-    """None, "all", or a number of sequences, which may be typed as 12,000."""
+def _snapshots(recording: Recording, seeds: list[int], checkpoint: int | str | None) -> list[tuple[int, int | None]]:
+    """Each seed and number of sequences to load. None is the kept weights."""
     if checkpoint is None:
-        return None
+        return [(seed, None) for seed in seeds]
+    taken = {seed: recording.checkpoints(seed) for seed in seeds}
     text = str(checkpoint).strip().lower().replace(",", "").replace("_", "")
-    if text != "all" and not text.isdecimal():
-        raise ProbeError(f"a checkpoint is a number of sequences, or all; not {checkpoint!r}")
-    return text if text == "all" else int(text)
+    if text == "all":
+        return [(seed, sequences) for seed in seeds for sequences in taken[seed]]
+    choices = sorted(set(itertools.chain(*taken.values())))
+    if not text.isdecimal() or int(text) not in choices:
+        raise ProbeError(f"there is no checkpoint {checkpoint}; choose from: all, {', '.join(map(str, choices))}")
+    return [(seed, max(sequences for sequences in taken[seed] if sequences <= int(text))) for seed in seeds]
 
 
 def _with_progress(results: Iterable[Result], total: int) -> Iterable[Result]:

@@ -9,6 +9,7 @@ from ntm_probe.analysis.scores import spell
 from ntm_probe.figures.effects import DOT, FOUND, HOLLOW, NOT_FOUND, draw_effects, draw_seeds, scale_bits
 from ntm_probe.figures.facets import add_legend, panels, title
 from ntm_probe.figures.style import FAINT, GREY, LABELS, colours, styled
+from ntm_probe.statistics.families import too_few_seeds
 
 ADDED_COST = "added cost (bits per sequence)"
 
@@ -20,7 +21,7 @@ def plot_ablations(table: pd.DataFrame) -> Figure:
     seeds["size"] = [spell(row) for row in seeds[sizes].to_dict("records")]
     effects = table.assign(size=[spell(row) for row in table[sizes].to_dict("records")])
     effects = effects if "p" in table else effects[:0]  # A table of seeds has no effects over them.
-    if "sequences" in seeds and seeds["sequences"].nunique() > 1:
+    if seeds.duplicated(["ablation", "size", "seed"]).any():
         figure = _over_training(seeds, effects)
     else:
         figure = _by_mechanism(seeds, effects, colours([table.attrs["name"]])[table.attrs["name"]])
@@ -48,6 +49,8 @@ def _by_mechanism(seeds: pd.DataFrame, effects: pd.DataFrame, colour: str) -> Fi
         marks["unsolved seed,\nnot counted"] = HOLLOW | {"color": colour}
     if len(effects):
         marks |= {"median, 95% interval;\np < 0.05": FOUND, "p ≥ 0.05": NOT_FOUND}
+        if too_few := too_few_seeds(int(effects["seeds"].max()), tests=len(names)):
+            figure.supxlabel(too_few, x=0.01, ha="left", fontsize=8)
     add_legend(figure, {}, **marks)
     return figure
 

@@ -23,7 +23,7 @@ def plot_evaluation(table: pd.DataFrame, measure: str | None = None) -> Figure:
     ranges, labels = table.attrs["training_sizes"], LABELS | {"wrong_share": "wrong bits (share of scored bits)"}
     default = "wrong_share" if table.attrs["score"] == "cost" else table.attrs["score"]
     measure = choose("measure", measure or default, table.columns[table.columns.get_loc("cost") :])
-    over_training = "sequences" in table and table["sequences"].nunique() > 1
+    over_training = table.duplicated(table.columns.intersection(["recording", "seed", *ranges])).any()
     along = "sequences" if over_training else max(ranges, key=lambda size: table[size].nunique())
     table = split(table, [size for size in ranges if size != along and (over_training or table[size].nunique() > 1)])
     palette, by_panel = colours(table["series"]), dict(list(table.groupby("panel", sort=False)))

@@ -12,6 +12,7 @@ import pandas as pd
 from ntm_probe import statistics
 from ntm_probe.analysis.cohorts import Sources
 from ntm_probe.analysis.entrants import Contest, Entrant, measure_contest
+from ntm_probe.analysis.results import Result
 from ntm_probe.claims.comparisons.evidence import PARTS, Evidence, design, parts_that_differ
 from ntm_probe.claims.comparisons.table import COMPARISONS, Comparison, Ruling
 from ntm_probe.tasks import Task
@@ -47,7 +48,7 @@ def compare_claims(sources: Sources | Contest, task: Task | str | None = None, *
         row |= {name: getattr(estimate, name) for name in ("effect", "low", "high", "p")}
         row["verdict"] = _verdict(evidence._replace(estimate=estimate))
         row["reason"] = f"{evidence.what} is {str(estimate).removesuffix('.')}.{_caveat(a, b)}"
-    return pd.DataFrame(rows, columns=COLUMNS)
+    return Result(rows, columns=COLUMNS)
 
 
 def _pairs(claim: Comparison, contest: Contest) -> list[tuple[Entrant, Entrant]]:
@@ -71,7 +72,7 @@ def _verdict(evidence: Evidence) -> str:
 
 def _caveat(a: Entrant, b: Entrant) -> str:
     """What else could explain a difference."""
-    architecture = {"model", *itertools.chain(*PARTS.values())}
+    architecture = {"model", "heads", *itertools.chain(*PARTS.values())}
     recipe = [key for key in a.differences(b) if key not in architecture]
     budgets = f" Budgets: {a.budget:,} and {b.budget:,} sequences." if a.budget and b.budget else ""
     unequal = f" Their training differs in {len(recipe)} setting{'s' * (len(recipe) > 1)}." if recipe else ""

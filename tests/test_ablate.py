@@ -1,0 +1,127 @@
+"""`ablate`, on scripts whose dependence on each mechanism is known."""
+
+import json
+
+import numpy as np
+import pytest
+
+import ntm_probe
+from ntm_probe import ProbeError, get_task
+from ntm_probe.analysis.subjects import Cohort, Subject
+from ntm_probe.models.build import build_network
+from ntm_probe.models.scripted import build_script
+from ntm_probe.models.settings import NetworkSettings, ScriptSettings
+
+COPY = get_task("copy")
+SHORT = {"at": {"length": 4}, "episodes": 8}
+
+
+def scripts(name, seeds, without=(), **changes):
+    settings = ScriptSettings(**{"locations": 48} | changes)
+    return [build_script(f"scripted-{name}", settings, seed, without) for seed in range(seeds)]
+
+
+def network(seed=0, **changes):
+    return build_network(COPY, NetworkSettings(**{"units": 8, "locations": 8} | changes), seed)
+
+
+@pytest.fixture(scope="module")
+def rewinders():
+    return ntm_probe.ablate(
+        scripts("rewind", 7), ["shift", "sharpen", "content"], "copy", at={"length": 40}, episodes=8
+    )
+
+
+def test_the_rewinder_needs_shift_sharpening_and_content(rewinders):
+    assert (rewinders["intact"] < 0.1).all() and (rewinders["wrong_share"] > 0.2).all()
+    assert (rewinders["low"] > 100).all() and (rewinders["seeds"] == 7).all()
+    assert rewinders["p"].tolist() == pytest.approx([3 * 2 / 2**7] * 3), "a sign test, corrected for three"
+
+
+def test_the_waiter_needs_no_content():
+    table = ntm_probe.ablate(scripts("wait", 2), ["content", "shift"], "copy", at={"length": 40}, episodes=4)
+    assert table["wrong_share"][0] == 0 and abs(table["effect"][0]) < 0.01
+    assert table["effect"][1] > 100
+    assert "at least 7 seeds" in table.attrs["notes"][-1]
+
+
+def test_without_memory_each_bit_costs_one_bit():
+    table = ntm_probe.ablate(scripts("wait", 1), "Memory", "copy", **SHORT)
+    assert table["effect"][0] + table["intact"][0] == pytest.approx(4 * 8)
+
+
+def test_the_effect_is_the_median_of_solved_seeds_and_the_others_stand_apart():
+    subjects = [Subject(seed, network(seed, head_gain=8), solved=seed < 3) for seed in range(5)]
+    cohort, episodes = Cohort(COPY, "mixed", subjects), COPY.sample(8, length=4)
+
+    def cost(subject, *interventions):
+        logits = subject.model(episodes, interventions, keep=["logits"])["logits"].detach().numpy()
+        return COPY.measure(episodes, logits)["cost"].mean()
+
+    added = [cost(subject, ntm_probe.Set("read_vector", 0)) - cost(subject) for subject in subjects]
+    table = ntm_probe.ablate(cohort, "memory", **SHORT)
+    assert table["effect"][0] == pytest.approx(np.median(added[:3]), abs=1e-3)
+    assert table["unsolved_effect"][0] == pytest.approx(np.median(added[3:]), abs=1e-3)
+    assert (table["seeds"][0], table["unsolved"][0]) == (3, 2)
+    assert "2 of 5 seeds never solved the task (3, 4)" in table.attrs["notes"][1]
+    seeds = ntm_probe.ablate(cohort, "memory", per_seed=True, **SHORT)
+    assert seeds["effect"].tolist() == pytest.approx(added, abs=1e-3)
+    assert seeds["counted"].tolist() == [True] * 3 + [False] * 2
+    for result in (table, seeds):
+        drawn = {x for line in ntm_probe.plot_ablations(result).axes[0].lines for x in np.ravel(line.get_xdata())}
+        assert drawn >= set(seeds["effect"])
+
+
+def test_with_no_solved_seed_it_says_so():
+    table = ntm_probe.ablate(Cohort(COPY, "raw", [Subject(0, network(), False)]), "shift", **SHORT)
+    assert table["seeds"][0] == 0 and table["p"][0] == 1 and np.isfinite(table["unsolved_effect"][0])
+    assert table.attrs["notes"][0].startswith("No seed solved")
+    ntm_probe.plot_ablations(table).canvas.draw()
+
+
+@pytest.mark.parametrize(
+    ("model", "expected"),
+    [
+        (network(), "shift sharpen content previous location erase memory recurrence"),
+        (network(controller="feedforward"), "shift sharpen content previous location erase memory"),
+        (network(read_heads=0, write_heads=0), "recurrence"),
+        (scripts("wait", 1, ["previous"])[0], "shift sharpen location erase memory recurrence"),
+    ],
+)
+def test_by_default_it_removes_each_mechanism_that_the_model_has(model, expected):
+    table = ntm_probe.ablate(Cohort(COPY, "one", [Subject(0, model, True)]), **SHORT)
+    assert table["ablation"].tolist() == expected.split()
+
+
+def test_mechanisms_can_be_removed_together():
+    table = ntm_probe.ablate(scripts("rewind", 1), ["location", "shift + previous", "shift"], "copy", **SHORT)
+    assert table["effect"][0] == table["effect"][1] != table["effect"][2]
+
+
+@pytest.mark.parametrize(
+    ("mechanism", "without", "message"),
+    [
+        ("shfit", [], "did you mean 'shift'"),
+        ("sharpen", ["sharpen"], "no 'sharpen' to remove; choose from: shift"),
+        ("content+previous", [], "cannot all be removed"),
+        ("content", ["previous"], "cannot all be removed"),
+    ],
+)
+def test_a_mechanism_that_cannot_be_removed_is_named(mechanism, without, message):
+    with pytest.raises(ProbeError, match=message):
+        ntm_probe.ablate(scripts("wait", 1, without), mechanism, "copy")
+
+
+def test_memory_comes_to_matter_during_training(trained_copy):
+    table = ntm_probe.ablate(trained_copy, "memory", at={"length": 10}, episodes=8, checkpoint="all")
+    assert (table["seeds"] == len(trained_copy.seeds)).all()
+    assert table["sequences"][0] == 0 and abs(table["effect"][0]) < 2 and table["effect"].iloc[-1] > 30
+    assert len(ntm_probe.plot_ablations(table).axes[0].lines) == len(trained_copy.seeds) + 1
+
+
+def test_the_command_gives_effects_over_seeds_and_per_seed(trained_copy, command, tmp_path):
+    arguments = "ablate", trained_copy.path, "shift", "--episodes", "4", "--format", "json"
+    code, out, _ = command(*arguments, "-o", tmp_path / "a.svg")
+    rows, seeds = json.loads(out), json.loads(command(*arguments, "--per-seed")[1])
+    assert not code and (tmp_path / "a.svg").exists() and [row["length"] for row in rows] == [20, 120]
+    assert rows[0]["effect"] == pytest.approx(np.median([row["effect"] for row in seeds if row["length"] == 20]))
