@@ -161,7 +161,7 @@ def _verdict(claim: Claim, seeds: pd.DataFrame, decided: str | None) -> dict[str
             typical = counted[counted["mechanism"] == mechanism].median(numeric_only=True)
             evidence = claim.sentence.format(**typical)
         if mechanism != claim.mechanism:
-            reason += f" The commonest finding is {mechanism}: {meaning(claim, mechanism)}."
+            reason += f" The commonest finding is {mechanism} ({meaning(claim, mechanism)})."
     else:
         reason = "No seed solved the task, so there is no evidence either way."
     return {

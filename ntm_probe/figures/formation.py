@@ -52,8 +52,7 @@ def plot_formation(examination: Examination) -> Figure:
     for name, head in heads:
         _draw_modes(axes := next(panels), head)
         axes.set(title=f"{name}: addressing mode", ylabel="share of steps", ylim=(0, 1))
-    if len(heads):
-        figure.axes[-1].legend(fontsize=6.5, frameon=True)
+        axes.legend(fontsize=6.5, frameon=True)
 
     for axes in figure.axes:
         axes.axvline(0, color=GREY, linestyle="--", linewidth=0.8)

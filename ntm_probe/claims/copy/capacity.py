@@ -21,10 +21,14 @@ class Capacity(Claim):
     intervened = "The memory is enlarged to 2 and 4 times its size, with no retraining."
     mechanism = "memory-limit"
     rivals = {"controller-limit": "the controller drifts first: with room to spare, the copy still fails early"}
-    rule = "The first items are lost at the trained size, and in a larger memory the first error comes past that size."
+    rule = (
+        f"The first items are lost (their agreement is under {HOLDS}) at the trained size, "
+        "and in a larger memory no item is lost until past that size."
+    )
     sentence = (
-        "Of {length:.0f} items, the first {reach:.0f} come out right with {rows:.0f} locations, "
-        "and the first {enlarged_reach:.0f} with 2 or 4 times as many."
+        "With {length:.0f} items in {rows:.0f} locations, the output agrees with the first items by {first_items:.2f} "
+        "and with the rest by {later_items:.2f}; in a memory 2 or 4 times as large, {enlarged_reach:.0f} items come "
+        "out right before the first one is lost."
     )
     episodes = 16
 
