@@ -130,6 +130,7 @@ def _notes(table: pd.DataFrame, cohort: Cohort, job: _Job) -> list[str]:
     table = table[table.seed.isin(evidence) & (table.direction == DIRECTIONS[0])].dropna(subset="restored")
     if "sequences" in table:
         table = table[table.sequences == table.groupby("seed").sequences.transform("max")]
+        notes.append("The summary is of each seed's last checkpoint in the table.")
     if by:  # Which head or location does the work differs from seed to seed.
         table = table.sort_values("restored", kind="stable").drop_duplicates(["seed", "hook", "step"], keep="last")
     for hook, rows in table.sort_index().groupby("hook", sort=False):

@@ -12,7 +12,7 @@ from ntm_probe.errors import ProbeError
 
 Hooks = Annotated[
     list[str] | None,
-    typer.Argument(metavar="[HOOK]...", help="Hook points, such as memory. By default, each part of the state."),
+    typer.Argument(metavar="HOOK", help="Hook points, such as memory. By default, each part of the state."),
 ]
 Corrupt = Annotated[
     str | None,
@@ -78,7 +78,7 @@ def read_steps(text: str) -> list[int]:
     steps: list[int] = []
     for part in text.strip(",").split(","):
         found = re.fullmatch(r"(-?\d{1,6})(?:-(\d{1,6}))?", part.replace(" ", ""))
-        if not found:
+        if not found or int(found[2] or found[1]) < int(found[1]):
             raise ProbeError(f"expected steps such as 3,10-12, not {text!r}")
         steps += range(int(found[1]), int(found[2] or found[1]) + 1)
     return steps

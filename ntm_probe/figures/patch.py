@@ -74,7 +74,7 @@ def _draw_panel(axes: Axes, rows: pd.DataFrame, value: str, lines: str) -> QuadM
     unsolved = set(rows.seed[rows.solved.eq(False)]) if lines == "seed" else set()
     every = 1 if unsolved else -(-len(cells) // MOST_LABELS)
     ticks = range(0, len(cells) * rows[lines].notna().any(), every)
-    axes.set_yticks(ticks, [f"{'*' * (cells.index[tick] in unsolved)}{cells.index[tick]:,}" for tick in ticks])
+    axes.set_yticks(ticks, [f"{'*' * (cells.index[tick] in unsolved)}{cells.index[tick]}" for tick in ticks])
     axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
     axes.set(facecolor=FAINT, ylim=(len(cells) - 0.5, -0.5))
     return mesh
