@@ -57,3 +57,11 @@ from .recording.store import Recording as Recording
 from .recording.store import load as load
 from .training.listing import settings as settings
 from .reports.report import report as report
+from .analysis.bayes import compare_to_bayes as compare_to_bayes
+from .analysis.priorities import fit_priorities as fit_priorities
+from .analysis.probes import Probe as Probe
+from .analysis.probes import fit_probe as fit_probe
+from .analysis.probes import probe as probe
+from .figures.bayes import plot_bayes as plot_bayes
+from .figures.priorities import plot_priorities as plot_priorities
+from .figures.probes import plot_probe as plot_probe

@@ -42,5 +42,18 @@ CASES = [
     Case("recall-lookup", "scripted-lookup", "lookup-and-shift"),
     Case("recall-lookup", "scripted-pairs", "pairs"),
     # ngrams
+    Case("ngram-table", "scripted-counter", "row-per-context"),
+    Case("ngram-table", "scripted-shared-rows", "shared-rows"),
+    Case("ngram-table", "scripted-held-table", "controller"),
+    Case("ngram-counter", "scripted-counter", "counter"),
+    Case("ngram-counter", "scripted-leaky", "leaky-average"),
+    Case("ngram-counter", "scripted-last-bit", "last-outcome"),
+    Case("ngram-counter", "scripted-clock", "clock"),
+    Case("ngram-counter", "scripted-held-table", "controller"),
+    Case("ngram-bayes", "scripted-leaky", "above-bayes"),
+    Case("ngram-bayes", "scripted-counter", "reaches-bayes"),
     # sort
+    Case("sort-linear", "scripted-linear", "linear"),
+    Case("sort-linear", "scripted-buckets", "buckets"),
+    Case("sort-linear", "scripted-selection", "selection"),
 ]

@@ -1,4 +1,4 @@
-"""A rival on n-grams: writes fade as the episode goes on, however often the context was seen. It looks like counting."""
+"""A rival on n-grams: writes fade as the episode goes on, however often a context was seen. It looks like counting."""
 
 from torch import Tensor
 

@@ -14,7 +14,7 @@ LABEL = 1000.0  # A row's label is so large that what is written beside it does 
 
 
 class Table(Program):
-    """A row is `notes` columns, then its label. A subclass says what to `learn` from an outcome, and how to `predict`."""
+    """A row is `notes` columns, then its label. A subclass says how to `learn` and how to `predict`."""
 
     task = NGrams()
     registers = {"context": ORDER, "last_context": ORDER, "steps": 1}  # The newest bit is last.

@@ -1,0 +1,127 @@
+"""Does the model sort by where it writes: at a location that is linear in priority, read back in order?"""
+
+import numpy as np
+import xarray as xr
+
+from ntm_probe.analysis.priorities import fit_writes
+from ntm_probe.claims.answers import traces
+from ntm_probe.claims.claim import FAILS, OTHER, Claim, Finding, has_identical_rows
+from ntm_probe.engines.choice import run_tensors
+from ntm_probe.interventions.arithmetic import Set
+from ntm_probe.interventions.base import Intervention
+from ntm_probe.interventions.heads import Pin
+from ntm_probe.models.ntm import NTM
+from ntm_probe.tasks import Episodes, Task
+from ntm_probe.tasks.sort import ranking
+
+HIGH_RANK, LOW_RANK, NEAR = 2, 13, 2  # An item is sent from one rank to the other, and must land this near it.
+LANDS = 0.7  # The share of episodes in which it must. By chance it is 5 in 16.
+FITS_WELL = 0.8  # Held-out R².
+NEARLY_AS_WELL = 0.005  # In R². Eight buckets in order put a line 0.014 behind.
+IN_ORDER = 0.8
+
+
+class Linear(Claim):
+    name = "sort-linear"
+    statement = "It writes each item at a location that is linear in its priority, and reads the locations in order."
+    where = "§4.5, Figure 17"
+    observed = "How well a line, a monotone curve, bins and the order of arrival predict held-out write locations."
+    intervened = (
+        "One write is moved to the place fitted for another priority. From a twin episode in which the item has that "
+        "priority, where the heads write and what they write are patched in apart. Two items' writes change places."
+    )
+    mechanism = "linear"
+    rivals = {
+        "buckets": "priority picks the location, and the location the rank, but by steps or bends and not by a line",
+        "selection": "items are stored in order of arrival with their priorities, and picked out by content",
+    }
+    rule = (
+        f"A line has R² of {FITS_WELL} or more, within {NEARLY_AS_WELL} of the best other fit; {IN_ORDER:.0%} of reads "
+        f"move down it; and in {LANDS:.0%} of episodes the moved item comes out within {NEAR} of its new rank."
+    )
+    sentence = (
+        "A line in priority predicts held-out write locations with R² {line:.3f} (bins {binned:.3f}, order of arrival "
+        "{arrival:.3f}); an item takes another priority's rank in {moved_to_line:.0%} of episodes when its write moves "
+        "to the fitted place, and in {what_is_written:.0%} when only what is written changes (chance is 31%)."
+    )
+    episodes, least_episodes = 96, 32
+
+    def measure(self, model: NTM, task: Task, episodes: int) -> xr.Dataset:
+        batch = task.sample(episodes)
+        fitted, every = fit_writes(model, batch), np.arange(episodes)
+        best = fitted.sel(write_head=fitted.best_head.item(), drop=True)
+        old_rank, new_rank = np.resize([[HIGH_RANK, LOW_RANK], [LOW_RANK, HIGH_RANK]], (episodes, 2)).T
+        twins, item, partner = _with_new_rank(batch, old_rank, new_rank)
+        own, twin = (traces(model, one, "write_weights", "write_erase", "write_add") for one in (batch, twins))
+        storing = batch.during("input") | batch.during("delimiter")
+
+        def lands(rank: np.ndarray, *interventions: Intervention, on: Episodes = batch) -> float:
+            return float(np.mean(abs(_rank_given(model, on, item, interventions) - rank) <= NEAR))
+
+        def writes(weights: np.ndarray, contents: dict[str, np.ndarray]) -> list[Intervention]:
+            values = contents | {"write_weights": weights}
+            return [Set(hook, value, where=storing) for hook, value in values.items()]
+
+        moves, exchanged = [], own["write_weights"].copy()
+        for head in fitted.write_head.values:
+            fit = fitted.sel(write_head=head)
+            step, other_step = item + fit.lag.item(), partner + fit.lag.item()
+            exchanged[every, step, head] = own["write_weights"][every, other_step, head]
+            exchanged[every, other_step, head] = own["write_weights"][every, step, head]
+            if head == fitted.best_head or fit.r2.sel(fit="line") >= FITS_WELL:
+                place = fit.intercept.item() + fit.slope.item() * twins.truth["priorities"][every, item]
+                place = place.round().astype(int) % fitted.sizes["location"]
+                moves.append(Pin("write_weights", place, head=int(head), step=step[:, None]))
+
+        return fitted.assign(
+            **{name: best.r2.sel(fit=name).item() for name in ("line", "monotone", "binned")},
+            arrival=fitted.r2.sel(fit="arrival").max().item(),
+            intact=lands(new_rank, on=twins),
+            moved_to_line=lands(new_rank, *moves),
+            where_it_is_written=lands(new_rank, *writes(twin["write_weights"], own)),
+            what_is_written=lands(new_rank, *writes(own["write_weights"], twin)),
+            stays_when_exchanged=lands(old_rank, *writes(exchanged, own)),
+        )
+
+    def judge(self, measured: xr.Dataset) -> Finding:
+        chance = (2 * NEAR + 1) / (LOW_RANK + NEAR + 1)
+        score = max(float(measured.moved_to_line - chance) / (1 - chance), 0)
+        curved = max(measured.monotone, measured.binned)
+        is_line = measured.line >= max(FITS_WELL, curved - NEARLY_AS_WELL)
+        if measured.intact < LANDS:
+            return Finding(FAILS, score)
+        if is_line and measured.reads_in_order >= IN_ORDER and measured.moved_to_line >= LANDS:
+            return Finding(self.mechanism, score)
+        if not is_line and curved >= FITS_WELL and measured.where_it_is_written >= LANDS:
+            return Finding("buckets", score)
+        if measured.arrival >= FITS_WELL and min(measured.what_is_written, measured.stays_when_exchanged) >= LANDS:
+            return Finding("selection", score)
+        return Finding(OTHER, score)
+
+    def decided_in_advance(self, model: NTM) -> str | None:
+        reach, locations = model.shapes["write_shift"][-1], model.shapes["memory"][0]
+        if not has_identical_rows(model) or reach >= locations:
+            return None
+        return (
+            "Unwritten rows are all alike, so no head can jump to a fresh row by priority. "
+            "For a fair trial, record with --set initial_memory=random or learned."
+        )
+
+
+def _with_new_rank(batch: Episodes, old: np.ndarray, new: np.ndarray) -> tuple[Episodes, np.ndarray, np.ndarray]:
+    """Twins where the item at rank `old` has a priority that ranks it `new`; that item; and the one it displaces."""
+    priorities, every = batch.truth["priorities"].copy(), np.arange(len(batch))
+    order = ranking(priorities, batch.sizes["items"])
+    item, displaced, beyond = (order[every, rank] for rank in (old, new, new + np.sign(new - old)))
+    priorities[every, item] = (priorities[every, displaced] + priorities[every, beyond]) / 2
+    return batch.changed(priorities=priorities), item, displaced
+
+
+def _rank_given(model: NTM, batch: Episodes, item: np.ndarray, interventions: tuple[Intervention, ...]) -> np.ndarray:
+    """[episode]: the output step that is most like the item."""
+    output = run_tensors(model, batch, interventions, ["output"]).traces["output"].numpy()
+    vector = batch.truth["vectors"][np.arange(len(batch)), item]
+    return abs(output[:, batch.during("output")[0]] - vector[:, None]).sum(-1).argmin(1)
+
+
+CLAIM = Linear()
