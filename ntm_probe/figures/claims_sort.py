@@ -11,7 +11,7 @@ from ntm_probe.figures.style import new_figure, styled
 @styled()
 def plot_linear(measured: xr.Dataset) -> Figure:
     figure, one = new_figure(10, 6), choose_seed(measured)
-    top, bottom = figure.subfigures(2)
+    top, bottom = figure.subfigures(2, squeeze=False).flat
     draw_figure_17(top, one)
     scatter, fits, numbers = bottom.subplots(1, 3)
     draw_locations(scatter, one)

@@ -13,7 +13,7 @@ from ntm_probe.figures.style import BLUE, GREY, INK, RED, new_figure, styled
 def plot_priorities(fitted: xr.Dataset, seed: int | None = None) -> Figure:
     """From `fit_priorities`: one seed, by default the first solved one, and every seed's held-out fits."""
     figure = new_figure(10, 6)
-    top, bottom = figure.subfigures(2)
+    top, bottom = figure.subfigures(2, squeeze=False).flat
     draw_figure_17(top, choose_seed(fitted, seed))
     scatter, scores = bottom.subplots(1, 2)
     draw_locations(scatter, choose_seed(fitted, seed))
