@@ -8,7 +8,7 @@ import typer
 from ntm_probe.errors import ProbeError
 
 #: Each is the function of that name, in the module of that name. A module imports libraries only when its command runs.
-COMMANDS = ["record", "settings", "summary", "show", "evaluate", "ablate", "patch", "test", "compare"]
+COMMANDS = ["record", "settings", "summary", "show", "evaluate", "ablate", "patch", "test", "compare", "report"]
 
 app = typer.Typer(
     help="Find out what a Neural Turing Machine has really learned. Start with: ntm_probe record copy --seeds 10",

@@ -15,6 +15,7 @@ from ntm_probe.figures import style
 from ntm_probe.figures.framing import Traces, frame, phase_spans, score_line, wrong_bits
 
 MOST_COLUMNS = 4  # More runs than this are drawn in brief, in several bands.
+INCHES_PER_TICK = 0.2
 TITLES = {
     "input": "Inputs",
     "target": "Targets",
@@ -65,7 +66,7 @@ def plot_episode(traces: Traces, episode: int = 0, *, title: str = "", crop: boo
         if panel is None:
             axes.remove()
             continue
-        _draw(axes, panel, scales[panel.variable])
+        _draw(axes, panel, scales[panel.variable], heights[row])
         below = grid[row + 1][column] if row + 1 < len(grid) else None
         is_last = below is None or bool(below.heading)
         axes.set_xlabel("step" if is_last else "")
@@ -147,7 +148,7 @@ def _scales(runs: list[xr.Dataset]) -> dict[str, ScalarMappable]:
     }
 
 
-def _draw(axes: Axes, panel: Panel, scale: ScalarMappable) -> None:
+def _draw(axes: Axes, panel: Panel, scale: ScalarMappable, height: float) -> None:
     run, variable, title = panel.run, panel.variable, TITLES[panel.variable]
     values = run[variable].values if panel.head is None else run[variable].values[:, panel.head]
     image = values.reshape(len(values), -1).T
@@ -172,10 +173,10 @@ def _draw(axes: Axes, panel: Panel, scale: ScalarMappable) -> None:
     if panel.heading:
         place = {"xy": (0, 1), "xycoords": "axes fraction", "xytext": (0, 17), "textcoords": "offset points"}
         axes.annotate(panel.heading, weight="bold", fontsize=10, **place)  # type: ignore[arg-type]
-    _label_rows(axes, run, variable, values)
+    _label_rows(axes, run, variable, values, height)
 
 
-def _label_rows(axes: Axes, run: xr.Dataset, variable: str, values: np.ndarray) -> None:
+def _label_rows(axes: Axes, run: xr.Dataset, variable: str, values: np.ndarray, height: float) -> None:
     dimension = str(run[variable].dims[-1])
     if values.ndim == 3 and values.shape[1] > 1:
         _, heads, columns = values.shape
@@ -185,7 +186,8 @@ def _label_rows(axes: Axes, run: xr.Dataset, variable: str, values: np.ndarray) 
         axes.set_ylabel("columns, by head")
         return
     labels = run[dimension].values
-    round_numbers = ticker.MaxNLocator(4, integer=True, steps=[1, 2, 5, 10]).tick_values(0, max(len(labels), 2))
+    most = int(np.clip(height / INCHES_PER_TICK, 4, 9))
+    round_numbers = ticker.MaxNLocator(most, integer=True, steps=[1, 2, 5, 10]).tick_values(0, max(len(labels), 2))
     spacing = int(round_numbers[1] - round_numbers[0])
     marked = np.flatnonzero(labels % spacing == 0)
     marked = marked[np.diff(marked, append=len(labels) + spacing) > spacing * 0.6]  # Where the circle wraps.

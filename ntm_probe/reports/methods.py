@@ -1,0 +1,83 @@
+"""The end of a report: how it was measured, on what, and how to make it again."""
+
+import platform
+from importlib.metadata import version
+
+import pandas as pd
+
+from ntm_probe.reports.blocks import Block, Command, Fold, Section, Table, Text
+from ntm_probe.reports.findings import NOTABLE_BITS
+from ntm_probe.reports.study import Study
+
+LIBRARIES = ("ntm_probe", "torch", "numba", "numpy", "scipy", "statsmodels", "scikit-learn", "pandas", "matplotlib")
+
+METHODS = {
+    "Unit.": (
+        "The unit of every test is the seed. Every seed of every model of a task runs the same episodes, which "
+        "neither training nor the choice of checkpoint saw. Cost is cross-entropy, in bits per sequence."
+    ),
+    "Comparisons.": (
+        "Every seed counts, solved or not, and seeds are unpaired. Shares of seeds are compared by Fisher's exact "
+        "test. Times to solve are compared by Gehan's survival test, with an unsolved seed censored where it "
+        "stopped. A difference in cost is the median over all pairs of seeds, with a rank-based interval."
+    ),
+    "Ablations.": (
+        "A mechanism is removed from trained weights, and each seed is paired with its intact self. The effect is "
+        "the median, over solved seeds, of the mean added cost. The findings say that the cost rises without a "
+        f"mechanism when that effect is clear and above {NOTABLE_BITS:g} bit."
+    ),
+    "Claims.": (
+        "Each solved seed is given a mechanism by a fixed rule, which stands beside the claim. A claim is supported "
+        "when the exact (Clopper–Pearson) interval on the share of supporting seeds lies above a half, and refuted "
+        "when it lies below."
+    ),
+    "Many tests.": (
+        "Each p is Holm-corrected within the family that its table's notes name, and a result is called clear when "
+        "that p is below 0.05. Intervals are at 95% and are not corrected. A result that is not clear is no evidence "
+        "that the effect is absent."
+    ),
+}
+
+
+def methods_section(studies: list[Study], command: str) -> Section:
+    methods: list[Block] = [Text(text, lead) for lead, text in METHODS.items()]
+    sections: list[Block] = [
+        *methods,
+        Table("episodes", pd.DataFrame(map(_episodes, studies)), "Episodes for each seed at each size."),
+        Section("Settings", [_settings(study) for study in studies], "settings"),
+        Section("Versions", _versions(studies), "versions"),
+        Section("Make it again", [Command(command)], "again"),
+    ]
+    return Section("Methods", sections, "methods")
+
+
+def _episodes(study: Study) -> dict[str, object]:
+    ablations = next((one.ablations for one in study.dossiers if one.ablations is not None), None)
+    tables = {"generalisation": study.evaluation, "comparison": study.comparison, "ablations": ablations}
+    counts = {name: None if table is None else table.attrs["episodes"] for name, table in tables.items()}
+    return {"task": study.task.name, **counts}
+
+
+def _settings(study: Study) -> Fold:
+    table = pd.DataFrame({one.name: one.recording.settings.flat() for one in study.dossiers}, dtype=object)
+    table = table.iloc[(table.nunique(axis=1, dropna=False) == 1).argsort(kind="stable")]
+    table = table.rename_axis("setting").reset_index(allow_duplicates=True)
+    shown = table.map(lambda value: "–" if pd.isna(value) else str(value))  # With every digit.
+    caption = "Every setting, with those that differ first."
+    return Fold(f"The recordings of {study.task.name}", [Table(study.anchor("settings"), table, caption, shown)])
+
+
+def _versions(studies: list[Study]) -> list[Block]:
+    tables = [
+        one.recording.provenance.assign(task=study.task.name, recording=one.name)
+        for study in studies
+        for one in study.dossiers
+    ]
+    seeds = pd.concat(tables, ignore_index=True)
+    keys = ["task", "recording", *seeds.columns.drop(["task", "recording", "seed"])]
+    trained = seeds.groupby(keys, sort=False, dropna=False).size().reset_index(name="seeds")
+    libraries = ", ".join(f"{name} {version(name)}" for name in LIBRARIES)
+    return [
+        Text(f"This report was made with Python {platform.python_version()}, {libraries}."),
+        Table("versions", trained, "What the seeds were trained with."),
+    ]

@@ -1,0 +1,168 @@
+import base64
+import csv
+import io
+import re
+import shlex
+import shutil
+from types import SimpleNamespace
+from xml.etree import ElementTree
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import ntm_probe
+from ntm_probe.reports.findings import findings
+from ntm_probe.reports.study import Study
+from tests import chromium
+from tests.chromium import LAPTOP, LAYOUT_FAULTS, NARROW
+
+browser, visit = chromium.browser, chromium.visit
+
+MARKUP, FORMULA = "<b>a&b $x$", "=1+1"
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory, trained_copy):
+    """Two recordings of copy, one trained and one a script that waits, and a script for recall."""
+    out = tmp_path_factory.mktemp("recordings")
+    shutil.copytree(trained_copy.path, out / "copy" / MARKUP)
+    ntm_probe.record("copy", "scripted-wait", out=out, name=FORMULA, episodes=0, workers=1, quiet=True)
+    ntm_probe.record("recall", "scripted-lookup", out=out, episodes=0, workers=1, quiet=True)
+    return out
+
+
+@pytest.fixture(scope="module")
+def page(folder):
+    return ntm_probe.report(folder, baseline=FORMULA, at={"length": [5, 25], "items": 3}, episodes=4)
+
+
+def download(page, name):
+    return base64.b64decode(re.search(f'download="{name}" href="data:[^,]*,([^"]*)"', page.html)[1]).decode()
+
+
+def test_each_task_has_a_section_with_all_that_applies_to_it(page):
+    both = ["results", "learning", "generalisation", "ablations", "claims", "explorer"]
+    anchors = set(re.findall(r'<section id="((?:copy|recall)-.*?)"', page.html))
+    assert anchors == {f"{task}-{topic}" for task in ("copy", "recall") for topic in both} | {
+        "copy-comparison",
+        "copy-formation",
+    }
+    assert set(re.findall(r'href="#(.*?)"', page.html)) <= set(re.findall(r'<section id="(.*?)"', page.html))
+
+
+def test_compare_refuses_what_report_splits(folder, command):
+    code, _, error = command("compare", folder)
+    assert code == 2 and "one task" in error and "recall" in error
+
+
+def test_names_stay_text_in_the_page_the_figures_the_csv_and_the_latex(page):
+    assert "&lt;b&gt;a&amp;b $x$" in page.html and MARKUP not in page.html
+    svgs = [base64.b64decode(data) for data in re.findall(r'src="data:image/svg\+xml;base64,(.*?)"', page.html)]
+    assert {MARKUP, FORMULA} <= {text.text for text in ElementTree.fromstring(svgs[1]).iterfind(".//{*}text")}
+    rows = csv.DictReader(io.StringIO(download(page, "copy-learning.csv")))
+    assert [row["recording"] for row in rows] == [MARKUP, "'=1+1"]
+    assert r"\textless{}b\textgreater{}a\&b \$x\$ &" in download(page, "copy-learning.tex")
+
+
+def test_the_tables_are_those_of_the_analyses(page, folder):
+    saved = pd.read_csv(io.StringIO(download(page, "copy-comparison.csv")))
+    direct = ntm_probe.compare(folder / "copy", baseline=FORMULA, at={"length": [5, 25]}, episodes=4)
+    assert set(saved["b"]) == {"'=1+1"}
+    np.testing.assert_allclose(saved[["effect", "low", "high", "p"]], direct[["effect", "low", "high", "p"]])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["--baseline", "nobody"], "unknown baseline 'nobody'"),
+        (["--at", "top=3"], "choose from: length, items"),
+        (["--at", "items=1"], "items must be"),
+        (["-o", "report.pdf"], ".html"),
+    ],
+)
+def test_bad_requests_get_one_line_before_any_work(folder, command, tmp_path, monkeypatch, arguments, cause):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("ntm_probe.reports.report.conduct", None)
+    code, _, error = command("report", folder, *arguments)
+    assert code == 2 and cause in error and error.count("\n") == 1 and not list(tmp_path.iterdir())
+
+
+def test_the_command_in_a_report_makes_the_same_report(folder, command, tmp_path):
+    path = tmp_path / "my report.html"
+    first = ntm_probe.report(folder / "recall", path, at={"items": [2, 3]}, episodes=2, title="Recall").html
+    path.unlink()
+    assert command(*shlex.split(re.search("<pre>ntm_probe (.*)</pre>", first)[1].replace("&#39;", "'")))[0] == 0
+    assert path.read_text("utf-8") == first
+
+
+@pytest.mark.browser
+def test_in_a_browser_it_fits_saves_and_explores(visit, page):
+    tab = visit(page)
+    assert tab.locator("#findings dd").first.inner_text().startswith(f"{MARKUP} solves the task in 3 of 3 seeds")
+    assert tab.evaluate("[...document.images].every((image) => image.complete && image.naturalWidth > 0)")
+    for label, start in [("SVG", "<?xml"), ("CSV", "recording,"), ("LaTeX", "% Needs")]:
+        with tab.expect_download() as saving:
+            tab.click(f"#copy-learning a:text('{label}')")
+        assert saving.value.path().read_text("utf-8").startswith(start)
+    explorer = tab.frames[1]
+    explorer.wait_for_selector("body[data-ready]")
+    explorer.fill("#run", "1")
+    assert explorer.inner_text("#run-label") == f"{FORMULA}, seed 0"
+    for width in (LAPTOP, NARROW):
+        tab.set_viewport_size({"width": width, "height": 800})
+        assert tab.evaluate(LAYOUT_FAULTS) == []
+
+
+def sentences(comparison=None, ablations=None, solved_at=(1000, 3000, None)):
+    """The findings on results that are written by hand, by topic."""
+    seeds = pd.DataFrame({"solved_at": pd.array(solved_at, "Int64"), "sequences": 9000, "cost": 40.0})
+    seeds["solved"] = seeds["solved_at"].notna()
+    dossier = SimpleNamespace(name="a", seeds=seeds, is_trained=True, ablations=ablations, examination=None)
+    evaluation = pd.DataFrame({"length": [20] * 3 + [120] * 3, "wrong_share": [0, 0, 0, 0, 0.025, 0.5]})
+    study = Study(ntm_probe.get_task("copy"), 1.0, [dossier], evaluation, comparison, None)
+    return {one.topic: " ".join(f"{line.lead} {line.text}".strip() for line in one.lines) for one in findings(study)}
+
+
+def effects(rows, seeds=10, term="pair"):
+    table = pd.DataFrame(rows, columns=["a", "b", "measure", "effect", "p"])
+    return table.assign(term=term, grid="ntm-lstm", seeds_a=seeds, seeds_b=seeds, value_a=1.0, value_b=0.2)
+
+
+def test_findings_count_unsolved_seeds_as_the_slowest():
+    assert sentences()["Learning"] == "a solves the task in 2 of 3 seeds, after a median of 3,000 sequences."
+    assert "1 of 3 seeds; its median seed ends at 40 bits" in sentences(solved_at=(1000, None, None))["Learning"]
+    assert "length=120" in sentences()["Generalisation"] and "2.5% in a (1 of 3 seeds" in sentences()["Generalisation"]
+
+
+def test_findings_state_only_clear_effects_and_the_right_way_round():
+    rows = [("a", "b", "solved", 0.8, 0.01), ("a", "b", "solved_at", 0.25, 0.01), ("a", "b", "cost", -9, 0.06)]
+    rows += [("a", "b", "cost at length=120", 30, 0.01), ("a", "c", "cost", -9, 0.3)]
+    assert sentences(effects(rows))["Comparison"] == (
+        "Against b, a solves more often (100% of seeds against 20%), learns faster (4 times) and costs 30 bits more "
+        "at length=120. No difference is clear between a and c."
+    )
+    assert sentences(effects(rows[-1:], seeds=2))["Comparison"] == "The seeds are too few to decide between a and c."
+
+
+def test_findings_on_a_grid_start_with_the_setting_that_matters():
+    rows = [
+        ("heads=2", "heads=1", "cost", 1, 0.9),
+        ("locations=128", "locations=32", "cost at length=120", -900, 0.001),
+    ]
+    assert next(iter(sentences(effects(rows, term="setting")).items())) == (
+        "Settings",
+        "locations matters. Against locations=32, locations=128 costs 900 bits less at length=120. "
+        "No effect is clear for heads=2 against heads=1.",
+    )
+
+
+def test_findings_name_each_harmful_ablation_at_the_first_size_where_it_shows():
+    rows = [("shift", 20, 90, 0.01), ("sharpen", 20, 0.2, 0.01), ("erase", 20, 50, 0.4)]
+    rows += [("shift", 120, 900, 0.01), ("sharpen", 120, 300, 0.01), ("erase", 120, -50, 0.01)]
+    table = pd.DataFrame(rows, columns=["ablation", "length", "effect", "p"]).assign(seeds=10)
+    table.attrs["sizes"] = ["length"]
+    expected = "In a, the cost rises at length=20 without shifting, and at length=120 without sharpening."
+    assert sentences(ablations=table)["Ablations"] == expected
+    assert "no test is possible" in sentences(ablations=table.assign(seeds=3))["Ablations"]
+    assert "no seed solves" in sentences(ablations=table.assign(seeds=0))["Ablations"]
