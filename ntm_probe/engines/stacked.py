@@ -61,7 +61,7 @@ class StackedLearner(Learner):
         self.advance = (vmap if len(models) > 1 else _unstacked)(partial(_call, self.one_seed))
         use_compiler = self.on_gpu if compiled is None else compiled
         self.compiled_step = torch.compile(self.advance, dynamic=False) if use_compiler else None
-        self.backward = replayed(self._backward) if self.on_gpu else self._backward
+        self.backward = replayed(self._backward) if self.on_gpu and use_compiler else self._backward
 
     def gradients(self, episodes: Sequence[Episodes], batch: int) -> Iterator[Tensor]:
         multiple = STEP_MULTIPLE if self.on_gpu else 1

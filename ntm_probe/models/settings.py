@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, Literal, Self
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from ntm_probe.errors import ProbeError, choose
@@ -19,6 +20,9 @@ class Group(BaseModel):
         """A checked copy with some values changed. Values may be text, as typed on a command line."""
         fields = type(self).model_fields
         values = {choose("setting", key, fields): _tidy(value) for key, value in changes.items()}
+        for key, value in values.items():
+            if isinstance(value, bool) and fields[key].annotation is not bool:  # It would pass as 0 or 1.
+                raise ProbeError(f"bad value {value} for {key}: it is not a yes-or-no setting")
         try:
             return self.model_validate(self.model_dump() | values)
         except ValidationError as error:
@@ -30,9 +34,9 @@ class Group(BaseModel):
 
 
 def _tidy(value: Any) -> Any:
-    """Lets `1e5` be a whole number, and `Random` a choice."""
+    """Lets `1e5` be a whole number, `Random` a choice, and a NumPy number a plain one."""
     if not isinstance(value, str):
-        return value
+        return value.item() if isinstance(value, np.generic) else value
     try:
         return float(value) if "e" in value.lower() else value.strip().lower()
     except ValueError:

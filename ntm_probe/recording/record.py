@@ -57,7 +57,7 @@ def record(
     scheduler: str | None = None,
     quiet: bool = False,
 ) -> Any:
-    """Trains `seeds` seeds of `model` (by default `ntm-lstm`), and returns the `Recording`; with `vary`, a list of them.
+    """Trains `seeds` seeds of `model` (by default `ntm-lstm`), and returns the `Recording`, or a list with `vary`.
 
     Finished seeds are skipped and unfinished ones resumed. `checkpoints`, `episodes` (64) and `with_`, left out, keep
     the recording's values. The arguments are those of the command, which docs/recording.md describes.

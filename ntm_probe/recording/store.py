@@ -82,7 +82,7 @@ class Recording:
 
     @property
     def curves(self) -> pd.DataFrame:
-        """A row for each validation: `seed`, `sequences`, the mean `training` cost, the `validation` score, `attempt`."""
+        """A row for each validation: `seed`, `sequences`, `training` cost, `validation` score and `attempt`."""
         return pd.concat([curve for curve, _ in self._training.values()], ignore_index=True)
 
     @property

@@ -38,7 +38,7 @@ def train(
     while active := [state for state in states if state.status == "training"]:
         began = time.perf_counter()
         for state in active:
-            if "parameters" not in state.arrays:
+            if "moments" not in state.arrays:
                 _begin_attempt(state, settings)
         with flushing_denormals():
             _round(learner, task, training, states)
@@ -59,7 +59,7 @@ def _begin_attempt(state: SeedState, settings: Settings) -> None:
 
 
 def _round(learner: Learner, task: Task, training: TrainingSettings, states: list[SeedState]) -> None:
-    """The first round only validates. A seed that has stopped keeps its row, so that shapes stay, but not the result."""
+    """The first round only validates. A seed that has stopped keeps its row, so that shapes stay the same."""
     leader = next(state for state in states if state.status == "training")
     start, count = leader.sequences, training.round_after(leader.sequences) if leader.curve else 0
     learner.parameters.copy_(torch.from_numpy(np.stack([state.arrays["parameters"] for state in states])))

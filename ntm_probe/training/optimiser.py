@@ -27,9 +27,11 @@ class Optimiser:
         """The operation behind `torch.optim.AdamW(fused=True)`, whose Python wrapper would cost as much as a step."""
         settings, norm = self.settings, torch.linalg.vector_norm(self.gradient, dim=1, keepdim=True)
         self.gradient *= norm.clamp_(min=settings.clip).reciprocal_().mul_(settings.clip)
+        self.gradient.nan_to_num_(0)  # A gradient that overflowed has no direction, so its batch is passed over.
         parameters, gradients, means, squares = self._by_seed
         torch._fused_adamw_(
-            parameters, gradients, means, squares, [], self._steps_by_seed,
+            self.gradient.nan_to_num_(0)  # A gradient that overflowed has no direction, so its batch is passed over.
+        parameters, gradients, means, squares, [], self._steps_by_seed,
             lr=rate, beta1=0.9, beta2=settings.square_decay, weight_decay=settings.weight_decay, eps=1e-8,
             amsgrad=False, maximize=False,
         )  # fmt: skip

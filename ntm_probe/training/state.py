@@ -59,11 +59,11 @@ class SeedState:
             self.status = "exhausted"
         elif is_due and min(scores) >= settings.restart_above:
             self.attempt, self.attempt_began = self.attempt + 1, sequences
-            del self.arrays["parameters"], self.arrays["moments"]
+            del self.arrays["moments"]  # The next round begins the attempt.
 
     def take_snapshot(self, wanted: int) -> None:
         """Keeps spares while training goes on, since it is not yet known where the score will fall."""
-        if self.status != "diverged" and "parameters" in self.arrays:
+        if self.status != "diverged":
             self.snapshots[self.sequences] = self.arrays["parameters"]
         for sequences in surplus(list(self.snapshots), self.curve, wanted * (2 if self.status == "training" else 1)):
             del self.snapshots[sequences]

@@ -1,0 +1,140 @@
+"""`record` as a program among others: kills, a cluster, a script with no main guard, and the cache of compiled code."""
+
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import psutil
+import pytest
+import torch
+
+import ntm_probe
+
+LONG = {"units": 16, "locations": 32, "max_sequences": 60_000, "stop_early": False}  # Several stretches for a seed.
+OPTIONS = {"seeds": 3, "name": "run", "set": LONG, "episodes": 2, "quiet": True}
+
+
+def program(out):
+    settings = [f"--set={key}={value}" for key, value in LONG.items()]
+    return [
+        sys.executable,
+        "-m",
+        "ntm_probe",
+        "record",
+        "copy",
+        "--seeds=3",
+        "--name=run",
+        "--episodes=2",
+        f"--out={out}",
+        *settings,
+    ]
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 240
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+def is_alive(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+@pytest.fixture(scope="module")
+def undisturbed(tmp_path_factory):
+    recording = ntm_probe.record("copy", out=tmp_path_factory.mktemp("undisturbed"), **OPTIONS)
+    return [recording.weights(seed) for seed in range(3)]
+
+
+def test_the_same_command_finishes_after_ctrl_c_and_a_kill(undisturbed, tmp_path):
+    folder = tmp_path / "copy" / "run"
+    for stop, when in (signal.SIGINT, ".seed-*/state.safetensors"), (signal.SIGKILL, "seed-*"):
+        with subprocess.Popen(
+            [*program(tmp_path), "--workers=1"], stderr=subprocess.PIPE, text=True, start_new_session=True
+        ) as run:
+            wait_for(lambda when=when: any(folder.glob(when)))
+            workers = psutil.Process(run.pid).children(recursive=True)
+            (os.killpg if stop == signal.SIGINT else os.kill)(run.pid, stop)  # A terminal signals the whole group.
+            assert "Traceback" not in run.communicate()[1] and run.returncode and workers
+        wait_for(lambda workers=workers: not any(map(is_alive, workers)))
+
+    finished = {path: path.stat().st_mtime_ns for path in folder.glob("seed-*/**/*")}
+    subprocess.run(program(tmp_path), check=True, capture_output=True)
+    assert finished == {path: path.stat().st_mtime_ns for path in finished}
+    assert [ntm_probe.load(folder).weights(seed) for seed in range(3)] == undisturbed
+
+
+@pytest.mark.filterwarnings("default")
+def test_a_cluster_that_loses_a_worker_gives_the_local_result(undisturbed, tmp_path):
+    from distributed import LocalCluster
+
+    options = {"n_workers": 0, "host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": None, "processes": True}
+    with LocalCluster(**options) as cluster, ThreadPoolExecutor(1) as thread:
+        address = cluster.scheduler_address
+        command = [sys.executable, "-m", "distributed.cli.dask_worker", address, "--nthreads=1", "--no-nanny"]
+        workers = [subprocess.Popen([*command, "--host=127.0.0.1", "--no-dashboard"], cwd=tmp_path) for _ in range(2)]
+        try:
+            cluster.wait_for_workers(2, timeout=120)
+            recorded = thread.submit(ntm_probe.record, "copy", out=tmp_path, scheduler=address, **OPTIONS)
+            wait_for(lambda: recorded.done() or any(tmp_path.glob("copy/run/.seed-*/state.safetensors")))
+            wait_for(lambda: recorded.done() or all(worker.processing for worker in cluster.scheduler.workers.values()))
+            workers[0].kill()
+            assert not recorded.done()
+            assert [recorded.result(240).weights(seed) for seed in range(3)] == undisturbed
+        finally:
+            for worker in workers:
+                worker.kill()
+                worker.wait()
+
+
+@pytest.mark.filterwarnings("default")
+def test_an_unreachable_scheduler_gets_one_line(command, tmp_path):
+    with socket.socket() as reserved:  # Ours, and not listening.
+        reserved.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{reserved.getsockname()[1]}"
+        code, _, errors = command("record", "copy", "--scheduler", address, "--out", tmp_path)
+    assert (code, errors.count("\n")) == (2, 1) and address in errors and not list(tmp_path.iterdir())
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="there is a CUDA device")
+def test_cuda_without_a_gpu_gets_one_line(command, tmp_path):
+    code, _, errors = command("record", "copy", "--device", "cuda", "--out", tmp_path)
+    assert (code, errors.count("\n")) == (2, 1) and "finds no GPU" in errors and not list(tmp_path.iterdir())
+
+
+def python(code, folder):
+    (folder / "script.py").write_text(code)
+    return subprocess.run([sys.executable, "script.py"], cwd=folder, check=True, capture_output=True, text=True)
+
+
+def test_a_script_needs_no_main_guard(tmp_path):
+    run = python(
+        "import ntm_probe; print(ntm_probe.record('copy', set={'max_sequences': 8}, quiet=True).seeds)", tmp_path
+    )
+    assert (run.stdout, run.stderr) == ("[0]\n", "")
+
+
+def test_compiled_code_is_cached_and_never_stale(tmp_path):
+    shutil.copytree(Path(ntm_probe.__file__).parent, tmp_path / "ntm_probe")
+    code = """
+import ntm_probe
+from ntm_probe.engines.fused import passes
+from ntm_probe.training.settings import resolve
+trace = ntm_probe.run(resolve("copy").build(0), ntm_probe.get_task("copy").sample(1))
+print(len(passes.run.stats.cache_hits), float(trace["read_sharpness"].min()) // 10)
+"""
+    python(code, tmp_path)
+    assert python(code, tmp_path).stdout == "1 0.0\n"
+    callee = tmp_path / "ntm_probe" / "engines" / "fused" / "controller.py"
+    callee.write_text(callee.read_text().replace("1 + softplus(", "11 + softplus("))
+    assert python(code, tmp_path).stdout == "0 1.0\n"

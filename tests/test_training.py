@@ -1,0 +1,160 @@
+import numpy as np
+import pytest
+import torch
+
+from ntm_probe import ProbeError
+from ntm_probe.tasks import TASKS
+from ntm_probe.training.loop import train
+from ntm_probe.training.optimiser import MOMENTS, Optimiser
+from ntm_probe.training.recipes import MODELS
+from ntm_probe.training.schedule import TrainingSettings
+from ntm_probe.training.settings import Settings, resolve
+from ntm_probe.training.state import Point, SeedState, surplus
+
+QUICK = {"units": 8, "locations": 16, "max_sequences": 200, "validate_every": 40, "validation_episodes": 4}
+GRADIENTS = torch.randn(20, 2, 5, generator=torch.Generator().manual_seed(0)) * torch.tensor([[0.1], [30.0]])
+
+
+def optimised(**changes):
+    settings, parameters, gradient = TrainingSettings(**changes), torch.ones(2, 5), torch.zeros(2, 5)
+    optimiser = Optimiser(
+        settings, parameters, gradient, torch.zeros(MOMENTS[settings.optimiser], 2, 5), torch.zeros(2)
+    )
+    for values in GRADIENTS:
+        gradient.copy_(values)
+        optimiser.update(0.01)
+    return parameters
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+def test_adam_is_pytorchs_with_each_seed_clipped_alone(seed):
+    expected = torch.ones(5, requires_grad=True)
+    adam = torch.optim.AdamW([expected], 0.01, (0.9, 0.9), weight_decay=0.1)
+    for gradient in GRADIENTS[:, seed]:
+        expected.grad = gradient.clone()
+        torch.nn.utils.clip_grad_norm_([expected], 60)
+        adam.step()
+    torch.testing.assert_close(optimised(clip=60, square_decay=0.9, weight_decay=0.1)[seed], expected.detach())
+
+
+def test_a_gradient_that_overflowed_moves_nothing():
+    parameters, gradient = torch.ones(2, 2), torch.tensor([[np.inf, 1], [np.nan, 1]])
+    Optimiser(TrainingSettings(), parameters, gradient, torch.zeros(2, 2, 2), torch.zeros(2)).update(0.01)
+    assert (parameters == 1).all()
+
+
+def test_rmsprop_is_that_of_graves():
+    weights, n, m, delta = np.ones((2, 5)), 0, 0, 0
+    for g in GRADIENTS.double().numpy().clip(-10, 10):
+        n, m = 0.95 * n + 0.05 * g**2, 0.95 * m + 0.05 * g
+        delta = 0.9 * delta - 0.01 * g / np.sqrt(n - m**2 + 1e-4)
+        weights += delta
+    np.testing.assert_allclose(optimised(optimiser="rmsprop", clip=10), weights, atol=1e-5)
+
+
+def test_the_rate_is_held_and_then_falls_to_zero():
+    settings = TrainingSettings(learning_rate=1, max_sequences=1000, hold=0.6)
+    assert [settings.rate_at(at) for at in (0, 600, 800, 1000)] == pytest.approx([1, 1, 0.5, 0])
+
+
+def test_pausing_and_checkpoints_change_nothing():
+    settings, paused = resolve("copy", QUICK), [SeedState(3)]
+    while paused[0].status == "training":
+        paused = train(settings, paused, seconds=0, checkpoints=3)
+    (straight,) = train(settings, [SeedState(3)])
+    np.testing.assert_equal(paused[0].arrays, straight.arrays)
+    np.testing.assert_equal(paused[0].curve, straight.curve)
+    assert [point.sequences for point in straight.curve] == [0, 40, 80, 120, 160, 200]
+    assert len(paused[0].snapshots) == 3 and {0, 200} < paused[0].snapshots.keys()
+
+
+def after(scores, **changes):
+    state, settings = SeedState(0), TrainingSettings(max_sequences=6000, **changes)
+    for index, score in enumerate(scores):
+        assert state.status == "training"
+        state.arrays |= {"parameters": np.array([index]), "moments": None}
+        state.add(0, score, 1000 * index, settings)
+    return state
+
+
+def test_the_best_checkpoint_survives_a_relapse_or_a_divergence():
+    relapsed, diverged = after([80, 9, 0.5, 70, 60, 50, 40]), after([80, 9, np.nan])
+    assert (relapsed.status, relapsed.arrays["best"]) == ("exhausted", [2])
+    assert (diverged.status, diverged.arrays["best"]) == ("diverged", [1])
+
+
+def test_a_seed_stops_only_after_it_stays_converged():
+    scores = [80, 0, 0, 5, 0, 0, 0]
+    assert after(scores, patience=3).status == "converged"
+    assert after(scores, patience=3, stop_early=False).status == "exhausted"
+
+
+def test_only_a_stuck_attempt_restarts_and_every_attempt_counts():
+    state = after([80, 70, 60, 80, 4, 90, 90], restart_after=2000, restart_above=5)
+    assert [point.attempt for point in state.curve] == [0, 0, 0, 1, 1, 1, 1]
+    assert state.sequences == 6000
+    (real,) = train(resolve("copy", QUICK | {"restart_after": 80, "restart_above": 0}), [SeedState(0)], checkpoints=9)
+    assert real.attempt == 2 and len(real.snapshots) == 6
+
+
+def test_snapshots_gather_where_validation_falls():
+    curve = [Point(at, 0, 80 / (1 + np.exp((at - 30) / 2)), 0) for at in range(101)]
+    kept = sorted(set(range(101)) - set(surplus(list(range(101)), curve, 12)))
+    assert (len(kept), kept[0], kept[-1]) == (12, 0, 100)
+    assert sum(22 <= at <= 38 for at in kept) >= 7
+
+
+@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("task", TASKS.values(), ids=TASKS)
+def test_recipes_keep_the_memory_and_never_pass_the_training_sizes(task, model):
+    settings = resolve(task.name, {"model": model})
+    assert (settings.architecture.locations, settings.architecture.columns) == (128, 20)
+    assert Settings.from_flat(settings.flat()) == settings
+    for sequences in range(0, settings.training.curriculum + 1000, 1000):
+        for name, (low, high) in settings.training.sizes_at(task, sequences).items():
+            assert low <= high <= task.training_sizes[name][1]
+
+
+def test_the_papers_recipe():
+    values = resolve("sort", {"recipe": "paper"}).flat()
+    keys = "read_heads", "write_heads", "layers", "units", "learning_rate", "optimiser", "clip", "read_gate_bias"
+    assert [values[key] for key in keys] == [5, 5, 2, 100, 3e-5, "rmsprop", 10, 0]
+
+
+def test_settings_as_people_type_them():
+    typed = {
+        "Model": "NTM_FF",
+        "Learning-Rate": " 1E-3",
+        "max_sequences": "2e4",
+        "stop_early": "False",
+        "without": "Shift",
+    }
+    clean = {
+        "model": "ntm-ff",
+        "learning_rate": 0.001,
+        "max_sequences": 20000,
+        "stop_early": False,
+        "without": ["shift"],
+    }
+    assert resolve("Repeat_Copy", typed) == resolve("repeat-copy", clean)
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"locatoins": 5}, "did you mean 'locations'"),
+        ({"units": "many"}, "bad value 'many' for units"),
+        ({"units": True}, "bad value True for units"),
+        ({"learning_rate": "nan"}, "learning_rate"),
+        ({"initial_memory": "zeros"}, "'constant', 'random' or 'learned'"),
+        ({"heads": 0}, "at least 1 head"),
+        ({"model": "lstm", "locations": 64}, "unknown lstm setting 'locations'"),
+        ({"model": "scripted-counter"}, "unknown copy model"),
+        ({"model": "ntm-ff", "without": "recurrence"}, "has no 'recurrence'"),
+        ({"without": "content+previous"}, "cannot all be removed"),
+        ({"curriculum_size": "items"}, "all, length"),
+    ],
+)
+def test_bad_settings(changes, message):
+    with pytest.raises(ProbeError, match=message):
+        resolve("copy", changes)
