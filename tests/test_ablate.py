@@ -63,7 +63,7 @@ def test_the_effect_is_the_median_of_solved_seeds_and_the_others_stand_apart():
     assert table["effect"][0] == pytest.approx(np.median(added[:3]), abs=1e-3)
     assert table["unsolved_effect"][0] == pytest.approx(np.median(added[3:]), abs=1e-3)
     assert (table["seeds"][0], table["unsolved"][0]) == (3, 2)
-    assert "2 of 5 seeds never solved the task (3, 4)" in table.attrs["notes"][1]
+    assert "2 of 5 seeds never solved the task (3, 4)" in " ".join(table.attrs["notes"])
     seeds = ntm_probe.ablate(cohort, "memory", per_seed=True, **SHORT)
     assert seeds["effect"].tolist() == pytest.approx(added, abs=1e-3)
     assert seeds["counted"].tolist() == [True] * 3 + [False] * 2
@@ -125,3 +125,10 @@ def test_the_command_gives_effects_over_seeds_and_per_seed(trained_copy, command
     rows, seeds = json.loads(out), json.loads(command(*arguments, "--per-seed")[1])
     assert not code and (tmp_path / "a.svg").exists() and [row["length"] for row in rows] == [20, 120]
     assert rows[0]["effect"] == pytest.approx(np.median([row["effect"] for row in seeds if row["length"] == 20]))
+
+
+def test_it_says_when_an_intact_seed_is_already_worse_than_guessing():
+    models = scripts("wait", 1) + scripts("wait", 1, locations=8)
+    cohort = Cohort(COPY, "mixed", [Subject(seed, model, True) for seed, model in enumerate(models)])
+    seeds = ntm_probe.ablate(cohort, "memory", at={"length": 30}, episodes=2, per_seed=True)
+    assert seeds["effect"][0] > 0 > seeds["effect"][1] and "more than guessing (1)" in seeds.attrs["notes"][0]

@@ -31,7 +31,7 @@ def planted(task, *specifications, baseline=None):
     def entrant(name, seeds=10, time=5000, cost=20, wrong=0.2, design=(), settings=(), without=(), model=None):
         network = build_network(task, NetworkSettings(**{"units": 4} | dict(design)), 0, without)
         count = sum(parameter.numel() for parameter in network.parameters())
-        flat = {"model": model or name, "max_sequences": BUDGET}
+        flat = {"model": model or name, "max_sequences": BUDGET, **dict(settings)}
         recording = SimpleNamespace(parameters=count, settings=SimpleNamespace(flat=lambda: flat))
         times = time * rng.lognormal(0, 0.1, seeds)
         subjects = [Subject(seed, network, times[seed] < BUDGET) for seed in range(seeds)]
@@ -108,25 +108,25 @@ def cells(effect, **more):
 
 
 def test_a_grid_finds_the_setting_that_matters():
-    grid = cells(lambda locations, shift: {"cost": 20 + 10 * (locations == 128), "time": 4000 * shift})
+    grid = cells(lambda locations, shift: {"cost": 20 + 10 * (locations == 32), "time": 4000 * shift})
     table = ntm_probe.compare(planted("copy", *grid))
     found = table[table["p"] < 0.05].set_index("measure")
     assert found["a"].to_dict() == {
         "solved_at": "max_shift=2",
-        "cost": "locations=128",
-        "cost at length=400": "locations=128",
+        "cost": "locations=32",
+        "cost at length=400": "locations=32",
     }
     assert found["effect"].tolist() == pytest.approx([2, 10, 10], rel=0.1)
     assert set(table["term"]) == {"setting", "interaction"}
-    turned = ntm_probe.compare(planted("copy", *grid, baseline="128-1")).query("measure == 'cost'").iloc[0]
-    assert (turned["a"], turned["b"], turned["effect"]) == ("locations=32", "locations=128", -found["effect"]["cost"])
+    turned = ntm_probe.compare(planted("copy", *grid, baseline="32-1")).query("measure == 'cost'").iloc[0]
+    assert (turned["a"], turned["b"], turned["effect"]) == ("locations=128", "locations=32", -found["effect"]["cost"])
 
 
 def test_a_grid_shows_an_interaction():
-    grid = cells(lambda locations, shift: {"cost": 20 + 10 * (locations == 128) * (shift == 2)})
+    grid = cells(lambda locations, shift: {"cost": 20 + 10 * (locations == 32) * (shift == 2)})
     row = ntm_probe.compare(planted("copy", *grid)).query("measure == 'cost' and term == 'interaction'").iloc[0]
     assert row["low"] < 10 < row["high"] and row["p"] < 0.05
-    assert (row["a"], row["b"]) == ("locations=128 at max_shift=2", "locations=128 at max_shift=1")
+    assert (row["a"], row["b"]) == ("locations=32 at max_shift=2", "locations=32 at max_shift=1")
 
 
 def test_a_shorter_budget_does_not_look_like_faster_learning():
@@ -145,7 +145,7 @@ def test_a_folder_may_hold_a_grid_a_repeated_cell_and_another_model():
     )
     table = ntm_probe.compare(planted("copy", *grid, *others))
     assert set(table.query("term == 'setting'")["seeds_a"]) == {16}
-    assert table.query("term == 'pair'")[["a", "b"]].drop_duplicates().to_numpy().tolist() == [["32-1", "=1+1 $x$"]]
+    assert table.query("term == 'pair'")[["a", "b"]].drop_duplicates().to_numpy().tolist() == [["128-1", "=1+1 $x$"]]
     assert b"=1+1 $x$" in to_bytes(ntm_probe.plot_comparison(table), "svg")
 
 
@@ -241,3 +241,8 @@ def test_bad_requests_are_named(trained_copy, scripted_grid, tmp_path):
     recall = Cohort(get_task("recall"), "other", [])
     with pytest.raises(ProbeError, match="mine is of copy; other is of recall"):
         ntm_probe.compare([Cohort(get_task("copy"), "mine", []), recall])
+
+
+def test_settings_changed_one_at_a_time_give_effects_and_no_interactions():
+    table = ntm_probe.compare(planted("copy", *cells(lambda locations, shift: {})[:3]))
+    assert set(table["a"]) == {"locations=32", "max_shift=2"} and set(table["seeds_b"]) == {8}

@@ -12,7 +12,7 @@ import pandas as pd
 
 from ntm_probe import statistics
 from ntm_probe.analysis.results import Result
-from ntm_probe.analysis.scores import Sizes, capacity_notes, far_sizes, median_seed, score_episodes
+from ntm_probe.analysis.scores import Sizes, capacity_notes, far_sizes, median_seed, score_episodes, spell
 from ntm_probe.analysis.subjects import At, Cohort, Source, Subject, gather, map_subjects, size_combinations
 from ntm_probe.errors import ProbeError
 from ntm_probe.interventions.heads import Without
@@ -56,10 +56,11 @@ def ablate(
         runs = [score_episodes(subject.model, cohort.task, episodes, sizes, removal) for removal in removals]
         return Runs(*(np.array([run[name] for run in runs]) for name in (cohort.task.score, "wrong_share")))
 
-    rows, seed_rows = [], []
+    rows, seed_rows, notes = [], [], capacity_notes([cohort], all_sizes)
     for sizes in all_sizes:
         measured = map_subjects(measure, [(subject, sizes) for subject in cohort.subjects])
         by_subject = dict(zip(cohort.subjects, measured, strict=True))
+        notes += _worse_than_guessing(cohort.task, sizes, by_subject)
         seed_rows += _seed_rows(ablations, sizes, by_subject)
         for sequences, subjects in cohort.stages.items():
             labels = sizes if sequences is None else sizes | {"sequences": sequences}
@@ -73,7 +74,7 @@ def ablate(
         "sizes": list(all_sizes[0]),
         "episodes": episodes,
         "per_seed": seeds.to_dict("list"),
-        "notes": capacity_notes([cohort], all_sizes) + ([] if per_seed else _notes(cohort, rows, len(ablations))),
+        "notes": notes + ([] if per_seed else _notes(cohort, rows, len(ablations))),
     }
     return Result.of(table)
 
@@ -117,6 +118,14 @@ def _effect_rows(ablations: Sequence[str], labels: Sizes, runs: Mapping[Subject,
         | {"unsolved": int((~counted).sum()), "unsolved_effect": median_seed(added[run, ~counted])}
         for run, (name, estimate, p) in enumerate(zip(ablations, estimates, corrected, strict=True), 1)
     ]
+
+
+def _worse_than_guessing(task: Task, sizes: Sizes, runs: Mapping[Subject, Runs]) -> list[str]:
+    """A model that slips is wrong with confidence, and so can gain from an ablation that leaves it guessing."""
+    bits = task.sample(1, **sizes).scored.sum() * task.outputs
+    seeds = dict.fromkeys(str(one.seed) for one, own in runs.items() if one.solved and own.cost[0].mean() > bits)
+    sentence = f"At {spell(sizes)}, some intact seeds already cost more than guessing ({', '.join(seeds)})"
+    return [f"{sentence}, so an ablation can lower their cost."] if seeds else []
 
 
 def _notes(cohort: Cohort, rows: list[dict[str, Any]], tests: int) -> list[str]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 from ntm_probe.analysis.subjects import Cohort, Source, gather
 from ntm_probe.errors import ProbeError
@@ -22,7 +22,7 @@ def gather_all(
     if isinstance(sources, Mapping) and all(isinstance(name, str) for name in sources):
         cohorts = [replace(gather(one, task, set=set, **options), name=str(name)) for name, one in sources.items()]
     elif isinstance(sources, Mapping):
-        cohorts = [gather(sources, task, set=set, **options)]
+        cohorts = [gather(cast("Mapping[int, NTM]", sources), task, set=set, **options)]
     else:
         listed: list[Any] = [sources] if _is_single(sources) else list(sources)  # type: ignore[arg-type]
         if any(isinstance(one, NTM) for one in listed):
@@ -68,7 +68,7 @@ def _is_single(source: object) -> bool:
 def check_one_task(tasks: Mapping[str, Task]) -> None:
     if not tasks:
         raise ProbeError("expected at least one recording")
-    first_of = {task.name: name for name, task in reversed(tasks.items())}
-    if len(first_of) > 1:
-        found = "; ".join(f"{name} is of {task}" for task, name in reversed(first_of.items()))
+    examples = {task.name: name for name, task in tasks.items()}
+    if len(examples) > 1:
+        found = "; ".join(f"{name} is of {task}" for task, name in examples.items())
         raise ProbeError(f"the recordings must all be of one task, but {found}")

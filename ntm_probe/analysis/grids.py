@@ -12,6 +12,7 @@ from ntm_probe import statistics
 from ntm_probe.analysis.contrasts import Row, median_time, solved_row
 from ntm_probe.analysis.entrants import Contest, Entrant
 from ntm_probe.analysis.scores import spell
+from ntm_probe.training.settings import resolve
 
 FEWEST_CELLS = 3  # Two recordings are a pair.
 
@@ -42,9 +43,14 @@ def find_grids(contest: Contest) -> list[Grid]:
         has_neighbour = ((distinct[:, None] != distinct).sum(-1) == 1).any(1)
         if len(distinct) >= FEWEST_CELLS and has_neighbour.all():
             cells = {members[row]: own for row, own in in_order(levels).to_dict("index").items()}
-            baseline = next((one for one in members if one.name == contest.baseline), next(iter(cells)))
-            grids.append(Grid(model, cells, baseline))
+            grids.append(Grid(model, cells, _baseline(contest, model, list(cells))))
     return grids
+
+
+def _baseline(contest: Contest, model: str, cells: list[Entrant]) -> Entrant:
+    """The cell that the user named, or else the first of those nearest to the model's default settings."""
+    defaults = resolve(contest.task.name, {"model": model}).flat().items()
+    return min(cells, key=lambda cell: (cell.name != contest.baseline, len(cell.all_settings.items() - defaults)))
 
 
 def axes_of(settings: pd.DataFrame) -> pd.DataFrame:
@@ -74,6 +80,7 @@ def grid_rows(contest: Contest, grid: Grid) -> list[Row]:
         scores = _capped_log_times(seeds) if measure == "solved_at" else seeds[measure]
         table = seeds.assign(score=scores)
         effects = statistics.grid_effects(table, grid.axes, "score", baseline=grid.cells[grid.baseline])
+        effects = effects[(effects["term"] == "setting") | (effects["seeds"] > 0)]  # A grid need not be complete.
         if measure == "solved_at":
             effects = _as_ratios(effects, seeds)
         rows += [_labelled(effect, measure, seeds, grid) for effect in effects.to_dict("records")]

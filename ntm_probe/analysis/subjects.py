@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import itertools
+import math
 import os
 import sys
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
@@ -26,12 +27,13 @@ if TYPE_CHECKING:
 
 Source: TypeAlias = "Cohort | Recording | str | os.PathLike[str] | NTM | Iterable[NTM] | Mapping[int, NTM]"
 At: TypeAlias = Mapping[str, int | Iterable[int]]
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True, eq=False)
 class Subject:
-    """One seed's model, or its snapshot after `sequences` of training, which is `solved` from `solved_at` on."""
+    """One seed's model, or its snapshot after `sequences` of training. A snapshot is `solved` by its validation."""
 
     seed: int
     model: NTM
@@ -165,12 +167,12 @@ def _from_recording(
 
     place, recording = choose_device(device), load(source)
     outcomes = summary(recording, solved_below=solved_below).set_index("seed")
-    subjects = []
+    subjects, validation = [], recording.curves.groupby(["seed", "sequences"])["validation"].last()
     for seed, sequences in _snapshots(recording, _chosen(seeds, recording.seeds), checkpoint):
         solved = bool(outcomes.at[seed, "solved"])
         solved_at = int(outcomes.at[seed, "solved_at"]) if solved else None
-        if solved_at is not None and sequences is not None:
-            solved = sequences >= solved_at
+        if sequences is not None:
+            solved = bool(validation.get((seed, sequences), math.inf) < (solved_below or recording.task.solved_below))
         model = recording.model(seed, checkpoint=sequences, set=changes).to(place)
         subjects.append(Subject(seed, model, solved, sequences, solved_at))
     return Cohort(recording.task, recording.name, subjects, recording)

@@ -7,11 +7,13 @@ from matplotlib.ticker import MaxNLocator
 
 from ntm_probe.analysis.scores import spell
 from ntm_probe.figures.effects import DOT, FOUND, HOLLOW, NOT_FOUND, draw_effects, draw_seeds, scale_bits
-from ntm_probe.figures.facets import add_legend, panels, title
+from ntm_probe.figures.facets import Mark, add_legend, panels, title
 from ntm_probe.figures.style import FAINT, GREY, LABELS, colours, styled
 from ntm_probe.statistics.families import too_few_seeds
 
 ADDED_COST = "added cost (bits per sequence)"
+THIN: Mark = {"linewidth": 0.6, "alpha": 0.4}
+THICK: Mark = {"linewidth": 2.0}
 
 
 @styled()
@@ -58,16 +60,15 @@ def _by_mechanism(seeds: pd.DataFrame, effects: pd.DataFrame, colour: str) -> Fi
 def _over_training(seeds: pd.DataFrame, effects: pd.DataFrame) -> Figure:
     palette, by_name = colours(seeds["size"]), dict(list(seeds.groupby("ablation", sort=False)))
     figure, axes = panels(list(by_name), height=2.1)
-    thin, thick = {"linewidth": 0.6, "alpha": 0.4}, {"linewidth": 2.0}
     for panel, (name, rows) in zip(axes, by_name.items(), strict=True):
         for (size, _), seed in rows.groupby(["size", "seed"]):
-            panel.plot(seed["sequences"], seed["effect"], color=palette[size], **thin)
+            panel.plot(seed["sequences"], seed["effect"], color=palette[size], **THIN)
         for size, median in effects[effects["ablation"] == name].groupby("size"):
-            panel.plot(median["sequences"], median["effect"], color=palette[size], **thick)
+            panel.plot(median["sequences"], median["effect"], color=palette[size], **THICK)
     axes[0].set_yscale("symlog", linthresh=1)
     axes[0].xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
     axes[0].xaxis.set_major_formatter("{x:,.0f}")
     figure.supxlabel(LABELS["sequences"], fontsize=9)
     figure.supylabel(ADDED_COST, fontsize=9)
-    add_legend(figure, palette, median=thick, seed=thin)
+    add_legend(figure, palette, median=THICK, seed=THIN)
     return figure

@@ -7,17 +7,17 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 from matplotlib.ticker import NullLocator, PercentFormatter
 
 from ntm_probe.analysis.scores import spell
 from ntm_probe.errors import ProbeError
 from ntm_probe.figures.effects import DOT, FOUND, HOLLOW, NOT_FOUND, draw_effects, draw_seeds, scale_bits
-from ntm_probe.figures.facets import title
+from ntm_probe.figures.facets import key_to, title
 from ntm_probe.figures.style import FAINT, GREY, colours, new_figure, styled
 
 MOST_COLUMNS = 5
 ROW_HEIGHT = 0.4  # Inches.
+TERMS = ["setting", "interaction", "pair"]
 TITLES = {"solved": "seeds solved", "solved_at": "time to solve"}
 
 
@@ -32,7 +32,7 @@ def plot_comparison(table: pd.DataFrame) -> Figure:
     is_one_grid = len(table.attrs["grids"]) == 1 and len(cells) == len(names)
     table = table.assign(contrast=[_contrast(row, is_one_grid) for row in table.to_dict("records")])
     contrasts = list(
-        table.sort_values("term", key=lambda terms: terms.map(_TERM_ORDER.index), kind="stable")["contrast"].unique()
+        table.sort_values("term", key=lambda terms: terms.map(TERMS.index), kind="stable")["contrast"].unique()
     )
 
     bands = math.ceil(len(measures) / MOST_COLUMNS)
@@ -54,12 +54,9 @@ def plot_comparison(table: pd.DataFrame) -> Figure:
     title(figure, f"{table.attrs['task']}: every seed, and each effect with its 95% interval")
     marks = {"solved seed": DOT, "unsolved seed (time: where it stopped)": HOLLOW, "p < 0.05": FOUND}
     marks["p ≥ 0.05"] = NOT_FOUND
-    handles = [Line2D([], [], **{"color": GREY, **style}) for style in marks.values()]
+    handles = [key_to(mark) for mark in marks.values()]
     figure.legend(handles, marks, loc="outside lower center", ncols=len(marks), frameon=False)
     return figure
-
-
-_TERM_ORDER = ["setting", "interaction", "pair"]
 
 
 def _contrast(row: dict[str, str], is_one_grid: bool) -> str:
@@ -81,13 +78,13 @@ def _draw_scores(panel: Axes, seeds: pd.DataFrame, names: list[str], measure: st
         textwrap.fill(TITLES.get(measure, measure).replace("excess_cost", "cost above Bayes"), 20), fontsize=9
     )
     if measure == "solved":
-        panel.set(xlim=(0, 1), xticks=[0, 0.5, 1], xlabel="share of seeds")
+        panel.set(xlim=(0, 1.1), xticks=[0, 0.5, 1], xlabel="share of seeds")
         panel.xaxis.set_major_formatter(PercentFormatter(1))
     elif measure == "solved_at":
         _scale_ratios(panel, seeds[column].clip(lower=1))
         panel.set_xlabel("sequences")
     else:
-        scale_bits(panel, seeds[column], _linear_below(seeds[column]), ticks=4)
+        scale_bits(panel, seeds[column], 10 ** math.floor(math.log10(max(seeds[column].min(), 1))), ticks=5)
         panel.set_xlabel("bits per sequence")
 
 
@@ -99,16 +96,10 @@ def _draw_contrasts(panel: Axes, effects: pd.DataFrame, contrasts: list[str], me
         _scale_ratios(panel, np.append(values, [0.7, 1.4]))
         panel.set_xlabel("ratio of times")
     else:
-        scale_bits(panel, values, _linear_below(values), ticks=4)
+        scale_bits(panel, values, linear_below=math.inf, ticks=4)
         panel.set_xlabel("difference (bits)")
     panel.axvline(1 if measure == "solved_at" else 0, color=GREY, linewidth=0.8, zorder=0)
     draw_effects(panel, effects["contrast"].map(contrasts.index), effects)
-
-
-def _linear_below(values: np.ndarray | pd.Series) -> float:
-    """One bit, or more where that would crowd the axis with decades."""
-    largest = np.abs(values[np.isfinite(values)]).max() if np.isfinite(values).any() else 0
-    return 10.0 ** max(0, math.floor(math.log10(max(largest, 1))) - 2)
 
 
 def _scale_ratios(panel: Axes, values: np.ndarray | pd.Series) -> None:

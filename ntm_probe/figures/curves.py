@@ -7,10 +7,10 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from ntm_probe.analysis.curves import learning_curves
-from ntm_probe.figures.facets import add_legend, panels, split, title
+from ntm_probe.figures.facets import Mark, add_legend, panels, split, title
 from ntm_probe.figures.style import INK, LABELS, colours, styled
 
-BAR = {"color": INK, "linewidth": 0.8, "linestyle": "--"}
+BAR: Mark = {"color": INK, "linewidth": 0.8, "linestyle": "--"}
 LINEAR_BELOW = 0.01  # Bits. The scale is logarithmic above this.
 WIDE_BUDGETS = 5  # Curves whose lengths differ by more than this factor need a logarithmic axis.
 
@@ -40,5 +40,5 @@ def plot_curves(source: Any) -> Figure:
         axes[0].set_ylim(-LINEAR_BELOW / 5, 1.5 * max(table["validation"].max(), table.attrs["solved_below"]))
     figure.supylabel(f"validation {LABELS.get(table.attrs['score'], table.attrs['score'])}", fontsize=9)
     title(figure, f"{table.attrs['task']}: learning curves, one line per seed")
-    add_legend(figure, palette, solved_below=BAR)
+    add_legend(figure, palette, bar_for_solved=BAR)
     return figure

@@ -1,17 +1,20 @@
 """The marks that `ablate` and `compare` share: a dot for every seed, and an interval for every effect."""
 
+import math
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import SymmetricalLogLocator
 from numpy.typing import ArrayLike
 
+from ntm_probe.figures.facets import Mark
 from ntm_probe.figures.style import GREY, INK
 from ntm_probe.statistics.estimate import ALPHA
 
-DOT = {"marker": "o", "linestyle": "", "markersize": 3.6, "alpha": 0.7, "markeredgewidth": 0.8}
+DOT: Mark = {"marker": "o", "linestyle": "", "markersize": 3.6, "alpha": 0.7, "markeredgewidth": 0.8}
 HOLLOW = DOT | {"markerfacecolor": "none"}
-FOUND = {"color": INK, "marker": "D", "markersize": 4.5, "linewidth": 2}
+FOUND: Mark = {"color": INK, "marker": "D", "markersize": 4.5, "linewidth": 2}
 NOT_FOUND = FOUND | {"color": GREY, "markerfacecolor": "white", "linewidth": 1.2}
 
 
@@ -36,19 +39,20 @@ def draw_effects(panel: Axes, places: ArrayLike, effects: pd.DataFrame) -> None:
 
 
 def scale_bits(panel: Axes, values: ArrayLike, linear_below: float = 1.0, ticks: int = 5) -> None:
-    """An x axis that holds 0 and these values, and is logarithmic far from 0, since costs span many decades."""
+    """An x axis that holds 0 and these values. Where they span decades, it is logarithmic above `linear_below`."""
     numbers = np.asarray(values, float)
     numbers = numbers[np.isfinite(numbers)]
     low, high = numbers.min(initial=0.0), numbers.max(initial=0.0)
-    if max(-low, high) > 10 * linear_below:
+    if max(-low, high) > 30 * linear_below:
         panel.set_xscale("symlog", linthresh=linear_below)
         panel.set_xlim(min(2 * low, -0.4 * linear_below), max(2 * high, 0.4 * linear_below))
-        decades = SymmetricalLogLocator(base=10, linthresh=linear_below).tick_values(*panel.get_xlim())
+        decades = np.array(SymmetricalLogLocator(base=10, linthresh=linear_below).tick_values(*panel.get_xlim()))
         decades = decades[(decades >= panel.get_xlim()[0]) & (decades <= panel.get_xlim()[1])]
         from_zero = np.arange(len(decades)) - np.abs(decades).argmin()
-        panel.set_xticks(decades[from_zero % -(-len(decades) // ticks) == 0])
+        panel.set_xticks(decades[from_zero % math.ceil(len(decades) / ticks) == 0])
+        panel.set_xticks([], minor=True)
     else:
         margin = 0.08 * (high - low or 1)
         panel.set_xlim(low - margin, high + margin)
-        panel.locator_params(axis="x", nbins=ticks - 2)
+        panel.locator_params(axis="x", nbins=ticks - 1)
     panel.xaxis.set_major_formatter(lambda value, _: f"{value:,.6g}".replace("-", "−"))

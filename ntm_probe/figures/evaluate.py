@@ -6,11 +6,11 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from ntm_probe.errors import choose
-from ntm_probe.figures.facets import add_legend, panels, split, title
+from ntm_probe.figures.facets import Mark, add_legend, panels, split, title
 from ntm_probe.figures.style import FAINT, LABELS, colours, styled
 
-SEED = {"linewidth": 0.7, "alpha": 0.45, "marker": "o", "markersize": 2.2}
-MEDIAN = {"linewidth": 2.2, "marker": "o", "markersize": 4}
+SEED: Mark = {"linewidth": 0.7, "alpha": 0.45, "marker": "o", "markersize": 2.2}
+MEDIAN: Mark = {"linewidth": 2.2, "marker": "o", "markersize": 4}
 TRAINED = {"color": FAINT, "linewidth": 8}
 
 

@@ -3,6 +3,7 @@
 import math
 import textwrap
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import pandas as pd
 from matplotlib.axes import Axes
@@ -11,6 +12,8 @@ from matplotlib.lines import Line2D
 
 from ntm_probe.analysis.grids import axes_of, in_order
 from ntm_probe.figures.style import GREY, new_figure
+
+Mark = dict[str, Any]  # The properties of a matplotlib line.
 
 MOST_COLUMNS = 3
 
@@ -49,12 +52,17 @@ def panels(titles: Sequence[str], height: float = 2.8, most_columns: int = MOST_
     return figure, list(axes[: len(titles)])
 
 
-def add_legend(figure: Figure, palette: Mapping[str, str], **marks: Mapping[str, object]) -> None:
+def add_legend(figure: Figure, palette: Mapping[str, str], **marks: Mark) -> None:
     """A key beside the panels: a line for each colour, then each mark in grey. `_` in a mark's name is a space."""
     handles = [Line2D([], [], color=colour) for colour in palette.values()]
-    handles += [Line2D([], [], **{"color": GREY, **style}) for style in marks.values()]  # type: ignore[arg-type]
+    handles += map(key_to, marks.values())
     labels = [textwrap.fill(name, 26) for name in palette] + [name.replace("_", " ") for name in marks]
     figure.legend(handles, labels, loc="outside right center", frameon=False)
+
+
+def key_to(mark: Mark) -> Line2D:
+    grey: Mark = {"color": GREY}
+    return Line2D([], [], **grey | mark)
 
 
 def title(figure: Figure, text: str) -> None:
