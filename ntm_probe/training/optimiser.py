@@ -30,7 +30,7 @@ class Optimiser:
         self.gradient.nan_to_num_(0)  # A gradient that overflowed has no direction, so its batch is passed over.
         parameters, gradients, means, squares = self._by_seed
         torch._fused_adamw_(
-        parameters, gradients, means, squares, [], self._steps_by_seed,
+            parameters, gradients, means, squares, [], self._steps_by_seed,
             lr=rate, beta1=0.9, beta2=settings.square_decay, weight_decay=settings.weight_decay, eps=1e-8,
             amsgrad=False, maximize=False,
         )  # fmt: skip
