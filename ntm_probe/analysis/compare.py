@@ -42,7 +42,7 @@ def compare(
         "score": contest.task.score,
         "episodes": contest.episodes,
         "per_seed": seeds.to_dict("list"),
-        "models": pd.DataFrame(map(_facts, contest.entrants)).to_dict("list"),
+        "models": pd.DataFrame([_facts(one, contest) for one in contest.entrants], dtype=object).to_dict("list"),
         "grids": {grid.model: {one.name: levels for one, levels in grid.cells.items()} for grid in grids},
         "notes": contest.notes + ([] if per_seed else _notes(effects)),
     }
@@ -59,10 +59,13 @@ def _pairs(contest: Contest, grids: list[Grid]) -> list[tuple[Entrant, Entrant |
     return pairs + [(a, None) for a in models if contest.has_bayes]
 
 
-def _facts(entrant: Entrant) -> Row:
+def _facts(entrant: Entrant, contest: Contest) -> Row:
+    """Its settings are those in which it differs from some model that has them too."""
+    differing = {key for other in contest.entrants for key in entrant.differences(other)}
+    settings = {key: value for key, value in entrant.settings.items() if key in differing}
     solved = None if entrant.solved is None else int(entrant.solved.sum())
     sizes = {"parameters": entrant.parameters, "budget": entrant.budget}
-    return {"recording": entrant.name, "seeds": len(entrant.seeds), "solved": solved, **sizes, **entrant.settings}
+    return {"recording": entrant.name, "seeds": len(entrant.seeds), "solved": solved, **sizes, **settings}
 
 
 def _notes(effects: pd.DataFrame) -> list[str]:

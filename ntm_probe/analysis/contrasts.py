@@ -37,7 +37,8 @@ def time_ratio(a: Entrant, b: Entrant) -> statistics.Estimate:
     """How many times as many sequences `a` takes to solve, with unsolved seeds censored where they stopped."""
     assert a.times is not None and a.solved is not None and b.times is not None and b.solved is not None
     estimate = statistics.time_ratio(a.times, a.solved, b.times, b.solved)
-    return replace(estimate, note=estimate.note.replace("the first group", a.name).replace("the second group", b.name))
+    note = estimate.note.replace("the first group", a.name).replace("the second group", b.name)
+    return replace(estimate, low=max(estimate.low, 0.0), note=note)
 
 
 def median_time(times: np.ndarray, solved: np.ndarray) -> float:

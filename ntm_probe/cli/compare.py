@@ -61,13 +61,16 @@ def _print(effects: pd.DataFrame, claims: pd.DataFrame, rows: str, format: str) 
     import pandas as pd
 
     from ntm_probe.analysis.compare import RESULT
+    from ntm_probe.analysis.scores import spell
 
     models, seeds = (pd.DataFrame(effects.attrs[name]) for name in ("models", "per_seed"))
     if rows != "effects":
         print_table({"claims": claims, "seeds": seeds, "models": models}[rows], format)
         return
-    if format == "table":  # Each model's facts once, on its side, since many settings may differ.
-        print_table(models.set_index("recording").astype(object).T.rename_axis("").reset_index())
+    if format == "table":  # Each model's facts once, and not in every row.
+        facts = ["recording", "seeds", "solved", "parameters", "budget"]
+        own = pd.DataFrame(effects.attrs["models"], dtype=object).drop(columns=facts)
+        print_table(models[facts].assign(settings=[spell(row.dropna().to_dict()) for _, row in own.iterrows()]))
         print()
     print_table(effects[RESULT] if format == "table" else effects, format)
     for claim in claims.to_dict("records"):

@@ -1,7 +1,6 @@
 """The figure of `compare`: for each measure, every seed above, and the effects below."""
 
 import math
-import textwrap
 
 import numpy as np
 import pandas as pd
@@ -12,7 +11,7 @@ from matplotlib.ticker import NullLocator, PercentFormatter
 from ntm_probe.analysis.scores import spell
 from ntm_probe.errors import ProbeError
 from ntm_probe.figures.effects import DOT, FOUND, HOLLOW, NOT_FOUND, draw_effects, draw_seeds, scale_bits
-from ntm_probe.figures.facets import key_to, title
+from ntm_probe.figures.facets import key_to, title, wrap
 from ntm_probe.figures.style import FAINT, GREY, colours, new_figure, styled
 
 MOST_COLUMNS = 5
@@ -74,9 +73,7 @@ def _draw_scores(panel: Axes, seeds: pd.DataFrame, names: list[str], measure: st
         elif own["solved"].notna().all():
             panel.barh(names.index(name), own["solved"].mean(), 0.55, color=palette[name], alpha=0.45)
             panel.text(0.03, names.index(name), f"{own['solved'].sum()} of {len(own)}", va="center", fontsize=8)
-    panel.set_title(
-        textwrap.fill(TITLES.get(measure, measure).replace("excess_cost", "cost above Bayes"), 20), fontsize=9
-    )
+    panel.set_title(wrap(TITLES.get(measure, measure).replace("excess_cost", "cost above Bayes"), 20), fontsize=9)
     if measure == "solved":
         panel.set(xlim=(0, 1.1), xticks=[0, 0.5, 1], xlabel="share of seeds")
         panel.xaxis.set_major_formatter(PercentFormatter(1))
@@ -107,7 +104,7 @@ def _scale_ratios(panel: Axes, values: np.ndarray | pd.Series) -> None:
     finite = values[np.isfinite(values) & (values > 0)]
     low, high = finite.min() / 1.5, finite.max() * 1.5
     decades = 10.0 ** np.arange(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
-    ticks = np.outer(decades, [1, 2, 5] if high / low < 12 else [1, 3] if high / low < 40 else [1]).ravel()
+    ticks = np.outer(decades, [1, 2, 5] if high / low < 12 else [1, 3] if high / low < 100 else [1]).ravel()
     ticks = ticks[(ticks >= low) & (ticks <= high)]
     panel.set(xscale="log", xlim=(low, high))
     panel.set_xticks(ticks, [f"{tick / 1000:,.6g}k" if tick >= 1000 else f"{tick:.6g}" for tick in ticks])
@@ -115,7 +112,7 @@ def _scale_ratios(panel: Axes, values: np.ndarray | pd.Series) -> None:
 
 
 def _label_rows(panel: Axes, labels: list[str]) -> None:
-    panel.set_yticks(range(len(labels)), [textwrap.fill(label, 34) for label in labels])
+    panel.set_yticks(range(len(labels)), [wrap(label, 36) for label in labels])
     panel.set_ylim(len(labels) - 0.4, -0.6)
     panel.grid(axis="y", color=FAINT, linewidth=0.6)
     panel.set_axisbelow(True)

@@ -1,5 +1,6 @@
 """Learning curves: the validation score of every seed, over training."""
 
+import math
 from typing import Any
 
 import pandas as pd
@@ -20,16 +21,19 @@ def plot_curves(source: Any) -> Figure:
     """One line per seed, from a recording, a folder or list of them, or the table of `learning_curves`."""
     table = split(source if isinstance(source, pd.DataFrame) else learning_curves(source))
     palette, by_panel = colours(table["series"]), dict(list(table.groupby("panel", sort=False)))
+    bar = table.attrs["solved_below"]
     figure, axes = panels(list(by_panel))
     for panel, rows in zip(axes, by_panel.values(), strict=True):
         for (name, _), seed in rows.groupby(["series", "seed"], sort=False):
             panel.plot(seed["sequences"], seed["validation"], color=palette[name], linewidth=0.9, alpha=0.65)
-        panel.axhline(table.attrs["solved_below"], **BAR)
+        panel.axhline(bar, **BAR)
         panel.set_xlabel(LABELS["sequences"])
 
     lengths = table.groupby("recording")["sequences"].max()
     if lengths.max() > WIDE_BUDGETS * lengths.min():
-        axes[0].set_xscale("log", nonpositive="mask")
+        first = table.loc[table["sequences"] > 0, "sequences"].min()
+        axes[0].set_xscale("symlog", linthresh=10 ** math.ceil(math.log10(first)), linscale=0.5)
+        axes[0].set_xlim(left=0)
     else:
         axes[0].xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
         axes[0].xaxis.set_major_formatter("{x:,.0f}")
@@ -37,8 +41,8 @@ def plot_curves(source: Any) -> Figure:
         axes[0].set_yscale("log")
     else:
         axes[0].set_yscale("symlog", linthresh=LINEAR_BELOW, linscale=0.5)
-        axes[0].set_ylim(-LINEAR_BELOW / 5, 1.5 * max(table["validation"].max(), table.attrs["solved_below"]))
+        axes[0].set_ylim(-LINEAR_BELOW / 5, 1.5 * max(table["validation"].max(), bar))
     figure.supylabel(f"validation {LABELS.get(table.attrs['score'], table.attrs['score'])}", fontsize=9)
     title(figure, f"{table.attrs['task']}: learning curves, one line per seed")
-    add_legend(figure, palette, bar_for_solved=BAR)
+    add_legend(figure, palette, **{f"solved: under {bar:g} bit{'s' * (bar != 1)}": BAR})
     return figure

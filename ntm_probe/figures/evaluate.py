@@ -3,7 +3,7 @@
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator
 
 from ntm_probe.errors import choose
 from ntm_probe.figures.facets import Mark, add_legend, panels, split, title
@@ -11,6 +11,7 @@ from ntm_probe.figures.style import FAINT, LABELS, colours, styled
 
 SEED: Mark = {"linewidth": 0.7, "alpha": 0.45, "marker": "o", "markersize": 2.2}
 MEDIAN: Mark = {"linewidth": 2.2, "marker": "o", "markersize": 4}
+SHARES = (0, 0.001, 0.01, 0.1, 0.5)  # The ticks of a logarithmic axis, on which nearly perfect seeds stand apart.
 TRAINED = {"color": FAINT, "linewidth": 8}
 
 
@@ -39,9 +40,9 @@ def plot_evaluation(table: pd.DataFrame, measure: str | None = None) -> Figure:
         panel.xaxis.set_major_formatter("{x:,.0f}")
         panel.set_xlabel(labels.get(along, along))
     if measure == "wrong_share":
-        axes[0].yaxis.set_major_formatter(PercentFormatter(1))
-        top = max(table[measure].max(), 0.01)
-        axes[0].set_ylim(-0.03 * top, 1.05 * top)
+        axes[0].set_yscale("symlog", linthresh=SHARES[1], linscale=0.5)
+        axes[0].set_yticks(SHARES, [f"{100 * share:g}%" for share in SHARES])
+        axes[0].set_ylim(-SHARES[1] / 5, 1)
     figure.supylabel(labels.get(measure, measure), fontsize=9)
     title(figure, f"{table.attrs['task']}: {table.attrs['episodes']:,} fresh episodes at each size")
     marks = {"median": MEDIAN, "seed": SEED}
@@ -58,6 +59,6 @@ def _draw_seeds(panel: Axes, rows: pd.DataFrame, along: str, measure: str, colou
         panel.plot(seed[along], seed[measure], color=colour, linestyle=":" if is_unsolved else "-", **SEED)
     values = rows.pivot(index=along, columns="seed", values=measure)
     if along == "sequences":  # Seeds take their snapshots at different times, so each stands until its next.
-        panel.plot(values.ffill().median(axis=1, skipna=False), color=colour, **MEDIAN | {"marker": ""})
+        panel.plot(values.ffill().median(axis=1, skipna=False), color=colour, linewidth=MEDIAN["linewidth"])
     else:
         panel.plot(values.median(axis=1, skipna=False), color=colour, **MEDIAN)

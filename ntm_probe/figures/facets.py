@@ -1,6 +1,7 @@
 """Panels and colours for a table with several recordings: the settings that differ decide both."""
 
 import math
+import re
 import textwrap
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -45,7 +46,7 @@ def panels(titles: Sequence[str], height: float = 2.8, most_columns: int = MOST_
     axes = figure.subplots(rows, columns, sharex=True, sharey=True, squeeze=False).ravel()
     for index, panel in enumerate(axes):
         if index < len(titles):
-            panel.set_title(textwrap.fill(titles[index], 36), fontsize=9)
+            panel.set_title(wrap(titles[index], 36), fontsize=9)
             panel.tick_params(labelbottom=True)
         else:
             panel.remove()
@@ -56,13 +57,19 @@ def add_legend(figure: Figure, palette: Mapping[str, str], **marks: Mark) -> Non
     """A key beside the panels: a line for each colour, then each mark in grey. `_` in a mark's name is a space."""
     handles = [Line2D([], [], color=colour) for colour in palette.values()]
     handles += map(key_to, marks.values())
-    labels = [textwrap.fill(name, 26) for name in palette] + [name.replace("_", " ") for name in marks]
+    labels = [wrap(name, 26) for name in palette] + [name.replace("_", " ") for name in marks]
     figure.legend(handles, labels, loc="outside right center", frameon=False)
 
 
 def key_to(mark: Mark) -> Line2D:
     grey: Mark = {"color": GREY}
     return Line2D([], [], **grey | mark)
+
+
+def wrap(name: str, width: int) -> str:
+    """Lines that end at spaces, or at the commas between the settings in a recording's name."""
+    spaced = re.sub(r",(?=\S)", ", ", name) if len(name) > width else name
+    return textwrap.fill(spaced, width, break_on_hyphens=False)
 
 
 def title(figure: Figure, text: str) -> None:

@@ -52,10 +52,13 @@ def compare_claims(sources: Sources | Contest, task: Task | str | None = None, *
 
 
 def _pairs(claim: Comparison, contest: Contest) -> list[tuple[Entrant, Entrant]]:
-    """The pairs that the claim is about. If some differ in its part alone, the others add nothing."""
+    """The pairs that the claim is about. For a claim about a part, those that differ least in all else."""
     networks = [entrant for entrant in contest.entrants if design(entrant)] * (contest.task.name in claim.tasks)
     pairs = [(a, b) for a, b in itertools.permutations(networks, 2) if claim.relates(design(a), design(b))]
-    return [pair for pair in pairs if not _confounded(claim, *pair)] or pairs
+    if claim.part is None:
+        return pairs
+    distances = [(len(parts_that_differ(a, b)), len(a.differences(b))) for a, b in pairs]
+    return [pair for pair, distance in zip(pairs, distances, strict=True) if distance == min(distances)]
 
 
 def _confounded(claim: Comparison, a: Entrant, b: Entrant) -> Ruling | None:
