@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import torch
 import xarray as xr
+from torch import Tensor
 
 from ntm_probe.analysis.subjects import At, Source, Subject, gather, map_subjects, size_combinations
 from ntm_probe.engines.run import run
@@ -17,7 +18,8 @@ from ntm_probe.tasks import Task
 
 #: The paper's three ways to address (§3.3.2): by content alone; by content and then a shift; from the last weighting.
 MODES = ("content", "content-shift", "location")
-NEEDED = [f"{head}_{name}" for head in HEADS for name in ("gate", "shift", "content", "gated", "weights")]
+PARTS = ("gate", "shift", "content", "gated", "weights")  # What `content_sources` takes, in order.
+NEEDED = [f"{head}_{name}" for head in HEADS for name in PARTS]
 
 
 def track(trace: xr.Dataset) -> xr.Dataset:
@@ -74,21 +76,30 @@ def track_heads(
     return pd.DataFrame([row for rows in map_subjects(rows_of, cohort.subjects) for row in rows])
 
 
+def content_sources(
+    gate: Tensor, shift: Tensor, content: Tensor, gated: Tensor, weights: Tensor, unshifted_only: bool = False
+) -> Tensor:
+    """[..., location]: how much of the final weighting began as content weight on each location.
+
+    Sharpening scales all that arrives at a location alike, so each source keeps its share of that location's weight.
+    """
+    gain = weights / (rotate(gated, shift) + WEIGHT_FLOOR)
+    carried = gain * shift[..., shift.shape[-1] // 2, None] if unshifted_only else rotate(gain, shift.flip(-1))
+    return gate[..., None] * content * carried
+
+
 def _track_kind(trace: xr.Dataset, head: str) -> dict[str, xr.DataArray]:
     like = trace[f"{head}_gate"].transpose(..., "step", f"{head}_head")
     gate, shift, content, gated, weights = (
-        torch.tensor(trace[f"{head}_{name}"].transpose(*like.dims, ...).to_numpy())
-        for name in ("gate", "shift", "content", "gated", "weights")
+        torch.tensor(trace[f"{head}_{name}"].transpose(*like.dims, ...).to_numpy()) for name in PARTS
     )
     locations = weights.shape[-1]
     angles = torch.arange(locations, dtype=weights.dtype) * (2 * torch.pi / locations)
     position = torch.atan2(weights @ angles.sin(), weights @ angles.cos()).numpy() * locations / (2 * np.pi)
     move = (np.diff(position, axis=-2, prepend=np.nan) + locations / 2) % locations - locations / 2
 
-    # Sharpening scales all that arrives at a location alike, so each source keeps its share of that location's weight.
-    gain, looked_up = weights / (rotate(gated, shift) + WEIGHT_FLOOR), gate[..., None] * content
-    by_content = (gain * rotate(looked_up, shift)).sum(-1).clamp(0, 1).numpy()
-    unshifted = ((gain * looked_up).sum(-1) * shift[..., shift.shape[-1] // 2]).numpy()
+    stages = gate, shift, content, gated, weights
+    by_content, unshifted = (content_sources(*stages, only).sum(-1).clamp(0, 1).numpy() for only in (False, True))
     mode = np.select([by_content <= 0.5, unshifted > by_content / 2], [2, 0], 1)
     values = {
         "position": position.astype(np.float64).round(4) % locations,  # So a hair below 0 is not the last location.

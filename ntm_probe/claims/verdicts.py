@@ -138,15 +138,14 @@ def _per_seed(claim: Claim, measured: xr.Dataset) -> pd.DataFrame:
 
 
 def _verdicts(claim: Claim, seeds: pd.DataFrame, cohort: Cohort) -> list[dict[str, Any]]:
-    """Seeds keep snapshots at different times, so at each time every seed is represented by its latest."""
+    """A row for each stage of training. `seeds` has a row for each subject, in order."""
     models = [subject.model for subject in cohort.subjects if subject.model.has_memory]
     decided = next(filter(None, map(claim.decided_in_advance, models)), None)
-    if "sequences" not in seeds:
-        return [{"claim": claim.name} | _verdict(claim, seeds, decided)]
     return [
-        {"claim": claim.name, "sequences": int(sequences)}
-        | _verdict(claim, seeds[seeds["sequences"] <= sequences].drop_duplicates("seed", keep="last"), decided)
-        for sequences in np.unique(seeds["sequences"])
+        {"claim": claim.name}
+        | ({} if sequences is None else {"sequences": sequences})
+        | _verdict(claim, seeds[[subject in stage for subject in cohort.subjects]], decided)
+        for sequences, stage in cohort.stages.items()
     ]
 
 

@@ -6,6 +6,7 @@ The claims about a task are drawn by `claims_TASK.py`, which has `PLOTS`: by cla
 import textwrap
 from collections.abc import Iterable, Mapping
 from importlib import import_module
+from itertools import cycle
 
 import numpy as np
 import xarray as xr
@@ -16,16 +17,37 @@ from matplotlib.lines import Line2D
 from ntm_probe.claims.claim import FAILS, NO_MEMORY, OTHER, UNTESTED, Claim
 from ntm_probe.claims.verdicts import Examination
 from ntm_probe.errors import choose
-from ntm_probe.figures.style import BLUE, GREEN, GREY, INK, PALETTE, VERDICT_COLOURS, new_figure, styled
+from ntm_probe.figures.facets import title
+from ntm_probe.figures.style import (
+    BLUE,
+    GREEN,
+    GREY,
+    INK,
+    ORANGE,
+    PALETTE,
+    PURPLE,
+    RED,
+    VERDICT_COLOURS,
+    new_figure,
+    styled,
+)
 
 AGREEMENT = "agreement (1 exact, 0 chance)"
+RIVAL_COLOURS = (ORANGE, RED, PURPLE, PALETTE[5], PALETTE[6])
+KINDS = {
+    "the paper's mechanism": GREEN,
+    "a variant that supports it": BLUE,
+    "rivals (warm colours)": ORANGE,
+    "other": INK,
+    "no mechanism": GREY,
+}
 
 
 @styled()
 def plot_verdicts(examination: Examination) -> Figure:
     """Each claim's verdict, with each seed's score, and how many seeds have each mechanism."""
     rows = examination.table.drop_duplicates("claim", keep="last").to_dict("records")
-    figure = new_figure(9, 0.9 + 0.75 * len(rows))
+    figure = new_figure(9, 1.2 + 0.75 * len(rows))
     scores, counts = figure.subplots(1, 2, sharey=True, width_ratios=[2, 3])
     for place, row in enumerate(rows):
         seeds = examination.seeds[examination.seeds["claim"] == row["claim"]].drop_duplicates("seed", keep="last")
@@ -37,7 +59,8 @@ def plot_verdicts(examination: Examination) -> Figure:
         counts.barh(place - 0.12, found, 0.36, found.cumsum() - found, color=[palette[name] for name in found.index])
         counts.barh(place - 0.12, (~counted).sum(), 0.36, counted.sum(), color="none", edgecolor=GREY)
         left_out = [f"unsolved {(~counted).sum()}"] * (not counted.all())
-        counts.text(0, place + 0.12, ", ".join(filter(None, [row["mechanisms"], *left_out])), va="top", fontsize=8)
+        words = ", ".join(filter(None, [row["mechanisms"], *left_out]))
+        counts.annotate(words, (0, place + 0.1), (4, 0), textcoords="offset points", va="top", fontsize=8)
     scores.set_yticks(range(len(rows)), [f"{row['claim']}\n{row['verdict']}" for row in rows])
     for label, row in zip(scores.get_yticklabels(), rows, strict=True):
         label.set(color=VERDICT_COLOURS[row["verdict"]], fontsize=9, fontweight="bold")
@@ -46,7 +69,8 @@ def plot_verdicts(examination: Examination) -> Figure:
     scores.set(ylim=(len(rows) - 0.5, -0.5), xlabel="score of each seed (hollow: unsolved)")
     counts.set(xlabel="seeds with each mechanism")
     counts.locator_params("x", integer=True)
-    figure.suptitle(f"{examination.cohort.name}: the paper's claims about {examination.cohort.task.name}")
+    figure.legend(handles=legend_entries(KINDS, KINDS), loc="outside lower center", ncols=len(KINDS))
+    title(figure, f"{examination.cohort.name}: the paper's claims about {examination.cohort.task.name}")
     return figure
 
 
@@ -63,7 +87,7 @@ def plot_claim(examination: Examination, claim: str) -> Figure:
         figure.text(0.5, 0.35, textwrap.fill(row["reason"], 100), ha="center", va="center")
     else:
         figure = plots.get(name, plot_numbers)(measured)
-    figure.suptitle(f"{name}: {row['verdict']} ({row['mechanisms'] or 'no solved seed'})")
+    title(figure, f"{name}: {row['verdict']} ({row['mechanisms'] or 'no solved seed'})")
     return figure
 
 
@@ -77,11 +101,10 @@ def plot_numbers(measured: xr.Dataset) -> Figure:
 
 
 def mechanism_colours(claim: Claim) -> dict[str, str]:
-    """Green for the paper's mechanism, and no colour for findings that name none."""
-    named = [*claim.variants, *claim.rivals]
-    free = [BLUE] * bool(claim.variants) + [colour for colour in PALETTE if colour not in (BLUE, GREEN, GREY)] * 2
+    """The colour of each finding, as in `KINDS`."""
+    named = dict.fromkeys(claim.variants, BLUE) | dict(zip(claim.rivals, cycle(RIVAL_COLOURS)))
     unnamed = {OTHER: INK} | dict.fromkeys([FAILS, NO_MEMORY, UNTESTED], GREY)
-    return {claim.mechanism: GREEN, **dict(zip(named, free, strict=False)), **unnamed}
+    return {claim.mechanism: GREEN, **named, **unnamed}
 
 
 def draw_conditions(axes: Axes, measured: xr.Dataset, labels: Mapping[str, str], unit: str = AGREEMENT) -> None:

@@ -10,10 +10,11 @@ from ntm_probe.analysis.tracking import MODES
 from ntm_probe.claims.verdicts import Examination
 from ntm_probe.errors import ProbeError
 from ntm_probe.figures.claims import legend_entries, mechanism_colours
-from ntm_probe.figures.style import FAINT, GREY, HEAD_COLOURS, INK, ORANGE, PURPLE, new_figure, styled
+from ntm_probe.figures.facets import title
+from ntm_probe.figures.style import GREY, HEAD_COLOURS, INK, ORANGE, PALETTE, PURPLE, new_figure, styled
 
 COLUMNS = 3
-MODE_COLOURS = dict(zip(MODES, (ORANGE, PURPLE, FAINT), strict=True))
+MODE_COLOURS = dict(zip(MODES, (ORANGE, PURPLE, PALETTE[-1]), strict=True))
 
 
 @styled()
@@ -59,7 +60,7 @@ def plot_formation(examination: Examination) -> Figure:
     learning.xaxis.set_major_formatter(EngFormatter(sep=""))
     unsolved = "; dotted seeds never did, and count from their end" * (len(solved) < len(zero))
     figure.supxlabel(f"sequences since the seed solved the task{unsolved}", fontsize=9)
-    figure.suptitle(f"{cohort.name}: how the mechanism for {cohort.task.name} forms")
+    title(figure, f"{cohort.name}: how the mechanism for {cohort.task.name} forms")
     return figure
 
 

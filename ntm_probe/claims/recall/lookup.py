@@ -1,8 +1,10 @@
 """Does the model find the query by content, and then shift to the answer?"""
 
 import numpy as np
+import torch
 import xarray as xr
 
+from ntm_probe.analysis import tracking
 from ntm_probe.claims.answers import BREAKS, HOLDS, agreement, answers, followed, state_after, traces, without
 from ntm_probe.claims.claim import FAILS, OTHER, Claim, Finding
 from ntm_probe.interventions.arithmetic import Set
@@ -14,6 +16,8 @@ from ntm_probe.tasks.task import invert_item
 ITEMS = 6
 SPAN = PARTS + 1  # The steps of one item, with its flag.
 QUERY = ITEMS * SPAN  # The step of the first query flag.
+REACH = 2 * SPAN - 1  # In rows, from a match anywhere in an item to the end of its successor.
+READING = [f"read_{name}" for name in tracking.PARTS]
 ASKING = ["query", "output"]
 
 
@@ -35,7 +39,8 @@ class Lookup(Claim):
     sentence = (
         "With another query's keys the output agrees with that item's successor by {other_key:.2f}, and with no read "
         "shift it agrees with its own by {no_shift:.2f}; {follows_next:.0%} of its bits follow the rows next to the "
-        "match, and {follows_matched:.0%} the matched rows."
+        "match, and {follows_matched:.0%} the matched rows; the best match had a write weight of "
+        "{written_at_flag:.2f} at the flag after the item."
     )
 
     def measure(self, model: NTM, task: Task, episodes: int) -> xr.Dataset:
@@ -45,13 +50,12 @@ class Lookup(Claim):
         batch = task.sample(episodes, items=ITEMS).changed(query=query)
         items, asked_otherwise = batch.truth["vectors"], batch.changed(query=other_query)
         answer = items[every, query + 1]
-        own = traces(model, batch, "read_gate", "read_content", "write_weights")
-        other = traces(model, asked_otherwise, "read_key", "read_content")
+        own, other = (traces(model, each, *READING, "read_key", "write_weights") for each in (batch, asked_otherwise))
 
-        # A match is content weight that passes the gate, and that another query would not have given.
-        pull = (own["read_gate"][..., None] * (own["read_content"] - other["read_content"]))[:, QUERY:].max((1, 2))
+        # A match is content weight that reaches the final weighting, and that another query would not have given.
+        pull = (_looked_up(own) - _looked_up(other)).max((1, 2))
         matched = pull > pull.max(1, keepdims=True) / 2
-        beside = np.any([np.roll(matched, by, 1) for by in range(-SPAN, SPAN + 1)], 0) & ~matched
+        beside = np.any([np.roll(matched, by, 1) for by in range(-REACH, REACH + 1)], 0) & ~matched
         twin = batch.changed(vectors=invert_item(items, query + 1))
         memory, donor = (state_after(model, each, QUERY)["memory"] for each in (batch, twin))
         transplants = (
@@ -61,6 +65,7 @@ class Lookup(Claim):
 
         since_flag = np.arange(2 * SPAN)
         writes = own["write_weights"][every[:, None], query[:, None] * SPAN + since_flag]
+        written = writes[every, :, :, pull.argmax(1)].max(-1).mean(0)
         other_key = answers(model, batch, Set("read_key", other["read_key"], phase=ASKING))
         return xr.Dataset(
             {
@@ -69,8 +74,9 @@ class Lookup(Claim):
                 "no_shift": agreement(answers(model, batch, *without(model, "read-shift", phase=ASKING)), answer),
                 "follows_matched": follows[0].mean(),
                 "follows_next": follows[1].mean(),
+                "written_at_flag": written[SPAN],
                 "follows": (("rows", "part"), follows),
-                "written": ("since_flag", writes[every, :, :, pull.argmax(1)].max(-1).mean(0)),
+                "written": ("since_flag", written),
             },
             {"rows": ["matched", "next"], "part": np.arange(1, PARTS + 1), "since_flag": since_flag},
         )
@@ -89,6 +95,11 @@ class Lookup(Claim):
         if model.shapes["read_shift"][-1] == 1 or not {"read-shift", "read-content"} <= set(model.mechanisms):
             return "Its read heads were built without the shift or the content addressing that the claim is about."
         return None
+
+
+def _looked_up(trace: dict[str, np.ndarray]) -> np.ndarray:
+    """[episode, step, read_head, location], from the query on."""
+    return tracking.content_sources(*(torch.from_numpy(trace[name][:, QUERY:]) for name in READING)).numpy()
 
 
 CLAIM = Lookup()

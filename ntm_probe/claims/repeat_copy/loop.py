@@ -28,13 +28,13 @@ class Loop(Claim):
     mechanism = "goto-loop"
     rivals = {
         "copies": "it writes further copies: later repeats follow the new rows, and not the first ones",
-        "timed-loop": "it reads the same rows, but the controller times the return, even over a longer sequence's memory",
+        "timed-loop": "it reads the same rows, but the controller times the return, whatever the memory holds",
     }
     rule = "Every later repeat follows the changed rows, and with the goto row wiped the head does not return."
     sentence = (
         "When an item's first rows are inverted after one repeat, {follows_first_rows:.0%} of its bits follow in the "
-        "later repeat that follows least, against {follows_other_rows:.0%} for all other rows; with the goto row wiped, "
-        "later repeats agree with the items by {goto_wiped:.2f}."
+        "later repeat that follows least, against {follows_other_rows:.0%} for all other rows; with the goto row "
+        "wiped, later repeats agree with the items by {goto_wiped:.2f}."
     )
 
     def measure(self, model: NTM, task: Task, episodes: int) -> xr.Dataset:
