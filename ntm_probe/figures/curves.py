@@ -31,8 +31,9 @@ def plot_curves(source: Any) -> Figure:
 
     lengths = table.groupby("recording")["sequences"].max()
     if lengths.max() > WIDE_BUDGETS * lengths.min():
-        first = table.loc[table["sequences"] > 0, "sequences"].min()
-        axes[0].set_xscale("symlog", linthresh=10 ** math.ceil(math.log10(first)), linscale=0.5)
+        first = math.ceil(math.log10(table.loc[table["sequences"] > 0, "sequences"].min()))
+        axes[0].set_xscale("symlog", linthresh=10**first, linscale=0.5)
+        axes[0].set_xticks([0, *(10**power for power in range(first, math.floor(math.log10(lengths.max())) + 1))])
         axes[0].set_xlim(left=0)
     else:
         axes[0].xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
