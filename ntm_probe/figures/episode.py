@@ -1,7 +1,7 @@
 """One episode, drawn as the paper's Figure 6: what went in and out, what was added and read, and where."""
 
 from itertools import zip_longest
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
@@ -16,6 +16,7 @@ from ntm_probe.figures.framing import Traces, frame, phase_spans, score_line, wr
 
 MOST_COLUMNS = 4  # More runs than this are drawn in brief, in several bands.
 INCHES_PER_TICK = 0.2
+FINEST_CELLS = 180  # To the inch.
 TITLES = {
     "input": "Inputs",
     "target": "Targets",
@@ -74,7 +75,7 @@ def plot_episode(traces: Traces, episode: int = 0, *, title: str = "", crop: boo
         if column:
             axes.set_ylabel("")
         if not any(grid[row][column + 1 :]) and not panel.head:
-            _add_colour_bar(axes, panel.variable, scales[panel.variable])
+            _add_colour_bar(axes, panel, scales[panel.variable])
     figure.align_ylabels()
     title = title or (next(iter(runs)) if len(runs) == 1 else "")
     if title:
@@ -131,18 +132,23 @@ def _height(panel: Panel, runs: int) -> float:
 def _scales(runs: list[xr.Dataset]) -> dict[str, ScalarMappable]:
     """Each variable's colours, which all runs share. Adds and reads share theirs too, so that they can be matched."""
 
-    def balanced(*names: str) -> ScalarMappable:
-        values = [np.abs(run[name].values) for run in runs for name in names if name in run]
-        limit = max([1.0, *(value[np.isfinite(value)].max(initial=0) for value in values)])
+    def reach(name: str) -> float:
+        sizes = [np.abs(run[name].values) for run in runs if name in run]
+        return max([1.0, *(size[np.isfinite(size)].max(initial=0) for size in sizes)])
+
+    def balanced(limit: float) -> ScalarMappable:
         return ScalarMappable(Normalize(-limit, limit), colormaps["coolwarm"])
+
+    # A location that is added to again and again can give reads so large that they would wash out all else.
+    vectors = balanced(float(np.clip(reach("read_vector"), reach("write_add"), 3 * reach("write_add"))))
 
     bits = ScalarMappable(Normalize(0, 1), LinearSegmentedColormap.from_list("ink", ["white", style.INK]))
     if any((run["input"] < 0).any() for run in runs if "input" in run):
         bits = ScalarMappable(Normalize(-1, 1), SIGNED_INK)
     return {
         **dict.fromkeys(["input", "target", "output"], bits),
-        "controller": balanced("controller"),
-        **dict.fromkeys(["write_add", "read_vector"], balanced("write_add", "read_vector")),
+        "controller": balanced(reach("controller")),
+        **dict.fromkeys(["write_add", "read_vector"], vectors),
         # A square root keeps a blurred head in sight.
         **dict.fromkeys(["write_weights", "read_weights"], ScalarMappable(PowerNorm(0.5, 0, 1), colormaps["Blues"])),
     }
@@ -155,8 +161,12 @@ def _draw(axes: Axes, panel: Panel, scale: ScalarMappable, height: float) -> Non
     if variable in ("target", "output"):  # What is not scored is free to be anything, and would only distract.
         image = np.where(run["scored"].values, image, np.nan)
         axes.set_facecolor("#f0f0f0")
-    axes.imshow(image, cmap=scale.cmap, norm=scale.norm, aspect="auto", origin="lower", interpolation="none")
+    is_fine = len(image) > FINEST_CELLS * height or len(values) > FINEST_CELLS * 3  # Unsmoothed, some would be lost.
+    colouring: dict[str, Any] = {"cmap": scale.cmap, "norm": scale.norm}
+    axes.imshow(image, aspect="auto", origin="lower", interpolation="antialiased" if is_fine else "none", **colouring)
     axes.set_autoscale_on(False)
+    if panel.head is not None:  # Room at the edges, or the frame would hide a head that waits on location 0.
+        axes.set(ylim=(-0.5 - len(image) // 50, len(image) - 0.5 + len(image) // 50), facecolor=scale.cmap(0.0))
     axes.spines[:].set(visible=True, color=style.GREY, linewidth=0.5)
     axes.xaxis.set_major_locator(ticker.MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
     for _, start, _ in phase_spans(run)[1:]:
@@ -164,8 +174,17 @@ def _draw(axes: Axes, panel: Panel, scale: ScalarMappable, height: float) -> Non
 
     if variable == "output":
         step, channel = np.nonzero(wrong_bits(run))
-        size = np.clip(180 / len(values), 1, 4)
-        axes.plot(step, channel, "x", color=style.RED, markersize=size, markeredgewidth=size / 4)
+        size = np.clip(180 / len(values), 1.8, 4)
+        axes.plot(
+            step,
+            channel,
+            "x",
+            color=style.RED,
+            markersize=size,
+            markeredgewidth=size / 4,
+            clip_on=False,
+            in_layout=False,
+        )
         title += f": {score_line(run)}" + (" (×)" if len(step) else "")
     if panel.head is not None and run[variable].shape[1] > 1:
         title += f", head {panel.head}"
@@ -186,18 +205,25 @@ def _label_rows(axes: Axes, run: xr.Dataset, variable: str, values: np.ndarray, 
         axes.set_ylabel("columns, by head")
         return
     labels = run[dimension].values
-    most = int(np.clip(height / INCHES_PER_TICK, 4, 9))
-    round_numbers = ticker.MaxNLocator(most, integer=True, steps=[1, 2, 5, 10]).tick_values(0, max(len(labels), 2))
-    spacing = int(round_numbers[1] - round_numbers[0])
-    marked = np.flatnonzero(labels % spacing == 0)
-    marked = marked[np.diff(marked, append=len(labels) + spacing) > spacing * 0.6]  # Where the circle wraps.
+    marked = _round_places(labels, most=int(np.clip(height / INCHES_PER_TICK, 5, 9)))
     axes.set_yticks(marked, [str(label) for label in labels[marked]])
     axes.set_ylabel(dimension.rpartition("_")[2])
 
 
-def _add_colour_bar(axes: Axes, variable: str, scale: ScalarMappable) -> None:
-    bar = axes.figure.colorbar(scale, cax=axes.inset_axes((1.025, 0, 0.025, 1)))
-    low, high = scale.get_clim()
+def _round_places(labels: np.ndarray, most: int) -> np.ndarray:
+    """Where the labels are multiples of the smallest round number that gives at most `most` ticks."""
+    for spacing in (digit * 10**power for power in range(6) for digit in (1, 2, 5)):
+        places = np.flatnonzero(labels % spacing == 0)
+        places = places[np.diff(places, append=len(labels) + spacing) > 0.6 * spacing]  # They crowd at the wrap.
+        if len(places) <= most:
+            break
+    return places
+
+
+def _add_colour_bar(axes: Axes, panel: Panel, scale: ScalarMappable) -> None:
+    variable, (low, high) = panel.variable, scale.get_clim()
+    is_cut = np.abs(panel.run[variable].values).max() > 1.01 * high
+    bar = axes.figure.colorbar(scale, cax=axes.inset_axes((1.025, 0, 0.025, 1)), extend="both" if is_cut else "neither")
     reach = np.floor(high * 10) / 10
     ticks = [0, 0.1, 0.5, 1] if variable.endswith("_weights") else [0, 1] if low == 0 else [-reach, 0, reach]
     bar.set_ticks(ticks, labels=[f"{tick:g}".replace("-", "−") for tick in ticks])

@@ -119,7 +119,7 @@ def _generalisation(study: Study) -> list[Text]:
     is_many = len(parts) > MOST_LISTED
     found = f"from {parts[medians.idxmin()]} to {parts[medians.idxmax()]}" if is_many else listing(parts.values())
     trained = spell({name: high for name, (_, high) in ranges.items()})
-    where = f"At {spell(sizes)}" + f" (training stops at {trained})" * is_beyond_training(study.task, sizes)
+    where = f"At {spell(sizes)}" + f" (trained up to {trained})" * is_beyond_training(study.task, sizes)
     what = "share of wrong bits" if has_answers else "cost above Bayes"
     return [Text(f"{where}, the median seed's {what} is {found}.{' Guessing gives 50%.' * has_answers}")]
 
@@ -242,7 +242,7 @@ def _claims(study: Study) -> list[Text]:
 def _tally(claim: Claim, rows: pd.DataFrame, study: Study) -> str:
     """The recordings with one verdict, how many of their seeds agree, and what a refuted claim gives way to."""
     seeds = rows["seeds"].sum()
-    tally = f"{rows['seeds_supporting'].sum()} of {counted(seeds, 'seed')} agree" if seeds else "no solved seed"
+    tally = f"holds in {rows['seeds_supporting'].sum()} of {counted(seeds, 'seed')}" if seeds else "no solved seed"
     if (rows["verdict"] == "refuted").all() and rows["mechanism"].nunique() == 1:
         tally += f"; {meaning(claim, rows['mechanism'].iloc[0])}"
     return f"{_names(list(rows['recording']), study)} ({tally})"

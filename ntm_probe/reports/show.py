@@ -110,8 +110,8 @@ def _choose(
         subject = by_seed[seed]
 
     models = []
-    for values in product(*choices.values()):
-        changed = changes | dict(zip(choices, values, strict=True))
+    for cell in product(*choices.values()):
+        changed = changes | dict(zip(choices, cell, strict=True))
         one_seed = cohort.recording or {subject.seed: subject.model}
         chosen = gather(one_seed, cohort.task, set=changed, checkpoint=checkpoint, seeds=[subject.seed]).subjects
         models += [

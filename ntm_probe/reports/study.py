@@ -65,7 +65,8 @@ def conduct(
     device: str,
 ) -> Study:
     """Runs every analysis that applies to these recordings of one task, on models that are loaded once."""
-    task, count = cohorts[0].task, {} if episodes is None else {"episodes": episodes}
+    task = cohorts[0].task
+    count: dict[str, Any] = {} if episodes is None else {"episodes": episodes}
     judging: dict[str, Any] = {"solved_below": solved_below, "device": device}
     comparison = comparison_claims = None
     if len(cohorts) > 1 or isinstance(task, NGrams):  # There the Bayes estimator is a second model.
@@ -81,9 +82,9 @@ def conduct(
         if has_claims and recording.manifest.checkpoints and not is_scripted(model):
             formation = examine(recording, checkpoint="all", episodes=SNAPSHOT_EPISODES, **judging)
         # A model with no memory has only its recurrence to lose, and nothing is left without it.
-        ablations = ablate(cohort, at=at, **count) if model.has_memory and model.mechanisms else None  # type: ignore[arg-type]
+        ablations = ablate(cohort, at=at, **count) if model.has_memory and model.mechanisms else None
         return Dossier(cohort, recording, summary(recording, solved_below), ablations, examination, formation)
 
-    evaluation = evaluate(cohorts, at=at, **count)  # type: ignore[arg-type]
+    evaluation = evaluate(cohorts, at=at, **count)
     dossiers = [dossier(cohort) for cohort in cohorts]
     return Study(task, solved_below or task.solved_below, dossiers, evaluation, comparison, comparison_claims)

@@ -10,7 +10,10 @@ function element(tag, className, ...children) {
 const WHITE = [255, 255, 255];
 const INK = [38, 38, 38];
 const HEAD_COLOURS = { read: [1, 115, 178], write: [213, 94, 0] };
-const [BELOW_ZERO, ABOVE_ZERO] = [[84, 49, 143], [232, 176, 20]]; // They differ in lightness too.
+const [BELOW_ZERO, ABOVE_ZERO] = [
+  [84, 49, 143],
+  [232, 176, 20],
+]; // They differ in lightness too.
 const UNSCORED = "#eef0f2";
 
 function mix(from, to, share) {
@@ -70,7 +73,10 @@ class Chart {
   cellAt({ clientX, clientY }) {
     const box = this.canvas.getBoundingClientRect();
     const index = (share, count) => Math.min(Math.max(Math.floor(share * count), 0), count - 1);
-    return [index((clientX - box.left) / box.width, this.columns), index((box.bottom - clientY) / box.height, this.rows)];
+    return [
+      index((clientX - box.left) / box.width, this.columns),
+      index((box.bottom - clientY) / box.height, this.rows),
+    ];
   }
 
   /** Shows the value under the pointer. With no argument it shows the same cell anew, after a change of step. */
@@ -106,7 +112,7 @@ function bar(context, { x, y, w, h }, share, colour) {
 function markWrong(context, box) {
   const { x, y, w, h } = box;
   const reach = Math.min(w, h) * 0.4;
-  if (reach < 2) return fill(context, box, "#f0325a");
+  if (reach < 2) return fill(context, h > 12 ? { x, y: y + h / 3, w, h: h / 3 } : box, "#f0325a");
   context.strokeStyle = "#f0325a";
   context.lineWidth = 1.6 * devicePixelRatio;
   context.beginPath();

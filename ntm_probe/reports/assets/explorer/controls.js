@@ -63,7 +63,8 @@ const KEYS = {
 };
 
 addEventListener("keydown", (event) => {
-  const isTaken = event.key === " " ? event.target.matches("button, summary") : event.target === byId("run") && event.key.length > 1;
+  const isTaken =
+    event.key === " " ? event.target.matches("button, summary") : event.target === byId("run") && event.key.length > 1;
   if (!(event.key in KEYS) || isTaken || event.altKey || event.ctrlKey || event.metaKey) return;
   event.preventDefault();
   KEYS[event.key]();

@@ -57,7 +57,13 @@ class RunView {
     if (KINDS.some((kind) => headCount(run, kind))) rows.push(this.pathsRow());
     const legend = ["0 ", ramp(WHITE, INK), " 1. Wrong bits are marked in red. Grey steps are not scored."];
     if (!run.locations.length) legend.push(" This model has no memory: all that it knows is in its controller.");
-    return this.card("episode", ["The episode"], ...rows, axis("step", range(run.steps)), element("p", "legend", ...legend));
+    return this.card(
+      "episode",
+      ["The episode"],
+      ...rows,
+      axis("step", range(run.steps)),
+      element("p", "legend", ...legend),
+    );
   }
 
   timeline(options) {
@@ -153,7 +159,8 @@ class RunView {
   memoryCard() {
     const { run } = this;
     const { memory, initial_memory } = run.variables;
-    const before = (place, column) => (this.step ? memory.at(this.step - 1, place, column) : initial_memory.at(0, place, column));
+    const before = (place, column) =>
+      this.step ? memory.at(this.step - 1, place, column) : initial_memory.at(0, place, column);
     const after = (place, column) => memory.at(this.step, place, column);
     const rows = [
       this.headsRow("read"),
@@ -162,10 +169,16 @@ class RunView {
       memory ? this.memoryRow("after", after, "write") : "",
     ];
     const legend = memory
-      ? [`${number(-this.limit, 1)} `, ramp(BELOW_ZERO, WHITE, ABOVE_ZERO), ` ${number(this.limit, 1)}. Each upright stripe is one location.`]
+      ? [
+          `${number(-this.limit, 1)} `,
+          ramp(BELOW_ZERO, WHITE, ABOVE_ZERO),
+          ` ${number(this.limit, 1)}. Each upright stripe is one location.`,
+        ]
       : ["This trace does not hold the memory's contents. To see them, run with with_memory=True."];
     const isCropped = run.locations.length < run.allLocations;
-    const extent = isCropped ? `the ${run.locations.length} locations in use, of ${run.allLocations}` : `all ${run.allLocations} locations`;
+    const extent = isCropped
+      ? `the ${run.locations.length} locations in use, of ${run.allLocations}`
+      : `all ${run.allLocations} locations`;
     const title = ["The memory ", element("span", "muted", extent)];
     return this.card("memory", title, ...rows, axis("location", run.locations), element("p", "legend", ...legend));
   }
@@ -184,7 +197,10 @@ class RunView {
           .filter(([, weight]) => weight >= 0.1)
           .map(([place, weight]) => [place, css(headColour(kind, weight))]),
       paint: (context, box, place, column) => fill(context, box, scale(valueAt(place, column))),
-      tell: (place, column) => [`memory ${when} the write, location ${locations[place]}, column ${column}`, valueAt(place, column)],
+      tell: (place, column) => [
+        `memory ${when} the write, location ${locations[place]}, column ${column}`,
+        valueAt(place, column),
+      ],
     });
     return row([`${when} the write`, element("small", "", when === "before" ? "what the heads see" : "")], chart);
   }
@@ -211,7 +227,13 @@ class RunView {
   headCard(kind, head) {
     const story = this.text("p", "story", () => headStory(this.run, kind, head, this.step));
     story.className = "story";
-    const results = kind === "read" ? [["read_vector", "it reads"]] : [["write_erase", "it erases"], ["write_add", "it adds"]];
+    const results =
+      kind === "read"
+        ? [["read_vector", "it reads"]]
+        : [
+            ["write_erase", "it erases"],
+            ["write_add", "it adds"],
+          ];
     const card = this.card(
       `head ${kind}`,
       [`${kind === "read" ? "Read" : "Write"} head${headCount(this.run, kind) > 1 ? ` ${head}` : ""}`],
@@ -271,7 +293,13 @@ class RunView {
     });
     const likeliest = () => `s(${signed(offsets[placeOfLargest(shift())])}) = `;
     const share = this.text("b", "likeliest_shift", () => number(Math.max(...shift())));
-    const words = element("div", "", element("div", "", title), this.text("span", "likeliest_offset", likeliest), share);
+    const words = element(
+      "div",
+      "",
+      element("div", "", title),
+      this.text("span", "likeliest_offset", likeliest),
+      share,
+    );
     return row(element("div", "with-bars", words, bars), chart);
   }
 }
