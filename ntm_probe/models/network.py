@@ -55,7 +55,7 @@ class Network(Controller):
         learned = ["controller", "controller_cell"] if self.recurrent else []
         self.initial = nn.ParameterDict({name: torch.zeros(joined) for name in learned})
         self.initial["read_vector"] = torch.zeros(self.read_heads, columns)
-        self._set_biases()
+        self._set_biases(rng)
 
     def initial_state(self) -> Values:
         return {"controller": self.output.bias.new_zeros(self.heads.weight.shape[0]), **self.initial}
@@ -103,13 +103,14 @@ class Network(Controller):
             name: part.unflatten(-1, shape) for (name, shape), part in zip(self.emitted.items(), parts, strict=True)
         }
 
-    def _set_biases(self) -> None:
+    def _set_biases(self, rng: np.random.Generator) -> None:
         settings, bias, readers = self.settings, self._split(self.heads.bias.data), self.read_heads
         bias["gate"][:readers], bias["gate"][readers:] = settings.read_gate_bias, settings.write_gate_bias
         bias["strength"][:readers] = settings.read_strength_bias
         bias["strength"][readers:] = settings.write_strength_bias
         bias["sharpness"][:], bias["erase"][:] = settings.sharpness_bias, settings.erase_bias
-        if self.recurrent:
-            for name, parameter in self.layers.named_parameters():
-                if name.endswith("bias"):
-                    parameter.data.chunk(4)[1][:] = settings.forget_bias
+        for name, parameter in self.layers.named_parameters():
+            if name.endswith("bias"):
+                parameter.data += torch.from_numpy(rng.normal(0, settings.bias_deviation, len(parameter)))
+                if self.recurrent:
+                    parameter.data.chunk(4)[1].add_(settings.forget_bias)

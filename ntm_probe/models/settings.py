@@ -76,6 +76,8 @@ class NetworkSettings(Group):
     """A factor on the initial (Glorot) weights of the controller's layers."""
     head_gain: float = Field(1.0, ge=0)
     """A factor on the initial weights from the controller to the heads."""
+    bias_deviation: float = Field(0.0, ge=0)
+    """The standard deviation of the initial biases of the controller's layers."""
     forget_bias: float = 0.0
     """The initial bias of the LSTM's forget gates."""
     read_gate_bias: float = 0.0

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from importlib import import_module
@@ -168,7 +169,10 @@ def _recordings_in(folder: Path, depth: int = 4) -> list[Path]:
         raise ProbeError(f"there is no folder {folder}; make a recording with: ntm_probe record copy")
     if not (found := search(folder, depth)):
         raise ProbeError(f"{folder} is not a recording, and holds none: there is no {MANIFEST}")
-    return found
+    begun = [path for path in found if format.finished_seeds(path)]
+    for path in sorted(set(found) - set(begun)) if begun else []:  # A grid can be read while it is being recorded.
+        logging.getLogger("ntm_probe").warning("%s has no finished seed yet, and is left out", path)
+    return begun or found
 
 
 def differing_settings(recordings: list[Recording]) -> pd.DataFrame:
