@@ -36,7 +36,7 @@ def plot_count(measured: xr.Dataset) -> Figure:
     probes.set(title="Probe for repeats left", ylabel="repeats asked for")
     draw_seeds(content, measured["content"])
     draw_seeds(end, measured["end_on_time"], ORANGE)
-    content.set(title="Content", xlabel="repeat", ylabel=AGREEMENT, ylim=(-0.1, 1.05))
+    content.set(title="Content, when asked for over 10", xlabel="repeat", ylabel=AGREEMENT, ylim=(-0.1, 1.05))
     end.set(title="End marker", xlabel="repeats asked for", ylabel="on time (share of episodes)", ylim=(-0.1, 1.05))
     for axes in (content, end):
         axes.axvline(TRAINED + 0.5, color=GREY, linestyle="--", linewidth=0.8)

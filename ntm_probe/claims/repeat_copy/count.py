@@ -45,12 +45,13 @@ class Count(Claim):
 
         given = output[:, :-1, :BITS].reshape(len(asked), MOST, LENGTH, BITS)
         each = agreement(given, batch.truth["vectors"][:, None], (2, 3))
-        content = np.mean(each, 0, where=counts <= asked[:, None])
+        due, is_trained = counts <= asked[:, None], asked[:, None] <= TRAINED
+        content = each.mean(0, where=due & ~is_trained)
         marked = output[..., END_MARKER]
         on_time = (marked.any(1) & (marked.argmax(1) == asked * LENGTH)).reshape(-1, MOST).mean(0)
         return xr.Dataset(
             {
-                "content_trained": content[:TRAINED].mean(),
+                "content_trained": each.mean(where=due & is_trained),
                 "content_beyond": content[TRAINED:].mean(),
                 "end_trained": on_time[:TRAINED].mean(),
                 "end_beyond": on_time[CLEARLY_MORE - 1 :].mean(),

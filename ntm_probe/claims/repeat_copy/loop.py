@@ -13,6 +13,8 @@ from ntm_probe.tasks.task import invert_item
 
 LENGTH, LONGER, REPEATS = 6, 9, 4
 CHANGED = 3  # The item that is inverted: too far from either end to be passing through the controller at a return.
+UNDER_WAY = 2  # An output step. A goto row may be written after the delimiter, but no head has reached it yet.
+INNER = slice(1, -1)  # The goto row may also hold the last item, or a copy of the first.
 STORED = 0.1  # A row holds an item if it changes with it by this share of the most that any row does.
 
 
@@ -20,10 +22,12 @@ class Loop(Claim):
     name, order = "repeat-loop", 1
     statement = 'It reads the same locations for each repeat, and returns to the start through a "goto" location.'
     where = "§4.2, Figure 9"
-    observed = "Which rows hold an item when the input ends, and which row is written at the delimiter."
+    observed = (
+        "Which rows hold an item when the input ends, and which row is read just before a head goes back: the goto row."
+    )
     intervened = (
         "After the first repeat, an item is inverted in the rows that first held it, or in all others. "
-        "The row written at the delimiter is wiped. The memory is replaced by that of a longer sequence."
+        "During the first repeat, the goto row is wiped, or the memory is replaced by that of a longer sequence."
     )
     mechanism = "goto-loop"
     rivals = {
@@ -52,9 +56,9 @@ class Loop(Claim):
             ],
             {"changed": ["first rows", "other rows"], "repeat": np.arange(1, REPEATS + 1)},
         )
-        goto = traces(model, batch, "write_weights")["write_weights"][:, LENGTH].argmax(-1)
-        wiped = repeats(WipeRows(goto, phase="delimiter"))
-        swapped = repeats(Set("memory", state_after(model, longer, LONGER)["memory"], phase="delimiter"))
+        wiped = repeats(WipeRows(_goto_rows(model, batch), phase="output", step=UNDER_WAY))
+        longer_memory = state_after(model, longer, LONGER + 1 + UNDER_WAY)["memory"]
+        swapped = repeats(Set("memory", longer_memory, phase="output", step=UNDER_WAY))
         going_on = swapped[:, 1, : LONGER - LENGTH]
         first_rows, other_rows = follows.to_numpy()[:, 1:].min(1)
         return xr.Dataset(
@@ -62,8 +66,8 @@ class Loop(Claim):
                 "intact": agreement(repeats(), items[:, None]),
                 "follows_first_rows": first_rows,
                 "follows_other_rows": other_rows,
-                "goto_wiped_first": agreement(wiped[:, 0, :-1], items[:, :-1]),
-                "goto_wiped": agreement(wiped[:, 1:, :-1], items[:, None, :-1]),
+                "goto_wiped_first": agreement(wiped[:, 0, INNER], items[:, INNER]),
+                "goto_wiped": agreement(wiped[:, 1:, INNER], items[:, None, INNER]),
                 "returns_on_time": agreement(going_on, items[:, : LONGER - LENGTH]),
                 "reads_on": agreement(going_on, longer.truth["vectors"][:, LENGTH:]),
                 "follows": follows,
@@ -72,9 +76,7 @@ class Loop(Claim):
 
     def judge(self, measured: xr.Dataset) -> Finding:
         rereads = measured.follows_first_rows >= HOLDS
-        score = float(
-            (measured.follows_first_rows - measured.follows_other_rows) * (measured.intact - measured.goto_wiped)
-        )
+        score = float(measured.follows_first_rows * (measured.intact - measured.goto_wiped).clip(0, 1))
         if measured.intact < HOLDS:
             return Finding(FAILS, score)
         if rereads and measured.goto_wiped < BREAKS and measured.goto_wiped_first >= HOLDS:
@@ -92,6 +94,16 @@ def _changes(model: NTM, batch: Episodes) -> list[Set]:
     first_rows = change > STORED * change.max(1, keepdims=True)
     own, donor = (state_after(model, episodes, 2 * LENGTH)["memory"] for episodes in (batch, twin))
     return [Set("memory", np.where(rows, donor, own), step=2 * LENGTH) for rows in (first_rows, ~first_rows)]
+
+
+def _goto_rows(model: NTM, batch: Episodes) -> np.ndarray:
+    """[episode, read_head]: the row from which each head goes back after the first repeat."""
+    weights = traces(model, batch, "read_weights")["read_weights"]
+    path, half = weights[:, LENGTH + 2 + UNDER_WAY : 2 * LENGTH + 4].argmax(-1), weights.shape[-1] // 2
+    jump = np.abs((np.diff(path, axis=1) + half) % weights.shape[-1] - half)
+    rows, furthest = np.take_along_axis(path, jump.argmax(1, keepdims=True), 1)[:, 0], jump.max(1)
+    # A head that never goes back has no such row, and is given that of the head that goes furthest.
+    return np.where(furthest > LENGTH // 2, rows, np.take_along_axis(rows, furthest.argmax(1, keepdims=True), 1))
 
 
 CLAIM = Loop()
