@@ -56,4 +56,5 @@ CASES = [
     Case("sort-linear", "scripted-linear", "linear"),
     Case("sort-linear", "scripted-buckets", "buckets"),
     Case("sort-linear", "scripted-selection", "selection"),
+    Case("sort-linear", "scripted-neighbour", "selection-and-shift"),
 ]

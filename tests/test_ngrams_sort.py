@@ -57,7 +57,9 @@ def test_an_ngram_script_predicts_by_its_rule(name):
     assert np.allclose(output, [predictions(bits, RULES[name]) for bits in episodes.truth["bits"]], atol=1e-4)
 
 
-@pytest.mark.parametrize(("name", "seed"), [("linear", 1), ("buckets", 0), ("buckets", 2), ("selection", 1)])
+@pytest.mark.parametrize(
+    ("name", "seed"), [("linear", 1), ("buckets", 0), ("buckets", 2), ("selection", 1), ("neighbour", 1)]
+)
 def test_a_sort_script_beats_the_papers_best_and_needs_its_memory(name, seed):
     episodes, model = SORT.sample(32), script(name, seed)
     intact, blind = (

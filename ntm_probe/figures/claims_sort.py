@@ -21,7 +21,9 @@ def plot_linear(measured: xr.Dataset) -> Figure:
         "moved_to_line": "write moved along the line",
         "where_it_is_written": "twin's locations",
         "what_is_written": "twin's erases and adds",
-        "stays_when_exchanged": "places exchanged: rank stays",
+        "trades_when_exchanged": "two writes change places",
+        "stays_when_exchanged": "… (it keeps its old rank)",
+        "neighbour_without_shift": "no read shift (gives a neighbour)",
     }
     draw_conditions(numbers, measured, labels, "share of episodes")
     numbers.set_title("The item takes its new rank")

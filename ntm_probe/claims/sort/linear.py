@@ -3,8 +3,8 @@
 import numpy as np
 import xarray as xr
 
-from ntm_probe.analysis.priorities import fit_writes
-from ntm_probe.claims.answers import traces
+from ntm_probe.analysis.priorities import LAGS, fit_writes
+from ntm_probe.claims.answers import answers, traces, without
 from ntm_probe.claims.claim import FAILS, OTHER, Claim, Finding, has_identical_rows
 from ntm_probe.engines.choice import run_tensors
 from ntm_probe.interventions.arithmetic import Set
@@ -28,12 +28,14 @@ class Linear(Claim):
     observed = "How well a line, a monotone curve, bins and the order of arrival predict held-out write locations."
     intervened = (
         "One write is moved to the place fitted for another priority. From a twin episode in which the item has that "
-        "priority, where the heads write and what they write are patched in apart. Two items' writes change places."
+        "priority, where the heads write and what they write are patched in apart. Two writes change places. "
+        "The read shift is removed."
     )
     mechanism = "linear"
     rivals = {
         "buckets": "priority picks the location, and the location the rank, but by steps or bends and not by a line",
         "selection": "items are stored in order of arrival with their priorities, and picked out by content",
+        "selection-and-shift": "as selection, but a priority lies in the row beside its item's, so the read shifts",
     }
     rule = (
         f"A line has R² of {FITS_WELL} or more, within {NEARLY_AS_WELL} of the best other fit; {IN_ORDER:.0%} of reads "
@@ -58,29 +60,28 @@ class Linear(Claim):
         def lands(rank: np.ndarray, *interventions: Intervention, on: Episodes = batch) -> float:
             return float(np.mean(abs(_rank_given(model, on, item, interventions) - rank) <= NEAR))
 
-        def writes(weights: np.ndarray, contents: dict[str, np.ndarray]) -> list[Intervention]:
-            values = contents | {"write_weights": weights}
-            return [Set(hook, value, where=storing) for hook, value in values.items()]
+        def writes(weights: np.ndarray, contents: dict[str, np.ndarray], where: np.ndarray = storing) -> list[Set]:
+            return [Set(hook, value, where=where) for hook, value in (contents | {"write_weights": weights}).items()]
 
-        moves, exchanged = [], own["write_weights"].copy()
-        for head in fitted.write_head.values:
-            fit = fitted.sel(write_head=head)
-            step, other_step = item + fit.lag.item(), partner + fit.lag.item()
-            exchanged[every, step, head] = own["write_weights"][every, other_step, head]
-            exchanged[every, other_step, head] = own["write_weights"][every, step, head]
-            if head == fitted.best_head or fit.r2.sel(fit="line") >= FITS_WELL:
-                place = fit.intercept.item() + fit.slope.item() * twins.truth["priorities"][every, item]
-                place = place.round().astype(int) % fitted.sizes["location"]
-                moves.append(Pin("write_weights", place, head=int(head), step=step[:, None]))
+        # Which step's write carries the priority? If that write changes places with another, does the item go with it?
+        after_item = np.arange(batch.steps) - item[:, None]
+        by_lag = [lands(new_rank, *writes(own["write_weights"], twin, after_item == lag)) for lag in LAGS]
+        lag, exchanged = LAGS[np.argmax(by_lag)], own["write_weights"].copy()
+        pair = np.stack([item, partner]) + lag
+        exchanged[every, pair] = exchanged[every, pair[::-1]]
 
+        new_priority = twins.truth["priorities"][every, item]
         return fitted.assign(
             **{name: best.r2.sel(fit=name).item() for name in ("line", "monotone", "binned")},
             arrival=fitted.r2.sel(fit="arrival").max().item(),
             intact=lands(new_rank, on=twins),
-            moved_to_line=lands(new_rank, *moves),
+            moved_to_line=lands(new_rank, *_moves_along_line(fitted, item, new_priority)),
             where_it_is_written=lands(new_rank, *writes(twin["write_weights"], own)),
             what_is_written=lands(new_rank, *writes(own["write_weights"], twin)),
+            priority_lag=lag,
             stays_when_exchanged=lands(old_rank, *writes(exchanged, own)),
+            trades_when_exchanged=lands(new_rank, *writes(exchanged, own)),
+            neighbour_without_shift=_gives_neighbour(model, batch),
         )
 
     def judge(self, measured: xr.Dataset) -> Finding:
@@ -94,8 +95,11 @@ class Linear(Claim):
             return Finding(self.mechanism, score)
         if not is_line and curved >= FITS_WELL and measured.where_it_is_written >= LANDS:
             return Finding("buckets", score)
-        if measured.arrival >= FITS_WELL and min(measured.what_is_written, measured.stays_when_exchanged) >= LANDS:
-            return Finding("selection", score)
+        if measured.arrival >= FITS_WELL and measured.what_is_written >= LANDS:
+            if measured.stays_when_exchanged >= LANDS:
+                return Finding("selection", score)
+            if min(measured.trades_when_exchanged, measured.neighbour_without_shift) >= LANDS:
+                return Finding("selection-and-shift", score)
         return Finding(OTHER, score)
 
     def decided_in_advance(self, model: NTM) -> str | None:
@@ -115,6 +119,24 @@ def _with_new_rank(batch: Episodes, old: np.ndarray, new: np.ndarray) -> tuple[E
     item, displaced, beyond = (order[every, rank] for rank in (old, new, new + np.sign(new - old)))
     priorities[every, item] = (priorities[every, displaced] + priorities[every, beyond]) / 2
     return batch.changed(priorities=priorities), item, displaced
+
+
+def _moves_along_line(fitted: xr.Dataset, item: np.ndarray, priority: np.ndarray) -> list[Pin]:
+    """Sends the item's write to the place fitted for `priority`: by the best head, and any other with a good line."""
+    moves = []
+    for head in fitted.write_head.values.tolist():
+        fit = fitted.sel(write_head=head)
+        if head == fitted.best_head or fit.r2.sel(fit="line") >= FITS_WELL:
+            place = (fit.intercept.item() + fit.slope.item() * priority).round().astype(int) % fit.sizes["location"]
+            moves.append(Pin("write_weights", place, head=head, step=item[:, None] + fit.lag.item()))
+    return moves
+
+
+def _gives_neighbour(model: NTM, batch: Episodes) -> float:
+    """How often the first answer turns into the item that came just after it, or just before, with no read shift."""
+    vectors, unshifted = batch.truth["vectors"], without(model, "read-shift", phase=["delimiter", "output"])
+    usual, given = ((answers(model, batch, *edits)[:, :1] != vectors).sum(-1).argmin(1) for edits in ([], unshifted))
+    return max(float(np.mean(given - usual == way)) for way in (1, -1))
 
 
 def _rank_given(model: NTM, batch: Episodes, item: np.ndarray, interventions: tuple[Intervention, ...]) -> np.ndarray:

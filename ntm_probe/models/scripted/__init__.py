@@ -45,6 +45,7 @@ SCRIPTS: dict[str, Script] = {
     "scripted-linear": Script("sort", {"locations": 512, "confidence": 1.0}),
     "scripted-buckets": Script("sort", {"confidence": 1.0}),
     "scripted-selection": Script("sort", {"locations": 64, "confidence": 1.0}),
+    "scripted-neighbour": Script("sort", {"locations": 64, "confidence": 1.0}),
 }
 
 
