@@ -126,7 +126,8 @@ def sentences(comparison=None, ablations=None, solved_at=(1000, 3000, None)):
 
 def effects(rows, seeds=10, term="pair"):
     table = pd.DataFrame(rows, columns=["a", "b", "measure", "effect", "p"])
-    return table.assign(term=term, grid="ntm-lstm", seeds_a=seeds, seeds_b=seeds, value_a=1.0, value_b=0.2)
+    ends = {"low": table["effect"] - 0.1, "high": table["effect"] + 0.1}
+    return table.assign(term=term, grid="ntm-lstm", seeds_a=seeds, seeds_b=seeds, value_a=1.0, value_b=0.2, **ends)
 
 
 def test_findings_count_unsolved_seeds_as_the_slowest():
@@ -142,6 +143,8 @@ def test_findings_state_only_clear_effects_and_the_right_way_round():
         "Against b, a solves more often (100% of seeds against 20%), learns faster (4 times) and costs 30 bits more "
         "at length=120. No difference is clear between a and c."
     )
+    censored = effects(rows[1:2]).assign(low=0.0, high=0.5)
+    assert sentences(censored)["Comparison"] == "Against b, a learns faster (at least 2 times)."
     assert sentences(effects(rows[-1:], seeds=2))["Comparison"] == "The seeds are too few to decide between a and c."
 
 
@@ -153,7 +156,7 @@ def test_findings_on_a_grid_start_with_the_setting_that_matters():
     assert next(iter(sentences(effects(rows, term="setting")).items())) == (
         "Settings",
         "locations matters. Against locations=32, locations=128 costs 900 bits less at length=120. "
-        "No effect is clear for heads=2 against heads=1.",
+        "No effect is clear for heads=2 (against 1).",
     )
 
 

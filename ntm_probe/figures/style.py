@@ -132,7 +132,8 @@ def colours(names: Iterable[str]) -> dict[str, str]:
     """
     names, known = list(dict.fromkeys(names)), _shared_colours.get()
     taken = {known[name] for name in names if name in known}
-    free = cycle([colour for colour in PALETTE if colour not in taken] or PALETTE)
+    unused = [colour for colour in PALETTE if colour not in taken] or list(PALETTE)
+    free = cycle(sorted(unused, key=lambda colour: colour == ORANGE and RED in taken))  # As thin lines they look alike.
     return {name: known.get(name) or next(free) for name in names}
 
 

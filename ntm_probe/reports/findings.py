@@ -18,8 +18,9 @@ from ntm_probe.reports.blocks import Text
 from ntm_probe.reports.export import cell_text
 from ntm_probe.reports.study import Dossier, Study
 
-MOST_LISTED = 4  # Of more recordings, pairs or names than this, a sentence gives only some.
+MOST_LISTED = 3  # Of more recordings, pairs or names than this, a sentence gives only some.
 NOTABLE_BITS = 1.0  # A removal that costs less than this in a sequence is not worth a mention.
+LONGEST_LISTING = 70  # In letters.
 MOST_PATTERNS = 2  # Of what models rely on.
 FEW_WRONG = 0.01  # The share of wrong bits below which a seed is counted as generalising.
 MECHANISM_WORDS = {
@@ -73,14 +74,21 @@ def _names(names: list[str], study: Study) -> str:
     total = len(study.dossiers)
     if len(names) == total > 2:
         return f"all {total} recordings"
-    is_short = len(names) == 1 or (len(names) <= MOST_LISTED and len("".join(names)) <= 90)
-    return listing(names) if is_short else f"{len(names)} of the {total} recordings"
+    return _briefly([*map(study.label, names)], f"{len(names)} of the {total} recordings")
+
+
+def _briefly(items: list[str], instead: str) -> str:
+    """The items as a phrase, unless that would be too long to take in."""
+    is_short = len(items) <= MOST_LISTED and len(listing(items)) <= LONGEST_LISTING
+    return listing(items) if is_short or len(items) == 1 else instead
 
 
 def _learning(study: Study) -> list[Text]:
     def outcome(dossier: Dossier) -> str:
         seeds = dossier.seeds
-        solved = f"{dossier.name} solves the task in {seeds['solved'].sum()} of {counted(len(seeds), 'seed')}"
+        solved = (
+            f"{study.label(dossier.name)} solves the task in {seeds['solved'].sum()} of {counted(len(seeds), 'seed')}"
+        )
         if not dossier.is_trained:
             return f"{solved}, as a program that needs no training."
         if np.isfinite(time := median_time(seeds)):
@@ -90,8 +98,11 @@ def _learning(study: Study) -> list[Text]:
         return f"{solved}; its median seed ends at {cost} {unit}, after {sequences} sequences."
 
     if len(study.dossiers) <= MOST_LISTED:
-        return [Text(" ".join(map(outcome, study.dossiers)))]
-    ranked = sorted(study.dossiers, key=lambda one: (-one.seeds["solved"].mean(), median_time(one.seeds)))
+        return [Text(outcome(dossier)) for dossier in study.dossiers]
+    ranked = sorted(
+        study.dossiers,
+        key=lambda one: (-one.seeds["solved"].mean(), median_time(one.seeds), one.seeds[study.task.score].median()),
+    )
     solved = pd.concat([one.seeds["solved"] for one in ranked])
     overall = f"Over {len(ranked)} recordings, {solved.sum()} of {len(solved)} seeds solve the task."
     return [Text(f"{overall} At best, {outcome(ranked[0])} At worst, {outcome(ranked[-1])}")]
@@ -112,12 +123,12 @@ def _generalisation(study: Study) -> list[Text]:
     by_name = rows.groupby("recording", sort=False)["wrong_share" if has_answers else study.task.score]
     medians, parts = by_name.median(), {}
     for name, seeds in by_name:
-        parts[name] = f"{cell_text(medians[name])} bits in {name}"
+        parts[name] = f"{cell_text(medians[name])} bits in {study.label(name)}"
         if has_answers:
             good = f"{(seeds < FEW_WRONG).sum()} of {counted(len(seeds), 'seed')} under {FEW_WRONG:.0%}"
-            parts[name] = f"{medians[name]:.{1 if medians[name] < 0.1 else 0}%} in {name} ({good})"
-    is_many = len(parts) > MOST_LISTED
-    found = f"from {parts[medians.idxmin()]} to {parts[medians.idxmax()]}" if is_many else listing(parts.values())
+            parts[name] = f"{medians[name]:.{1 if medians[name] < 0.1 else 0}%} in {study.label(name)} ({good})"
+    best, worst = medians.sort_values().index[[0, -1]]
+    found = f"from {parts[best]} to {parts[worst]}" if len(parts) > MOST_LISTED else listing(parts.values())
     trained = spell({name: high for name, (_, high) in ranges.items()})
     where = f"At {spell(sizes)}" + f" (trained up to {trained})" * is_beyond_training(study.task, sizes)
     what = "share of wrong bits" if has_answers else "cost above Bayes"
@@ -132,7 +143,10 @@ def _effect(row: Row) -> str:
         return f"solves {'more' if effect > 0 else 'less'} often ({shares})"
     if measure == "solved_at":
         ratio = max(effect, 1 / effect) if effect else np.inf
-        amount = f" ({ratio:,.3g} times)" if np.isfinite(ratio) else ""
+        bound = "at least " if row["low"] == 0 or np.isinf(row["high"]) else ""  # Unsolved seeds hide the rest.
+        if bound:
+            ratio = 1 / row["high"] if effect < 1 else row["low"]
+        amount = f" ({bound}{cell_text(ratio)} times)" if 1 < ratio < np.inf else ""
         return f"learns {'faster' if effect < 1 else 'more slowly'}{amount}"
     _, _, sizes = measure.partition(" at ")
     return f"costs {cell_text(abs(effect))} bits {'less' if effect < 0 else 'more'} at {sizes or 'the training sizes'}"
@@ -153,7 +167,7 @@ def _settings(study: Study) -> list[Text]:
             lead = f"{str(a).partition('=')[0]} matters{within}."
             lines.append(Text(f"Against {b}, {a} {listing(map(_effect, clear))}.", lead))
         else:
-            unclear.append(f"{a} against {b}{within}")
+            unclear.append(f"{a} (against {str(b).partition('=')[2]}){within}")
     rest = [f"No effect is clear for {listing(unclear, 'or')}."] if unclear else []
     interactions = table[table["term"] == "interaction"]
     if clear := _clear(interactions):
@@ -170,7 +184,8 @@ def _comparison(study: Study) -> list[Text]:
         return []
     pairs = study.comparison[study.comparison["term"] == "pair"]
     sentences, unclear, tests = [], [], int(pairs["effect"].notna().sum())
-    for (a, b), rows in pairs.groupby(["a", "b"], sort=False):
+    for pair, rows in pairs.groupby(["a", "b"], sort=False):
+        a, b = map(study.label, pair)
         if clear := _clear(rows):
             sentences.append(f"Against {b}, {a} {listing(map(_effect, clear))}.")
         else:
@@ -231,9 +246,9 @@ def _claims(study: Study) -> list[Text]:
             lines.append(_claim(claim.statement, {verdict: _tally(claim, rows, study) for verdict, rows in by_verdict}))
     if study.comparison_claims is not None:
         for statement, rows in study.comparison_claims.groupby("statement", sort=False):
+            against = rows["a"].map(study.label) + " against " + rows["b"].map(study.label)
             pairs = {
-                verdict: listing(own["a"] + " against " + own["b"]) if len(own) < 3 else counted(len(own), "pair")
-                for verdict, own in rows.groupby("verdict")
+                verdict: _briefly(list(own), f"{len(own)} pairs") for verdict, own in against.groupby(rows["verdict"])
             }
             lines.append(_claim(statement, pairs))
     return lines
@@ -241,8 +256,9 @@ def _claims(study: Study) -> list[Text]:
 
 def _tally(claim: Claim, rows: pd.DataFrame, study: Study) -> str:
     """The recordings with one verdict, how many of their seeds agree, and what a refuted claim gives way to."""
-    seeds = rows["seeds"].sum()
-    tally = f"holds in {rows['seeds_supporting'].sum()} of {counted(seeds, 'seed')}" if seeds else "no solved seed"
+    shares = [f"{row['seeds_supporting']} of {row['seeds']}" for row in rows.to_dict("records")]
+    in_all = f"{rows['seeds_supporting'].sum()} of all their {rows['seeds'].sum()}"
+    tally = f"holds in {_briefly(shares, in_all)} seeds" if rows["seeds"].any() else "no solved seed"
     if (rows["verdict"] == "refuted").all() and rows["mechanism"].nunique() == 1:
         tally += f"; {meaning(claim, rows['mechanism'].iloc[0])}"
     return f"{_names(list(rows['recording']), study)} ({tally})"

@@ -37,6 +37,8 @@ def task_section(study: Study) -> Section:
         ("How it forms", "formation", _formation),
         ("Watch it run", "explorer", _explorer),
     ]
+    if study.grids:  # Which setting matters is the first question about a grid.
+        writers.sort(key=lambda writer: writer[0] != "Comparison")
     with sharing_colours(dossier.name for dossier in study.dossiers):
         sections = [Section(title, write(study), study.anchor(place)) for title, place, write in writers]
     return Section(f"Task: {study.task.name}", [one for one in sections if one.blocks], study.anchor("results"))
@@ -120,7 +122,7 @@ def _comparison(study: Study) -> list[Block]:
         Picture(name, plot_comparison(table), caption),
         Table(name, table, effects, table[RESULT]),
         _notes(table),
-        Table(f"{name}-models", models, beside, facts if len(facts.columns) <= 5 else models),
+        Table(f"{name}-models", models, beside, facts if len(models) <= MOST_OPEN else models),
     ]
 
 

@@ -9,6 +9,7 @@ from ntm_probe.analysis.ablate import ablate
 from ntm_probe.analysis.compare import compare
 from ntm_probe.analysis.entrants import measure_contest
 from ntm_probe.analysis.evaluate import evaluate
+from ntm_probe.analysis.scores import spell
 from ntm_probe.analysis.subjects import At, Cohort, is_scripted
 from ntm_probe.analysis.summary import summary
 from ntm_probe.claims.claim import claims_about
@@ -49,6 +50,18 @@ class Study:
     evaluation: pd.DataFrame
     comparison: pd.DataFrame | None
     comparison_claims: pd.DataFrame | None
+
+    @property
+    def grids(self) -> dict[str, dict[str, dict[str, Any]]]:
+        """By model and then by recording, the settings that place it in a grid."""
+        return {} if self.comparison is None else self.comparison.attrs.get("grids", {})
+
+    def label(self, name: str) -> str:
+        """What to call a recording in a sentence. In a grid that is its settings, since its name may be long."""
+        for model, cells in self.grids.items():
+            if name in cells:
+                return f"{model} " * (len(cells) < len(self.dossiers)) + f"[{spell(cells[name])}]"
+        return name
 
     def anchor(self, topic: str) -> str:
         """The name of a place in the page, and of a file that is saved from there."""
