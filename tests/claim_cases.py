@@ -40,6 +40,7 @@ CASES = [
     Case("repeat-count", "scripted-timer", "content-fails"),
     # recall
     Case("recall-lookup", "scripted-lookup", "lookup-and-shift"),
+    Case("recall-lookup", "scripted-running-digest", "lookup-without-flag"),
     Case("recall-lookup", "scripted-pairs", "pairs"),
     # ngrams
     Case("ngram-table", "scripted-counter", "row-per-context"),

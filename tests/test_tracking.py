@@ -47,3 +47,9 @@ def test_a_model_with_no_heads_is_refused():
     trace = ntm_probe.run(build_network(COPY, NetworkSettings(read_heads=0, write_heads=0), 0), COPY.sample(1))
     with pytest.raises(ntm_probe.ProbeError, match="model with heads"):
         ntm_probe.track(trace)
+
+
+def test_stored_traces_are_tracked_like_fresh_ones(tmp_path):
+    traces = ntm_probe.record("copy", model="scripted-rewind", seeds=2, episodes=2, out=tmp_path, quiet=True).traces
+    tracks = ntm_probe.track(traces)
+    assert ((tracks.read_mode == "content-shift") == (tracks.phase == "delimiter")).all()

@@ -29,8 +29,8 @@ class Array(Claim):
     }
     rule = f"After a move by k rows, the output agrees with the items k further on by {HOLDS} or more."
     sentence = (
-        "After the read head is moved by k rows, the output agrees with the items k further on by {skips:.2f} "
-        "(1 is exact, 0 is chance); with another episode's reads it agrees with its own items by {foreign_reads:.2f}."
+        "After the read head is moved by k rows, the output agrees with the items k further on by {skips:z.2f} "
+        "(1 is exact, 0 is chance); with another episode's reads it agrees with its own items by {foreign_reads:z.2f}."
     )
 
     def measure(self, model: NTM, task: Task, episodes: int) -> xr.Dataset:

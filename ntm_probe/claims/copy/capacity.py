@@ -26,8 +26,8 @@ class Capacity(Claim):
         "and in a larger memory no item is lost until past that size."
     )
     sentence = (
-        "With {length:.0f} items in {rows:.0f} locations, the output agrees with the first items by {first_items:.2f} "
-        "and with the rest by {later_items:.2f}; in a memory 2 or 4 times as large, {enlarged_reach:.0f} items come "
+        "With {length:.0f} items in {rows:.0f} locations, the output agrees with the first items by {first_items:z.2f} "
+        "and with the rest by {later_items:z.2f}; in a memory 2 or 4 times as large, {enlarged_reach:.0f} items come "
         "out right before the first one is lost."
     )
     episodes = 16

@@ -31,9 +31,9 @@ class Rewind(Claim):
         "and until then it is elsewhere, or can be kept elsewhere without harm."
     )
     sentence = (
-        "With the read head displaced at the last input step, the output agrees with the items by {late:.2f}, "
-        "or {late_no_content:.2f} with g = 0 from the delimiter on; undisturbed, it is already at the start in "
-        "{at_start:.0%} of episodes, and with g = 0 throughout it agrees by {no_content:.2f}."
+        "With the read head displaced at the last input step, the output agrees with the items by {late:z.2f}, "
+        "or {late_no_content:z.2f} with g = 0 from the delimiter on; undisturbed, it is already at the start in "
+        "{at_start:.0%} of episodes, and with g = 0 throughout it agrees by {no_content:z.2f}."
     )
 
     def measure(self, model: NTM, task: Task, episodes: int) -> xr.Dataset:

@@ -18,12 +18,13 @@ SPAN = PARTS + 1  # The steps of one item, with its flag.
 QUERY = ITEMS * SPAN  # The step of the first query flag.
 REACH = 2 * SPAN - 1  # In rows, from a match anywhere in an item to the end of its successor.
 READING = [f"read_{name}" for name in tracking.PARTS]
+NO_FLAG = "lookup-without-flag"
 ASKING = ["query", "output"]
 
 
 class Lookup(Claim):
     name, order = "recall-lookup", 1
-    statement = "It stores a digest of each item, finds the query's digest by content, and then shifts to the answer."
+    statement = "At each flag it stores a digest of the item; it finds that by content, then shifts to the answer."
     where = "§4.3, Figure 12"
     observed = "Which rows the query's key matches, and at which step of the item they were written."
     intervened = (
@@ -31,16 +32,17 @@ class Lookup(Claim):
         "The answer is inverted in the matched rows, or in the rows next to them."
     )
     mechanism = "lookup-and-shift"
+    variants = {NO_FLAG: "it looks up and shifts, but the row that it finds was not written at the flag"}
     rivals = {"pairs": "an item and its successor are stored together: the matched row has the answer, with no shift"}
     rule = (
         "Another query's keys give that item's successor, the answer fails with no read shift, "
         "and it follows the rows next to the matched ones, not the matched ones."
     )
     sentence = (
-        "With another query's keys the output agrees with that item's successor by {other_key:.2f}, and with no read "
-        "shift it agrees with its own by {no_shift:.2f}; {follows_next:.0%} of its bits follow the rows next to the "
+        "With another query's keys the output agrees with that item's successor by {other_key:z.2f}, and with no read "
+        "shift it agrees with its own by {no_shift:z.2f}; {follows_next:.0%} of its bits follow the rows next to the "
         "match, and {follows_matched:.0%} the matched rows; the best match had a write weight of "
-        "{written_at_flag:.2f} at the flag after the item."
+        "{written_at_flag:z.2f} at the flag after the item."
     )
 
     def measure(self, model: NTM, task: Task, episodes: int) -> xr.Dataset:
@@ -88,7 +90,7 @@ class Lookup(Claim):
         if measured.other_key < HOLDS:
             return Finding(OTHER, score)
         if measured.no_shift < HOLDS and measured.follows_next >= HOLDS and measured.follows_matched < BREAKS:
-            return Finding(self.mechanism, score)
+            return Finding(self.mechanism if measured.written.argmax("since_flag") == SPAN else NO_FLAG, score)
         return Finding("pairs" if measured.no_shift >= HOLDS and measured.follows_matched >= HOLDS else OTHER, score)
 
     def decided_in_advance(self, model: NTM) -> str | None:

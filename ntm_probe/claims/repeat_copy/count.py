@@ -30,7 +30,7 @@ class Count(Claim):
         f"and from {CLEARLY_MORE} repeats up the first end marker is on time in under half of the episodes."
     )
     sentence = (
-        "Repeats past the tenth agree with the items by {content_beyond:.2f}; the first end marker is on time in "
+        "Repeats past the tenth agree with the items by {content_beyond:z.2f}; the first end marker is on time in "
         "{end_trained:.0%} of episodes of up to 10 repeats, and in {end_beyond:.0%} of those of 13 to 20."
     )
     episodes = 60

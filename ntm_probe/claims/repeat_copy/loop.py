@@ -38,7 +38,7 @@ class Loop(Claim):
     sentence = (
         "When an item's first rows are inverted after one repeat, {follows_first_rows:.0%} of its bits follow in the "
         "later repeat that follows least, against {follows_other_rows:.0%} for all other rows; with the goto row "
-        "wiped, later repeats agree with the items by {goto_wiped:.2f}."
+        "wiped, later repeats agree with the items by {goto_wiped:z.2f}."
     )
 
     def measure(self, model: NTM, task: Task, episodes: int) -> xr.Dataset:

@@ -34,6 +34,7 @@ SCRIPTS: dict[str, Script] = {
     # recall
     "scripted-lookup": Script("recall"),
     "scripted-pairs": Script("recall"),
+    "scripted-running-digest": Script("recall"),
     # ngrams
     "scripted-counter": Script("ngrams", {"locations": 40, "confidence": 1.0}),
     "scripted-leaky": Script("ngrams", {"locations": 40, "confidence": 1.0}),
