@@ -68,6 +68,8 @@ def test_a_plain_lstm_supports_no_claim_about_memory(task):
     table = ntm_probe.test(networks(task, 6, read_heads=0, write_heads=0, units=8), names, all_seeds=True)
     assert set(table["verdict"]) == {"refuted"} and set(table["mechanism"]) == {NO_MEMORY}
     assert table["reason"].str.contains("no memory").all()
+    unsolved = ntm_probe.test(networks(task, read_heads=0, write_heads=0, units=8), names)
+    assert set(unsolved["verdict"]) == {"inconclusive"} and unsolved["reason"].str.contains("no memory").all()
 
 
 @pytest.mark.parametrize("task", TASKS)

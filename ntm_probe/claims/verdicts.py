@@ -163,6 +163,7 @@ def _verdict(claim: Claim, seeds: pd.DataFrame, decided: str | None) -> dict[str
             reason += f" The commonest finding is {mechanism} ({meaning(claim, mechanism)})."
     else:
         reason = "No seed solved the task, so there is no evidence either way."
+        reason += f" Besides, {MEANINGS[NO_MEMORY]}." * bool((seeds["mechanism"] == NO_MEMORY).all())
     return {
         "verdict": "inconclusive" if decided else result.verdict,
         "seeds": len(counted),
