@@ -69,8 +69,8 @@ def around(distance: np.ndarray, locations: int) -> np.ndarray:
 def fit_writes(model: NTM, episodes: Episodes) -> xr.Dataset:
     """`fit_locations` for the peak of each write head, on episodes of one size, at the lag that fits it best.
 
-    `r2` is [write_head, fit], and `best_head` depends most on priority. `reads_in_order` is the share of
-    output steps at which a read head moves down that head's line. The rest is for figures.
+    `r2` is [write_head, fit]. `best_head` depends most on priority, or else writes the rows that are read most.
+    `reads_in_order` is the share of output steps at which their reader moves down its line. The rest is for figures.
     """
     if not isinstance(episodes.task, Sort):
         raise ProbeError(f"only sort has priorities to fit, not {episodes.task.name}")
@@ -85,27 +85,34 @@ def fit_writes(model: NTM, episodes: Episodes) -> xr.Dataset:
 
     def fit_head(head: int) -> dict[str, Any]:
         fits = [fit_locations(priority, peaks[:, lag : lag + items, head], locations) | {"lag": lag} for lag in LAGS]
-        return max(fits, key=lambda fit: round(max(fit["line"], fit["binned"], 0), 1))
+        return max(fits, key=_dependence)
 
     heads = [fit_head(head) for head in range(writes.shape[2])]
-    head = int(np.argmax([max(fit["line"], fit["binned"]) for fit in heads]))
-    written = slice(heads[head]["lag"], heads[head]["lag"] + items)
-    descends = around(np.diff(reads.argmax(-1), axis=1), locations) * heads[head]["slope"] < 0
-    in_order = descends.sum((0, 1)) / max(descends[..., 0].size, 1)
+    written = [slice(fit["lag"], fit["lag"] + items) for fit in heads]
+    filled = np.stack([writes[:, steps, head].sum(1).clip(max=1) for head, steps in enumerate(written)], 1)
+    read_back = np.einsum("ewl,erl->wr", filled, reads.mean(1))
+    head = max(range(len(heads)), key=lambda head: (_dependence(heads[head]), read_back[head].max()))
+    reader = read_back[head].argmax()
+    descends = around(np.diff(reads[:, :, reader].argmax(-1)), locations) * heads[head]["slope"] < 0
     shown = np.arange(len(episodes))[1::2][:SHOWN_EPISODES]
     return xr.Dataset(
         {
             "r2": (("write_head", "fit"), [[fit[name] for name in FITS] for fit in heads]),
             **{name: ("write_head", [fit[name] for fit in heads]) for name in ("slope", "intercept", "lag")},
             "best_head": head,
-            "reads_in_order": in_order.max(),
+            "reads_in_order": descends.sum() / max(descends.size, 1),
             "priority": (("episode", "item"), priority[shown]),
-            "write_location": (("episode", "item"), peaks[shown, written, head]),
-            "write_weights": (("item", "location"), writes[shown[0], written, head]),
-            "read_weights": (("rank", "location"), reads[shown[0], :, in_order.argmax()]),
+            "write_location": (("episode", "item"), peaks[shown, written[head], head]),
+            "write_weights": (("item", "location"), writes[shown[0], written[head], head]),
+            "read_weights": (("rank", "location"), reads[shown[0], :, reader]),
         },
         {"fit": list(FITS), "write_head": range(len(heads)), "location": range(locations)},
     )
+
+
+def _dependence(fit: dict[str, Any]) -> float:
+    """How much a head's location depends on priority, rounded so that fits to noise all tie."""
+    return round(max(fit["line"], fit["binned"], 0), 1)
 
 
 def fit_priorities(

@@ -27,6 +27,6 @@ def plot_bayes(compared: xr.Dataset) -> Figure:
             axes.vlines(names, ends["low"], ends["high"], color=INK, zorder=3)
             axes.plot(names, part["effect"], "_", color=INK, markersize=12, label="median, with its 95% interval")
         axes.set(xlabel=label, xlim=(-0.5, len(names) - 0.5))
-    panels[0].set(ylabel=LABELS["excess_cost"], ylim=(0, None))
+    panels[0].set(ylabel=LABELS["excess_cost"])
     panels[1].legend(*panels[0].get_legend_handles_labels(), loc="lower left", bbox_to_anchor=(0, 1), ncols=2)
     return figure

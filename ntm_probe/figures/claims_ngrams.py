@@ -16,8 +16,8 @@ def plot_table(measured: xr.Dataset) -> Figure:
     rows, moves, numbers = figure.subplots(1, 3)
     weights = one["read_weights"].dropna("location")
     image = rows.imshow(weights, aspect="auto", vmin=0, vmax=1, cmap="Blues", interpolation="nearest")
-    figure.colorbar(image, label="read weight", aspect=30)
-    rows.set(title=f"Seed {one['seed'].item()}: one episode's reads", xlabel="location", ylabel="context")
+    figure.colorbar(image, aspect=30)
+    rows.set(title=f"Seed {one['seed'].item()}: read weights", xlabel="location", ylabel="context")
     tested = one["tested"].values == 1
     for chosen, colour, label in ((~tested, GREY, "other contexts"), (tested, RED, "its own context")):
         moves.plot(one["donor_gap"].values[chosen], one["change"].values[chosen], ".", color=colour, label=label)

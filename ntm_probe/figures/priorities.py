@@ -45,8 +45,7 @@ def draw_figure_17(figure: SubFigure, one: xr.Dataset) -> None:
         )
         axes.set(title=f"{kind.capitalize()} weightings", xlabel=f"{phase} step")
     for axes in (predicted, written, read):
-        axes.xaxis.get_major_locator().set_params(integer=True)
-    predicted.set_ylim(np.array([-0.02, 1.02]) * one.sizes["location"])
+        axes.locator_params(integer=True)
 
 
 def draw_locations(axes: Axes, one: xr.Dataset) -> None:

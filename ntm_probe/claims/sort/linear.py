@@ -3,7 +3,7 @@
 import numpy as np
 import xarray as xr
 
-from ntm_probe.analysis.priorities import LAGS, fit_writes
+from ntm_probe.analysis.priorities import FITS, LAGS, fit_writes
 from ntm_probe.claims.answers import answers, traces, without
 from ntm_probe.claims.claim import FAILS, OTHER, Claim, Finding, has_identical_rows
 from ntm_probe.engines.choice import run_tensors
@@ -72,8 +72,7 @@ class Linear(Claim):
 
         new_priority = twins.truth["priorities"][every, item]
         return fitted.assign(
-            **{name: best.r2.sel(fit=name).item() for name in ("line", "monotone", "binned")},
-            arrival=fitted.r2.sel(fit="arrival").max().item(),
+            **{name: best.r2.sel(fit=name).item() for name in FITS},
             intact=lands(new_rank, on=twins),
             moved_to_line=lands(new_rank, *_moves_along_line(fitted, item, new_priority)),
             where_it_is_written=lands(new_rank, *writes(twin["write_weights"], own)),
