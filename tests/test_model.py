@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
 import torch
+from torch.nn.utils import prune
 
 import ntm_probe
+from ntm_probe.engines.choice import choose_engine
 from ntm_probe.models import memory
 from ntm_probe.models.vocabulary import DIMS, DISTRIBUTIONS
 from ntm_probe.tasks import TASKS
@@ -125,3 +127,25 @@ def test_a_resized_memory_keeps_its_rows_and_its_kind(kind):
     assert len(larger.unique(dim=0)) == (1 if kind == "constant" else 256)
     with pytest.raises(ntm_probe.ProbeError, match="learned initial memory"):
         resolve("copy", {"initial_memory": "learned"}).build(0).resized(256)
+
+
+ALTERATIONS = {
+    "hook": lambda model: model.controller.heads.register_forward_hook(lambda module, inputs, output: 0 * output),
+    "method": lambda model: setattr(model.controller, "answer", lambda controller, reads: reads[:, 0, :8]),
+    "pruning": lambda model: prune.remove(prune.l1_unstructured(model.controller.heads, "weight", 0.5), "weight"),
+    "one row": lambda model: setattr(model, "initial_memory", torch.ones(1, 20)),
+}
+
+
+@pytest.mark.parametrize("alteration", ALTERATIONS)
+def test_an_altered_network_runs_as_it_now_is(alteration):
+    model, episodes = resolve("copy", {"units": 8, "max_shift": 3}).build(0), TASKS["copy"].sample(2, length=3)
+    assert choose_engine("auto", model) == "fused"
+    ALTERATIONS[alteration](model)
+    np.testing.assert_allclose(ntm_probe.run(model, episodes)["logits"], model(episodes)["logits"].detach(), atol=1e-5)
+
+
+def test_the_kernel_refuses_a_memory_of_another_width():
+    model = ntm_probe.NTM(resolve("copy").build(0).controller, torch.ones(16, 64))
+    with pytest.raises(ntm_probe.ProbeError, match="unaltered"):
+        choose_engine("fused", model)
