@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -149,3 +151,12 @@ def test_the_kernel_refuses_a_memory_of_another_width():
     model = ntm_probe.NTM(resolve("copy").build(0).controller, torch.ones(16, 64))
     with pytest.raises(ntm_probe.ProbeError, match="unaltered"):
         choose_engine("fused", model)
+
+
+def test_episodes_can_be_reversed_but_not_cut_in_one_array_alone():
+    model, episodes = resolve("copy").build(0), TASKS["copy"].sample(3)
+    np.testing.assert_array_equal(
+        ntm_probe.run(model, episodes[::-1])["logits"], ntm_probe.run(model, episodes)["logits"][::-1]
+    )
+    with pytest.raises(ntm_probe.ProbeError, match="input of these copy episodes must have shape"):
+        replace(episodes, input=episodes.input[:, :2])

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ntm_probe.errors import choose
+from ntm_probe.errors import ProbeError, choose
 
 if TYPE_CHECKING:
     from ntm_probe.tasks.task import Task
@@ -29,6 +29,12 @@ class Episodes:
     sizes: dict[str, np.ndarray]  # each [episode]
     truth: dict[str, np.ndarray]  # each [episode, ...], as task.truth_dims says
 
+    def __post_init__(self) -> None:
+        widths = {"input": (self.task.inputs,), "target": (self.task.outputs,), "shown": (), "scored": ()}
+        for name, width in widths.items():
+            if (shape := getattr(self, name).shape) != (wanted := self.phase.shape + width):
+                raise ProbeError(f"the {name} of these {self.task.name} episodes must have shape {wanted}, not {shape}")
+
     def __len__(self) -> int:
         return len(self.input)
 
@@ -38,7 +44,7 @@ class Episodes:
 
     def __getitem__(self, which: Any) -> Episodes:
         """Some of the episodes, by index, slice, list or mask. The number of steps stays."""
-        which = [which] if isinstance(which, int | np.integer) else which
+        which = np.atleast_1d(np.arange(len(self))[which])  # Copies: PyTorch takes no reversed view.
         return replace(
             self,
             **{name: getattr(self, name)[which] for name in ("input", "target", "shown", "scored", "phase")},
