@@ -6,7 +6,7 @@ import torch
 from torch.nn.utils import prune
 
 import ntm_probe
-from ntm_probe.engines.choice import choose_engine
+from ntm_probe.engines.choice import choose_engine, run_tensors
 from ntm_probe.models import memory
 from ntm_probe.models.vocabulary import DIMS, DISTRIBUTIONS
 from ntm_probe.tasks import TASKS
@@ -160,3 +160,24 @@ def test_episodes_can_be_reversed_but_not_cut_in_one_array_alone():
     )
     with pytest.raises(ntm_probe.ProbeError, match="input of these copy episodes must have shape"):
         replace(episodes, input=episodes.input[:, :2])
+
+
+def test_one_intervention_needs_no_list():
+    model, episodes, removal = resolve("copy").build(0), TASKS["copy"].sample(2), ntm_probe.Without("memory")
+    assert ntm_probe.run(model, episodes)["read_vector"].any()
+    assert not ntm_probe.run(model, episodes, removal)["read_vector"].any()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"steps": range(8)}, r"within range\(7\)"),
+        ({"steps": range(0, 6, 2)}, "in a row"),
+        ({"steps": range(3, 3)}, "one or more"),
+        ({"state": {"memory": torch.zeros(2, 128, 20)}}, "state must have the shapes"),
+        ({"interventions": [lambda value, step: value]}, "inside Apply"),
+    ],
+)
+def test_a_run_that_makes_no_sense_is_refused(arguments, message):
+    with pytest.raises(ntm_probe.ProbeError, match=message):
+        run_tensors(resolve("copy").build(0), TASKS["copy"].sample(2, length=3), **arguments)

@@ -75,13 +75,16 @@ def roll_out(
     """Runs `steps` (by default all) from `state` (by default the initial one), and traces the hook points in `keep`."""
     keep, steps = hooks_to_keep(model, keep), range(episodes.steps) if steps is None else steps
     _check_fit(model, episodes)
+    _check_start(model, episodes, steps, state)
 
     @cache
     def intact(hook: str) -> Tensor:
         return roll_out(model, episodes, keep=[hook], engine=engine).traces[hook]
 
     edits = removal_edits(model, torch.from_numpy(episodes.valid))
-    for intervention in interventions:
+    for intervention in interventions if isinstance(interventions, Iterable) else [interventions]:
+        if not hasattr(intervention, "edits"):
+            raise ProbeError(f"a {type(intervention).__name__} is not an intervention; a function goes inside Apply")
         edits += intervention.edits(model, episodes, intact)
     _check_fired(edits, steps)
 
@@ -89,7 +92,7 @@ def roll_out(
     part, like = slice(steps.start, steps.stop), model.initial_memory
     valid = torch.from_numpy(episodes.valid[:, part])
     inputs = _edit_all_steps("input", torch.tensor(episodes.input[:, part]).to(like), edits, steps)
-    seen = model.encode(inputs, torch.from_numpy(episodes.shown[:, part]).to(like))
+    seen = model.encode(inputs, torch.from_numpy(episodes.shown[:, part]).to(like)).to(like)
     inner_edits = [edit for edit in edits if edit.hook not in ("input", "output")]
     inner_keep = list(dict.fromkeys(name for name in [*keep, "logits"] if name not in ("input", "output")))
     state = model.initial_state(len(episodes)) if state is None else state
@@ -133,6 +136,18 @@ def _check_fit(model: NTM, episodes: Episodes) -> None:
             f"the model has {controller.inputs} inputs and {controller.outputs} outputs, "
             f"but {task.name} episodes have {task.inputs} and {task.outputs}"
         )
+
+
+def _check_start(model: NTM, episodes: Episodes, steps: range, state: Values | None) -> None:
+    if steps.step != 1 or not 0 <= steps.start < steps.stop <= episodes.steps:
+        raise ProbeError(f"steps must be one or more in a row within range({episodes.steps}), not {steps}")
+    if state is not None:
+        given, wanted = (
+            {name: tuple(value.shape) for name, value in values.items()}
+            for values in (state, model.initial_state(len(episodes)))
+        )
+        if given != wanted:
+            raise ProbeError(f"the state must have the shapes {wanted}, not {given}")
 
 
 def _check_fired(edits: list[Edit], steps: range) -> None:
