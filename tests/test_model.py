@@ -181,3 +181,9 @@ def test_one_intervention_needs_no_list():
 def test_a_run_that_makes_no_sense_is_refused(arguments, message):
     with pytest.raises(ntm_probe.ProbeError, match=message):
         run_tensors(resolve("copy").build(0), TASKS["copy"].sample(2, length=3), **arguments)
+
+
+def test_a_trace_past_the_free_memory_is_refused():
+    model = resolve("copy", {"locations": 65_536, "columns": 64}).build(0)
+    with pytest.raises(ntm_probe.ProbeError, match=r"needs 3,3\d\d.\d GB of memory"):
+        ntm_probe.run(model, TASKS["copy"].sample(100, length=1000), keep="memory")
