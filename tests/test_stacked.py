@@ -1,11 +1,14 @@
 """The seed-stacked PyTorch engine."""
 
+from unittest.mock import MagicMock
+
 import numpy as np
 import pytest
 import torch
 
 import ntm_probe
 from ntm_probe.engines.choice import make_learner
+from ntm_probe.engines.cuda_graphs import replayed
 from ntm_probe.engines.stacked import StackedLearner, seeds_that_fit
 from ntm_probe.tasks import get_task
 from ntm_probe.tasks.streams import Stream
@@ -98,6 +101,16 @@ def test_the_step_compiles_whole_and_gives_the_same_gradients(monkeypatch):
     settings = resolve("copy", SMALL | MODELS[0])
     compiled, eager = (StackedLearner([settings.build(seed) for seed in SEEDS], flag) for flag in (True, False))
     torch.testing.assert_close(gradients(compiled, SEEDS), gradients(eager, SEEDS))
+
+
+def test_each_shape_is_captured_once_and_all_in_one_pool_on_one_stream(monkeypatch):
+    monkeypatch.setattr(torch, "cuda", cuda := MagicMock())
+    cuda.Stream.side_effect = cuda.graph_pool_handle.side_effect = MagicMock
+    replay = replayed(torch.neg)
+    for size in 1, 2, 1:
+        replay(torch.ones(size))
+    first, second = cuda.graph.call_args_list
+    assert first.kwargs == second.kwargs and first.kwargs.keys() == {"pool", "stream"}
 
 
 def test_seeds_that_do_not_fit_run_in_groups():

@@ -1,5 +1,6 @@
 """Replaying a function as a CUDA graph, which launches all its kernels with no Python between them."""
 
+import gc
 from collections.abc import Callable
 
 import torch
@@ -14,10 +15,12 @@ def replayed(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
     It must not wait for the device, must be safe to repeat, and all other tensors that it uses must stay in place.
     """
     graphs: dict[tuple[torch.Size, ...], tuple[torch.cuda.CUDAGraph, list[Tensor], Tensor]] = {}
-    pool = torch.cuda.graph_pool_handle()  # Safe to share: each result is copied out before another graph runs.
+    gc.collect()  # An earlier learner's graphs hold their memory until then, and must not be freed during a capture.
+    # Graphs reuse a pool's memory only on one stream. Each result is copied out before another graph runs.
+    pool, stream = torch.cuda.graph_pool_handle(), torch.cuda.Stream()
 
     def capture(arguments: tuple[Tensor, ...]) -> tuple[torch.cuda.CUDAGraph, list[Tensor], Tensor]:
-        fixed, stream, graph = [argument.clone() for argument in arguments], torch.cuda.Stream(), torch.cuda.CUDAGraph()
+        fixed, graph = [argument.clone() for argument in arguments], torch.cuda.CUDAGraph()
         stream.wait_stream(torch.cuda.current_stream())
         with torch.cuda.stream(stream):
             for _ in range(WARM_UPS):
