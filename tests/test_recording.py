@@ -100,6 +100,12 @@ def test_more_seeds_are_added_and_an_unfinished_one_resumes(original, copy, tmp_
     assert ntm_probe.summary(again)["seconds"][2] > 1000 and not list(copy.glob(".seed*"))
 
 
+def test_an_emptied_folder_resumes_nothing_of_other_settings(original, tmp_path):
+    (folder := tmp_path / "copy" / "emptied").mkdir(parents=True)
+    writing.save_state(folder, *train(resolve("copy", QUICK | {"learning_rate": 0.1}), [SeedState(0)]))
+    assert record(tmp_path, name="emptied").weights(0) == original.weights(0)
+
+
 def test_other_trace_options_trace_every_seed_again(original, copy, tmp_path):
     again = record(tmp_path, name="a b", episodes=70, with_="memory")
     assert again.traces["memory"].shape[:2] == (3, 70) and again.weights(1) == original.weights(1)

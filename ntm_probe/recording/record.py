@@ -102,9 +102,7 @@ def record(
             stack.enter_context(_lock(part.cell.path))
         work = survey()  # Another process may have written before the locks were ours.
         for part in work:
-            writing.replace_file(part.cell.path / MANIFEST, part.cell.manifest.to_bytes())
-            for seed in finished_seeds(part.cell.path):
-                writing.tidy(part.cell.path, seed)
+            writing.prepare(part.cell.path, part.cell.manifest)
         if display.runs:
             dispatch.run_errands(pool, _errands(work, plans, stack.enter_context(display)))
     recordings = [Recording(part.cell.path) for part in work]

@@ -10,13 +10,16 @@ import safetensors.numpy
 
 from ntm_probe.errors import ProbeError
 from ntm_probe.recording.format import (
+    MANIFEST,
     NO_TRACES,
     SEED_MANIFEST,
     TRACES,
     Files,
+    Manifest,
     SeedManifest,
     TraceOptions,
     checksums,
+    finished_seeds,
     read_json,
     seed_folder,
 )
@@ -32,6 +35,16 @@ def replace_file(path: Path, content: bytes) -> None:
     _sync(draft)
     draft.replace(path)
     _sync(path.parent)
+
+
+def prepare(recording: Path, manifest: Manifest) -> None:
+    """Writes the manifest, and removes the hidden folders that must not be resumed."""
+    if not (recording / MANIFEST).exists():  # `rm -r *` leaves them behind, and their settings are unknown.
+        for workshop in recording.glob(".seed-*"):
+            shutil.rmtree(workshop)
+    replace_file(recording / MANIFEST, manifest.to_bytes())
+    for seed in finished_seeds(recording):
+        tidy(recording, seed)
 
 
 def save_state(recording: Path, state: SeedState) -> None:
