@@ -13,7 +13,7 @@ import xarray as xr
 import ntm_probe
 from ntm_probe import ProbeError
 from ntm_probe.recording import writing
-from ntm_probe.recording.cells import read_config
+from ntm_probe.recording.cells import grid, read_config
 from ntm_probe.recording.format import TraceOptions
 from ntm_probe.recording.store import differing_settings, load_all
 from ntm_probe.training.loop import train
@@ -201,6 +201,13 @@ def test_bad_input_gets_one_line_before_anything_is_written(command, tmp_path, a
     code, output, errors = command("record", *arguments, "--out", tmp_path / "out")
     assert (code, output, errors.count("\n")) == (2, "", 1) and message in errors
     assert not list(tmp_path.iterdir())
+
+
+def test_arguments_as_people_write_them_in_python(tmp_path):
+    rates = np.logspace(-3, -2, 2)
+    assert [cell.training.learning_rate for cell in grid("copy", {}, {"learning_rate": rates})] == rates.tolist()
+    with pytest.raises(ProbeError, match=r"seeds must be one whole number, not range\(0, 3\)"):
+        record(tmp_path, seeds=range(3))
 
 
 def test_the_commands_print_rows(command, original, tmp_path):

@@ -3,7 +3,7 @@
 import itertools
 import math
 import tomllib
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -44,7 +44,7 @@ def read_config(path: Path) -> dict[str, Any]:
 def grid(task: str, changes: Mapping[str, Any], vary: Mapping[str, Sequence[Any]]) -> list[Settings]:
     """The settings of every distinct combination, each checked."""
     for key, values in vary.items():
-        if isinstance(values, str) or not isinstance(values, Sequence) or not values:
+        if isinstance(values, str) or not isinstance(values, Collection) or not len(values):
             raise ProbeError(f"the values of {key} to vary must be a list of one or more, not {values!r}")
     if (count := math.prod(map(len, vary.values()))) > MAX_CELLS:
         raise ProbeError(f"this grid has {count:,} cells; the limit is {MAX_CELLS:,}")

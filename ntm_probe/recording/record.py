@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
+from numbers import Integral
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -62,6 +63,10 @@ def record(
     Finished seeds are skipped and unfinished ones resumed. `checkpoints`, `episodes` (64) and `with_`, left out, keep
     the recording's values. The arguments are those of the command, which docs/recording.md describes.
     """
+    counts = {"seeds": seeds, "first_seed": first_seed, "checkpoints": checkpoints, "episodes": episodes}
+    for key, count in counts.items():
+        if not isinstance(count, Integral | None):
+            raise ProbeError(f"{key} must be one whole number, not {count!r}")
     if not (1 <= seeds <= MAX_SEEDS and 0 <= first_seed < 2**62):
         raise ProbeError(
             f"seeds must be from 1 to {MAX_SEEDS:,} and first_seed 0 or more, not {seeds} and {first_seed}"
