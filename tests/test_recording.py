@@ -221,3 +221,7 @@ def test_the_commands_print_rows(command, original, tmp_path):
     ]
     listed = {row["key"]: row["default"] for row in json.loads(command("settings", "sort", "--format", "json")[1])}
     assert resolve("sort", listed) == resolve("sort") and {"heads", "stop_early"} < listed.keys()
+
+
+def test_a_notebook_shows_the_summarys_sentence(original):
+    assert "0 of 3 seeds solved" in ntm_probe.summary(original)._repr_html_()

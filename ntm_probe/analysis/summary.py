@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 import pandas as pd
 
+from ntm_probe.analysis.results import Result
 from ntm_probe.errors import ProbeError
 from ntm_probe.recording.store import Recording, Source, differing_settings, load_all
 
@@ -27,7 +28,7 @@ def summary(recordings: Source | Iterable[Source], solved_below: float | None = 
     result = pd.concat(tables, keys=labels.index).droplevel(1)
     result = (labels.join(result) if len(opened) > 1 else result).reset_index(drop=True)
     result.attrs["notes"] = notes
-    return result
+    return Result.of(result)
 
 
 def _seeds(recording: Recording, bar: float) -> pd.DataFrame:
