@@ -1,5 +1,8 @@
 """Making and opening recordings, in this process."""
 
+import contextlib
+import errno
+import itertools
 import json
 import shutil
 from pathlib import Path
@@ -12,7 +15,7 @@ import xarray as xr
 
 import ntm_probe
 from ntm_probe import ProbeError
-from ntm_probe.recording import writing
+from ntm_probe.recording import format, writing
 from ntm_probe.recording.cells import grid, read_config
 from ntm_probe.recording.format import TraceOptions
 from ntm_probe.recording.store import differing_settings, load_all
@@ -114,6 +117,53 @@ def test_other_trace_options_trace_every_seed_again(original, copy, tmp_path):
     writing.swap_traces(copy, 0, TraceOptions(episodes=0), {})
     with pytest.raises(ProbeError, match="not all traced alike"):
         ntm_probe.load(copy).traces  # noqa: B018
+
+
+def seed_files(episodes):
+    files = {"weights.safetensors": b"weights", f"traces.zarr/{episodes}": b"traces"}
+    options = {"traces": TraceOptions(episodes=episodes), "sha256": format.checksums(files)}
+    manifest = format.SeedManifest(seed=0, engine="fused", device="cpu", versions={}, **options)
+    return files | {"seed.json": manifest.to_bytes()}
+
+
+def test_a_seed_is_whole_or_absent_wherever_the_disk_fills(tmp_path, monkeypatch):
+    """The same holds for a kill, since nothing is cleared up after the error."""
+
+    def finish(folder):
+        if not format.finished_seeds(folder):
+            writing.publish(folder, 0, seed_files(1))
+        writing.swap_traces(folder, 0, TraceOptions(episodes=2), {"traces.zarr/2": b"traces"})
+
+    def traced(seed):
+        manifest = format.read_json(format.SeedManifest, seed / "seed.json")
+        episodes = manifest.traces.episodes
+        found = format.read_checked(seed, manifest.sha256, format.WEIGHTS, format.TRACES)
+        assert found.keys() == {format.WEIGHTS, *[f"traces.zarr/{episodes}"] * (episodes > 0)}
+        return episodes
+
+    def failing(operation):
+        def call(path, *arguments, **options):
+            if next(calls) < room:
+                return operation(path, *arguments, **options)
+            if operation.__name__ == "write_bytes":
+                operation(path, arguments[0][:3])
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+        return call
+
+    left = []
+    for room in itertools.count():
+        calls, folder = itertools.count(), tmp_path / str(room)
+        folder.mkdir()
+        with monkeypatch.context() as patch, contextlib.suppress(OSError):
+            for name in "write_bytes", "mkdir", "rename", "replace":
+                patch.setattr(Path, name, failing(getattr(Path, name)))
+            finish(folder)
+            break
+        left.append(traced(folder / "seed-000") if format.finished_seeds(folder) else None)
+        finish(folder)
+        assert traced(folder / "seed-000") == 2 and [path.name for path in folder.iterdir()] == ["seed-000"]
+    assert set(left) == {None, 1, 0}
 
 
 def test_two_hundred_seeds_stay_lazy(original, copy):
