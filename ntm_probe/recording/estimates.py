@@ -9,15 +9,11 @@ import psutil
 from ntm_probe.errors import ProbeError
 from ntm_probe.models.settings import NetworkSettings
 from ntm_probe.recording.cells import Cell
-from ntm_probe.tasks import Task, get_task
+from ntm_probe.tasks import get_task
 from ntm_probe.tasks.task import MAX_TOTAL_STEPS
 
 FLOAT = 4
 WORKER_BYTES = 600e6  # Python with PyTorch and Numba.
-
-
-def largest_sizes(task: Task) -> dict[str, int]:
-    return {name: high for name, (_, high) in task.training_sizes.items()}
 
 
 def _floats_per_step(cell: Cell, with_memory: bool) -> int:
@@ -35,7 +31,7 @@ def _floats_per_step(cell: Cell, with_memory: bool) -> int:
 
 def _longest(cell: Cell) -> int:
     task = get_task(cell.settings.task)
-    return task.most_steps(largest_sizes(task))
+    return task.most_steps(task.largest_sizes)
 
 
 def trace_bytes(cell: Cell) -> int:

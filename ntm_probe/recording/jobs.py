@@ -38,7 +38,7 @@ def rehearse(settings: Settings, seeds: int, engine: str, device: str) -> Plan:
     if training is None or not training.max_sequences or not seeds:
         return plan
     if place.type == "cuda":
-        longest = task.most_steps({name: high for name, (_, high) in task.training_sizes.items()})
+        longest = task.most_steps(task.largest_sizes)
         seeds = min(seeds, seeds_that_fit(model, training.batch, longest, torch.cuda.mem_get_info()[0]))
         plan = plan._replace(seeds_per_job=seeds)
     learner = make_learner([settings.build(0).to(place) for _ in range(plan.seeds_per_job)], engine)

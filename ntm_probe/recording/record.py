@@ -139,7 +139,7 @@ def _work_left(cell: Cell, seeds: range) -> Work:
 def _warn_of_small_memories(work: list[Work], display: Display) -> None:
     for cell, _, _ in work:
         task, locations = get_task(cell.settings.task), cell.settings.flat().get("locations", math.inf)
-        if (needed := task.rows_needed(estimates.largest_sizes(task))) > locations:
+        if (needed := task.rows_needed(task.largest_sizes)) > locations:
             display.say(
                 f"warning: {cell.path.name} has {locations} locations, but {task.name} episodes fill up to {needed}"
             )

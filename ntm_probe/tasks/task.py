@@ -76,6 +76,11 @@ class Task(ABC):
         """The episodes with exactly these sizes and this hidden truth."""
         return join(self, self.lay_out(**sizes, **truth), sizes, truth)
 
+    @property
+    def largest_sizes(self) -> dict[str, int]:
+        """The top of each training range."""
+        return {name: high for name, (_, high) in self.training_sizes.items()}
+
     def size_ranges(self, sizes: Mapping[str, Size]) -> dict[str, tuple[int, int]]:
         """Every size of the task as a checked, inclusive range."""
         ranges = dict(self.training_sizes)

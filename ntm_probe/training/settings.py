@@ -18,7 +18,16 @@ if TYPE_CHECKING:
     from ntm_probe.models.ntm import NTM
 
 DEFAULT_MODEL = "ntm-lstm"
-_WITHOUT_MEMORY = ("controller", "layers", "units", "signed_bits", "number_gain", "weight_gain", "bias_deviation", "forget_bias")
+_WITHOUT_MEMORY = (
+    "controller",
+    "layers",
+    "units",
+    "signed_bits",
+    "number_gain",
+    "weight_gain",
+    "bias_deviation",
+    "forget_bias",
+)
 
 
 @dataclass(frozen=True)
