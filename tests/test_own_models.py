@@ -1,9 +1,5 @@
 """The code of the pages on interventions and on users' own models, run as it is printed."""
 
-import contextlib
-import re
-from pathlib import Path
-
 import numpy as np
 import pytest
 import torch
@@ -11,20 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit, softmax
 
 import ntm_probe
-
-DOCS = Path(__file__).parents[1] / "docs"
-
-
-def blocks(page):
-    return re.findall(r"```python\n(.*?)```", (DOCS / page).read_text("utf-8"), re.DOTALL)
-
-
-def run_page(page, folder):
-    names = {}
-    with contextlib.chdir(folder):
-        for block in blocks(page):
-            exec(block, names)
-    return names
+from tests.pages import DOCS, blocks, run_page
 
 
 @pytest.fixture(scope="module")
