@@ -31,7 +31,7 @@ FOR_TASK: dict[str, Recipe] = {
     "repeat-copy": {"max_sequences": 100_000, "validation_episodes": 256, "converged_below": 0.005},
     "recall": {"max_sequences": 50_000, "validation_episodes": 256, "converged_below": 0.001, "patience": 5},
     "ngrams": {"max_sequences": 25_000, "validation_episodes": 64},  # The excess cost has little noise.
-    "sort": {"max_sequences": 400_000},
+    "sort": {"max_sequences": 700_000, "validation_episodes": 256},
 }
 
 DEFAULT: dict[str, dict[str, Recipe]] = {
@@ -73,8 +73,9 @@ DEFAULT: dict[str, dict[str, Recipe]] = {
         },
         "ntm-ff": {
             "read_heads": 2,  # With no state of its own, it needs a head to keep the count.
-            "read_gate_bias": -2,
-            "write_gate_bias": -2,
+            "read_gate_bias": -1,  # The rest is as on copy: sharp reads, and writes by location.
+            "read_strength_bias": 4,
+            "write_gate_bias": -4,
             "sharpness_bias": 1,
             "erase_bias": -2,
             "head_gain": 0.3,
@@ -82,7 +83,10 @@ DEFAULT: dict[str, dict[str, Recipe]] = {
             "learning_rate": 2e-3,
             "curriculum": 10_000,
             "curriculum_size": "repeats",
-            "hold": 0.2,  # It relapses often at the full rate.
+            "clip": 1,
+            "hold": 0.1,  # It relapses often at the full rate.
+            "max_sequences": 150_000,
+            "validation_episodes": 512,  # Its failures are rare, and cost thousands of bits.
         },
         "lstm-matched": {},
     },
