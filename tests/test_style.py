@@ -56,8 +56,14 @@ def test_bad_paths_are_refused(tmp_path, name, cause):
         style.check_figure_path(tmp_path / name)
 
 
+def test_the_style_is_seaborns():
+    with style.styled():
+        assert seaborn.color_palette() == seaborn.color_palette("colorblind")
+        for key in ("text.color", "axes.axisbelow", "xtick.direction", "patch.edgecolor"):
+            assert matplotlib.rcParams[key] == seaborn.axes_style("ticks")[key]
+
+
 def test_each_model_has_one_colour():
-    assert list(style.PALETTE) == seaborn.color_palette("colorblind").as_hex()
     names = ["a", "lstm", "b", "ntm-lstm", "c"]
     with style.sharing_colours(names) as shared:
         assert len(set(shared.values())) == len(names)

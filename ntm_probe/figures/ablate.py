@@ -7,7 +7,7 @@ from matplotlib.ticker import MaxNLocator
 
 from ntm_probe.analysis.scores import spell
 from ntm_probe.figures.effects import DOT, FOUND, HOLLOW, NOT_FOUND, draw_effects, draw_seeds, scale_bits
-from ntm_probe.figures.facets import Mark, add_legend, panels, title
+from ntm_probe.figures.facets import Mark, add_legend, draw_seed_lines, panels, title
 from ntm_probe.figures.style import FAINT, GREY, LABELS, colours, styled
 from ntm_probe.statistics.families import too_few_seeds
 
@@ -61,8 +61,7 @@ def _over_training(seeds: pd.DataFrame, effects: pd.DataFrame) -> Figure:
     palette, by_name = colours(seeds["size"]), dict(list(seeds.groupby("ablation", sort=False)))
     figure, axes = panels(list(by_name), height=2.1)
     for panel, (name, rows) in zip(axes, by_name.items(), strict=True):
-        for (size, _), seed in rows.groupby(["size", "seed"]):
-            panel.plot(seed["sequences"], seed["effect"], color=palette[size], **THIN)
+        draw_seed_lines(panel, rows.assign(series=rows["size"]), "sequences", "effect", palette, THIN)
         for size, median in effects[effects["ablation"] == name].groupby("size"):
             panel.plot(median["sequences"], median["effect"], color=palette[size], **THICK)
     axes[0].set_yscale("symlog", linthresh=1)

@@ -8,9 +8,10 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from ntm_probe.analysis.curves import learning_curves
-from ntm_probe.figures.facets import Mark, add_legend, panels, split, title
+from ntm_probe.figures.facets import Mark, add_legend, draw_seed_lines, panels, split, title
 from ntm_probe.figures.style import INK, LABELS, colours, styled
 
+SEED: Mark = {"linewidth": 0.9, "alpha": 0.65}
 BAR: Mark = {"color": INK, "linewidth": 0.8, "linestyle": "--"}
 LINEAR_BELOW = 0.01  # Bits. The scale is logarithmic above this.
 WIDE_BUDGETS = 5  # Curves whose lengths differ by more than this factor need a logarithmic axis.
@@ -24,8 +25,7 @@ def plot_curves(source: Any) -> Figure:
     bar = table.attrs["solved_below"]
     figure, axes = panels(list(by_panel))
     for panel, rows in zip(axes, by_panel.values(), strict=True):
-        for (name, _), seed in rows.groupby(["series", "seed"], sort=False):
-            panel.plot(seed["sequences"], seed["validation"], color=palette[name], linewidth=0.9, alpha=0.65)
+        draw_seed_lines(panel, rows, "sequences", "validation", palette, SEED)
         panel.axhline(bar, **BAR)
         panel.set_xlabel(LABELS["sequences"])
 

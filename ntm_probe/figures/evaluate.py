@@ -6,10 +6,11 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from ntm_probe.errors import choose
-from ntm_probe.figures.facets import Mark, add_legend, panels, split, title
+from ntm_probe.figures.facets import Mark, add_legend, draw_seed_lines, panels, split, title
 from ntm_probe.figures.style import FAINT, LABELS, colours, styled
 
-SEED: Mark = {"linewidth": 0.7, "alpha": 0.45, "marker": "o", "markersize": 2.2}
+SEED: Mark = {"linewidth": 0.7, "alpha": 0.45, "marker": "o", "markersize": 2.6, "markeredgewidth": 0}
+UNSOLVED = SEED | {"linestyle": ":"}
 MEDIAN: Mark = {"linewidth": 2.2, "marker": "o", "markersize": 4}
 SHARES = (0, 0.001, 0.01, 0.1, 0.5)  # The ticks of a logarithmic axis, on which nearly perfect seeds stand apart.
 TRAINED = {"color": FAINT, "linewidth": 8}
@@ -31,8 +32,11 @@ def plot_evaluation(table: pd.DataFrame, measure: str | None = None) -> Figure:
 
     figure, axes = panels(list(by_panel))
     for panel, rows in zip(axes, by_panel.values(), strict=True):
+        is_unsolved = rows["solved"].eq(False) & (not over_training)
+        draw_seed_lines(panel, rows[~is_unsolved], along, measure, palette, SEED)
+        draw_seed_lines(panel, rows[is_unsolved], along, measure, palette, UNSOLVED)
         for name, series in rows.groupby("series", sort=False):
-            _draw_seeds(panel, series, along, measure, palette[name])
+            _draw_median(panel, series, along, measure, palette[name])
         is_trained = all(rows[size].between(*ranges[size]).all() for size in ranges if size != along)
         if is_trained and not over_training:
             panel.axvspan(*ranges[along], facecolor=FAINT, edgecolor=FAINT, linewidth=4, zorder=0)
@@ -47,16 +51,14 @@ def plot_evaluation(table: pd.DataFrame, measure: str | None = None) -> Figure:
     title(figure, f"{table.attrs['task']}: {table.attrs['episodes']:,} fresh episodes at each size")
     marks = {"median": MEDIAN, "seed": SEED}
     if not over_training:
-        marks |= {"unsolved_seed": SEED | {"linestyle": ":"}} if table["solved"].eq(False).any() else {}
+        marks |= {"unsolved_seed": UNSOLVED} if table["solved"].eq(False).any() else {}
         marks |= {"training_range": TRAINED}
     add_legend(figure, palette, **marks)
     return figure
 
 
-def _draw_seeds(panel: Axes, rows: pd.DataFrame, along: str, measure: str, colour: str) -> None:
-    for _, seed in rows.sort_values(along).groupby("seed"):
-        is_unsolved = along != "sequences" and seed["solved"].eq(False).all()
-        panel.plot(seed[along], seed[measure], color=colour, linestyle=":" if is_unsolved else "-", **SEED)
+def _draw_median(panel: Axes, rows: pd.DataFrame, along: str, measure: str, colour: str) -> None:
+    """Seaborn's own median would skip a seed that has no value, such as the first error of a perfect one."""
     values = rows.pivot(index=along, columns="seed", values=measure)
     if along == "sequences":  # Seeds take their snapshots at different times, so each stands until its next.
         panel.plot(values.ffill().median(axis=1, skipna=False), color=colour, linewidth=MEDIAN["linewidth"])

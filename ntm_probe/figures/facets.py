@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pandas as pd
+import seaborn
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -51,6 +52,16 @@ def panels(titles: Sequence[str], height: float = 2.8, most_columns: int = MOST_
         else:
             panel.remove()
     return figure, list(axes[: len(titles)])
+
+
+def draw_seed_lines(panel: Axes, rows: pd.DataFrame, x: str, y: str, palette: Mapping[str, str], mark: Mark) -> None:
+    """A line for each seed, in the colour of its `series`. The axes' labels are left to the caller."""
+    if rows[y].notna().any():
+        rows = rows[["series", "seed", x, y]].astype({x: float, y: float})
+        seaborn.lineplot(
+            rows, x=x, y=y, hue="series", units="seed", estimator=None, palette=palette, legend=False, ax=panel, **mark
+        )
+        panel.set(xlabel="", ylabel="")
 
 
 def add_legend(figure: Figure, palette: Mapping[str, str], **marks: Mark) -> None:

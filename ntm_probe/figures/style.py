@@ -7,7 +7,6 @@
         return figure
 
 No text is read as mathematics, so a name such as `$x$` needs no escaping. Write γ and ², not `$\\gamma^2$`.
-This module does not import seaborn, which takes longer than drawing a heat map does.
 """
 
 import io
@@ -22,6 +21,7 @@ from typing import Any
 
 import matplotlib
 import matplotlib.style
+import seaborn
 from matplotlib import font_manager, ticker
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
@@ -31,8 +31,7 @@ from ntm_probe.errors import ProbeError
 
 FORMATS = ("png", "svg", "pdf")
 
-#: Seaborn's "colorblind" palette.
-PALETTE = ("#0173b2", "#de8f05", "#029e73", "#d55e00", "#cc78bc", "#ca9161", "#fbafe4", "#949494", "#ece133", "#56b4e9")
+PALETTE = tuple(seaborn.color_palette("colorblind").as_hex())
 BLUE, ORANGE, GREEN, RED, PURPLE = PALETTE[:5]
 INK, GREY, FAINT = "#262626", "#949494", "#e6e6e6"
 MODEL_COLOURS = {"ntm-lstm": BLUE, "ntm-ff": GREEN, "lstm": RED, "lstm-matched": PURPLE, "bayes": INK}
@@ -60,6 +59,7 @@ _shared_colours: ContextVar[Mapping[str, str]] = ContextVar("shared_colours", de
 def _settings() -> dict[str, Any]:
     installed = set(font_manager.get_font_names())
     return {
+        **seaborn.axes_style("ticks"),
         "font.family": ["DejaVu Sans", *(font for font in _WIDE_FONTS if font in installed), "sans-serif"],
         "font.size": 9,
         "text.parse_math": False,
@@ -74,6 +74,8 @@ def _settings() -> dict[str, Any]:
         **{f"{axis}tick.minor.size": 1.5 for axis in "xy"},
         "figure.titlesize": 11,
         "legend.fontsize": 8,
+        "legend.frameon": False,
+        "patch.force_edgecolor": False,  # A white edge would hide a bar as thin as one location.
         "grid.color": FAINT,
         "lines.linewidth": 1.4,
         "lines.markersize": 4,
@@ -88,7 +90,7 @@ def _settings() -> dict[str, Any]:
 @contextmanager
 def styled() -> Iterator[None]:
     """Applies the style for a `with` block, or for a function that it decorates."""
-    with matplotlib.style.context(["default", "seaborn-v0_8-ticks", _settings()]), warnings.catch_warnings():
+    with matplotlib.style.context(["default", _settings()]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", r"Glyph \d+ .* missing from")  # Otherwise once per letter and per drawing.
         yield
 

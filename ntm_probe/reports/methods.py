@@ -9,7 +9,7 @@ from ntm_probe.reports.blocks import Block, Command, Fold, Section, Table, Text
 from ntm_probe.reports.findings import NOTABLE_BITS
 from ntm_probe.reports.study import Study
 
-LIBRARIES = ("ntm_probe", "torch", "numba", "numpy", "scipy", "statsmodels", "scikit-learn", "pandas", "matplotlib")
+LIBRARIES = ("ntm_probe", "torch", "numba", "numpy", "scipy", "statsmodels", "scikit-learn", "pandas", "seaborn")
 
 METHODS = {
     "Unit.": (
