@@ -68,7 +68,9 @@ def test_the_effect_is_the_median_of_solved_seeds_and_the_others_stand_apart():
     assert seeds["effect"].tolist() == pytest.approx(added, abs=1e-3)
     assert seeds["counted"].tolist() == [True] * 3 + [False] * 2
     for result in (table, seeds):
-        drawn = {x for line in ntm_probe.plot_ablations(result).axes[0].lines for x in np.ravel(line.get_xdata())}
+        drawn = {
+            x for line in ntm_probe.plot_ablations(result, "cost").axes[0].lines for x in np.ravel(line.get_xdata())
+        }
         assert drawn >= set(seeds["effect"])
 
 
@@ -127,8 +129,23 @@ def test_the_command_gives_effects_over_seeds_and_per_seed(trained_copy, command
     assert rows[0]["effect"] == pytest.approx(np.median([row["effect"] for row in seeds if row["length"] == 20]))
 
 
-def test_it_says_when_an_intact_seed_is_already_worse_than_guessing():
-    models = scripts("wait", 1) + scripts("wait", 1, locations=8)
+def test_a_seed_that_is_sure_and_wrong_hides_no_harm():
+    """Its memory is too small, so guessing lowers its cost, although it gets still more bits wrong."""
+    models = scripts("wait", 5) + scripts("wait", 1, locations=16)
     cohort = Cohort(COPY, "mixed", [Subject(seed, model, True) for seed, model in enumerate(models)])
-    seeds = ntm_probe.ablate(cohort, "memory", at={"length": 30}, episodes=2, per_seed=True)
-    assert seeds["effect"][0] > 0 > seeds["effect"][1] and "more than guessing (1)" in seeds.attrs["notes"][0]
+    table = ntm_probe.ablate(cohort, "memory", at={"length": 30}, episodes=2)
+    seeds, row = table.attrs["per_seed"], table.iloc[0]
+    assert seeds["effect"][5] < 0 < seeds["wrong_effect"][5] and "seed 5 is sure and wrong" in table.attrs["notes"][0]
+    assert row["p"] > 0.05 and row["wrong_p"] == pytest.approx(2 / 2**6, rel=0.1)
+    assert row["wrong_effect"] == pytest.approx(row["wrong_share"]), "the median seed had no wrong bit"
+    drawn = {x for line in ntm_probe.plot_ablations(table).axes[0].lines for x in np.ravel(line.get_xdata())}
+    assert drawn >= set(seeds["wrong_effect"]) and max(drawn) <= 1
+
+
+def test_a_task_with_no_right_answer_is_judged_by_cost_alone():
+    task = get_task("ngrams")
+    model = build_network(task, NetworkSettings(units=4, locations=8), 0)
+    table = ntm_probe.ablate(Cohort(task, "one", [Subject(0, model, True)]), "memory", at={"length": 9}, episodes=2)
+    assert "wrong_p" not in table and "added cost" in ntm_probe.plot_ablations(table).axes[0].get_xlabel()
+    with pytest.raises(ProbeError, match="choose from: cost"):
+        ntm_probe.plot_ablations(table, "wrong_share")

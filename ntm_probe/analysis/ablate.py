@@ -4,7 +4,7 @@ This shows what a model relies on, not what the task needs: a model trained with
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,13 +12,15 @@ import pandas as pd
 
 from ntm_probe import statistics
 from ntm_probe.analysis.results import Result
-from ntm_probe.analysis.scores import Sizes, capacity_notes, far_sizes, median_seed, score_episodes, spell
+from ntm_probe.analysis.scores import Sizes, capacity_notes, far_sizes, has_answers, median_seed, score_episodes, spell
 from ntm_probe.analysis.subjects import At, Cohort, Source, Subject, gather, map_subjects, size_combinations
 from ntm_probe.errors import ProbeError
 from ntm_probe.interventions.heads import Without
 from ntm_probe.models.mechanisms import MECHANISMS, WHOLE, check_mechanism, removal_of
 from ntm_probe.models.ntm import NTM
 from ntm_probe.tasks import Task
+
+WRONG = ["wrong_effect", "wrong_low", "wrong_high", "wrong_p"]  # The same test, on the share of wrong bits.
 
 
 class Runs(NamedTuple):
@@ -44,8 +46,10 @@ def ablate(
     """A row for each mechanism at each size. `shift+sharpen` removes two at once, and by default each is tried.
 
     `effect` is the median, over solved seeds, of each seed's mean added cost, on the episodes that the intact model
-    ran. `low` and `high` are its 95% interval, and `p` is Holm-corrected over the mechanisms at that size. `per_seed`
-    gives each seed's own row instead; those rows are also in `attrs["per_seed"]`.
+    ran. `low` and `high` are its 95% interval, and `p` is Holm-corrected over the mechanisms at that size.
+    `wrong_effect`, `wrong_low`, `wrong_high` and `wrong_p` say the same of the added share of wrong bits, which a seed
+    that is sure and wrong cannot distort. `per_seed` gives each seed's own row instead; those rows are also in
+    `attrs["per_seed"]`.
     """
     cohort = gather(source, task, set=set, checkpoint=checkpoint, solved_below=solved_below, device=device)
     ablations = _ablations(mechanisms, cohort.subjects[0].model)
@@ -66,8 +70,10 @@ def ablate(
             labels = sizes if sequences is None else sizes | {"sequences": sequences}
             rows += _effect_rows(ablations, labels, {subject: by_subject[subject] for subject in subjects})
 
-    seeds = pd.DataFrame(seed_rows)
-    table = seeds if per_seed else pd.DataFrame(rows).drop(columns="note")
+    seeds, effects = pd.DataFrame(seed_rows), pd.DataFrame(rows).drop(columns="note")
+    if not has_answers(cohort.task):
+        seeds, effects = seeds.drop(columns="wrong_effect"), effects.drop(columns=WRONG)
+    table = seeds if per_seed else effects
     table.attrs = {
         "name": cohort.name,
         "task": cohort.task.name,
@@ -101,31 +107,39 @@ def _seed_rows(ablations: Sequence[str], sizes: Sizes, runs: Mapping[Subject, Ru
     return [
         {"ablation": name, **sizes, **subject.labels, "solved": subject.solved, "counted": subject.is_evidence}
         | {"effect": (cost[run] - cost[0]).mean(), "intact": cost[0].mean(), "wrong_share": wrong_share[run].mean()}
+        | {"wrong_effect": (wrong_share[run] - wrong_share[0]).mean()}
         for run, name in enumerate(ablations, 1)
         for subject, (cost, wrong_share) in runs.items()
     ]
 
 
 def _effect_rows(ablations: Sequence[str], labels: Sizes, runs: Mapping[Subject, Runs]) -> list[dict[str, Any]]:
-    """One family of tests."""
     cost, wrong_share = np.array(list(runs.values())).transpose(1, 2, 0, 3)  # Each [run, seed, episode].
-    added, counted = cost - cost[0], np.array([subject.is_evidence for subject in runs])
-    estimates = [statistics.paired(own[counted]) for own in added[1:]]
-    corrected = statistics.holm([estimate.p for estimate in estimates])
+    counted = np.array([subject.is_evidence for subject in runs])
+    tests = zip(ablations, _family(cost[:, counted]), _family(wrong_share[:, counted]), strict=True)
     return [
-        {"ablation": name, **labels, **asdict(estimate), "p": p}
+        {"ablation": name, **labels, **asdict(on_cost)}
         | {"intact": median_seed(cost[0, counted]), "wrong_share": median_seed(wrong_share[run, counted])}
-        | {"unsolved": int((~counted).sum()), "unsolved_effect": median_seed(added[run, ~counted])}
-        for run, (name, estimate, p) in enumerate(zip(ablations, estimates, corrected, strict=True), 1)
+        | {column: getattr(on_wrong, column.removeprefix("wrong_")) for column in WRONG}
+        | {"unsolved": int((~counted).sum()), "unsolved_effect": median_seed((cost[run] - cost[0])[~counted])}
+        for run, (name, on_cost, on_wrong) in enumerate(tests, 1)
     ]
+
+
+def _family(scores: np.ndarray) -> list[statistics.Estimate]:
+    """Each ablated run of [run, seed, episode] against the intact one, with p corrected over them all."""
+    estimates = [statistics.paired(ablated - scores[0]) for ablated in scores[1:]]
+    corrected = statistics.holm([estimate.p for estimate in estimates])
+    return [replace(estimate, p=p) for estimate, p in zip(estimates, corrected, strict=True)]
 
 
 def _worse_than_guessing(task: Task, sizes: Sizes, runs: Mapping[Subject, Runs]) -> list[str]:
     """A model that slips is wrong with confidence, and so can gain from an ablation that leaves it guessing."""
     bits = task.sample(1, **sizes).scored.sum() * task.outputs
     seeds = dict.fromkeys(str(one.seed) for one, own in runs.items() if one.solved and own.cost[0].mean() > bits)
-    sentence = f"At {spell(sizes)}, some intact seeds already cost more than guessing ({', '.join(seeds)})"
-    return [f"{sentence}, so an ablation can lower their cost."] if seeds else []
+    who = f"seed {', '.join(seeds)} is" if len(seeds) == 1 else f"seeds {', '.join(seeds)} are"
+    sentence = f"At {spell(sizes)}, {who} sure and wrong even when intact, so mere guessing lowers the cost"
+    return [f"{sentence}{': go by wrong_effect and wrong_p' * has_answers(task)}."] if seeds else []
 
 
 def _notes(cohort: Cohort, rows: list[dict[str, Any]], tests: int) -> list[str]:
@@ -134,7 +148,8 @@ def _notes(cohort: Cohort, rows: list[dict[str, Any]], tests: int) -> list[str]:
     if not counted:
         return ["No seed solved the task, so no effect is estimated. unsolved_effect is the median over the seeds."]
     family = f"; p is Holm-corrected over the {tests} ablations at each size" if tests > 1 else ""
-    notes = [f"effect is the median seed's added cost, in bits per sequence{family}."]
+    wrong = ", and wrong_effect its added share of wrong bits" * has_answers(cohort.task)
+    notes = [f"effect is the median seed's added cost, in bits per sequence{wrong}{family}."]
     if apart:
         notes.append(
             f"{len(apart)} of {len(cohort.subjects)} seeds never solved the task ({', '.join(apart)}): "

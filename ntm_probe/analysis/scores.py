@@ -17,6 +17,8 @@ from ntm_probe.tasks.task import Arrays
 Sizes = Mapping[str, int]
 Measure = Callable[[Episodes, np.ndarray], Arrays]  # From episodes and logits to each episode's scores.
 
+FEW_WRONG = 0.01  # A share of wrong bits. Below it, a model is counted as doing the task.
+
 BATCH_EPISODES = 256
 BATCH_STEPS = 250_000  # Summed over a batch's episodes.
 BATCH_MEMORY_CELLS = 4_000_000  # Likewise.
@@ -72,6 +74,11 @@ def far_sizes(task: Task) -> list[dict[str, int]]:
     """
     largest = (size_combinations(task, {name: max(values)})[0] for name, values in task.test_sizes.items())
     return [sizes for sizes in largest if is_beyond_training(task, sizes)]
+
+
+def has_answers(task: Task) -> bool:
+    """Whether a model can get every bit right. Otherwise the task is to predict, and wrong bits say little."""
+    return task.score == "cost"
 
 
 def is_beyond_training(task: Task, sizes: Sizes) -> bool:

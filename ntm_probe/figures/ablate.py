@@ -3,38 +3,52 @@
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from ntm_probe.analysis.ablate import WRONG
 from ntm_probe.analysis.scores import spell
-from ntm_probe.figures.effects import DOT, FOUND, HOLLOW, NOT_FOUND, draw_effects, draw_seeds, scale_bits
+from ntm_probe.errors import choose
+from ntm_probe.figures.effects import DOT, FOUND, HOLLOW, NOT_FOUND, draw_effects, draw_seeds, scale_bits, scale_shares
 from ntm_probe.figures.facets import Mark, add_legend, draw_seed_lines, panels, title
 from ntm_probe.figures.style import FAINT, GREY, LABELS, colours, styled
 from ntm_probe.statistics.families import too_few_seeds
 
-ADDED_COST = "added cost (bits per sequence)"
+ADDED = {"cost": "added cost (bits per sequence)", "wrong_share": "added wrong bits (share of scored bits)"}
 THIN: Mark = {"linewidth": 0.6, "alpha": 0.4}
 THICK: Mark = {"linewidth": 2.0}
 
 
 @styled()
-def plot_ablations(table: pd.DataFrame) -> Figure:
-    """Every seed's added cost, and the median with its interval. With several snapshots, the same over training."""
+def plot_ablations(table: pd.DataFrame, measure: str | None = None) -> Figure:
+    """What every seed loses, and the median with its interval. With several snapshots, the same over training.
+
+    `measure` is `cost` or `wrong_share`. By default it is the share of wrong bits, which can be compared across sizes,
+    and which a seed that is sure and wrong cannot distort; on ngrams, the cost.
+    """
+    measures = ["wrong_share", "cost"] if "wrong_effect" in table else ["cost"]
+    measure = choose("measure", measure or measures[0], measures)
     seeds, sizes = pd.DataFrame(table.attrs["per_seed"]), table.attrs["sizes"]
     seeds["size"] = [spell(row) for row in seeds[sizes].to_dict("records")]
     effects = table.assign(size=[spell(row) for row in table[sizes].to_dict("records")])
     effects = effects if "p" in table else effects[:0]  # A table of seeds has no effects over them.
+    if measure == "wrong_share":
+        seeds, effects = (
+            rows.assign(**{name.removeprefix("wrong_"): rows[name] for name in WRONG if name in rows})
+            for rows in (seeds, effects)
+        )
     if seeds.duplicated(["ablation", "size", "seed"]).any():
-        figure = _over_training(seeds, effects)
+        figure = _over_training(seeds, effects, measure)
     else:
-        figure = _by_mechanism(seeds, effects, colours([table.attrs["name"]])[table.attrs["name"]])
-    title(figure, f"{table.attrs['name']} on {table.attrs['task']}: the cost of removing each mechanism")
+        figure = _by_mechanism(seeds, effects, measure, colours([table.attrs["name"]])[table.attrs["name"]])
+    title(figure, f"{table.attrs['name']} on {table.attrs['task']}: what is lost without each mechanism")
     return figure
 
 
-def _by_mechanism(seeds: pd.DataFrame, effects: pd.DataFrame, colour: str) -> Figure:
+def _by_mechanism(seeds: pd.DataFrame, effects: pd.DataFrame, measure: str, colour: str) -> Figure:
     names, by_size = list(seeds["ablation"].unique()), dict(list(seeds.groupby("size", sort=False)))
     figure, axes = panels(list(by_size), height=0.7 + 0.42 * len(names))
-    scale_bits(axes[0], np.concatenate([seeds["effect"], effects.get("low", []), effects.get("high", [])]))
+    scale = scale_bits if measure == "cost" else scale_shares
+    scale(axes[0], np.concatenate([seeds["effect"], effects.get("low", []), effects.get("high", [])]))
     for panel, (size, rows) in zip(axes, by_size.items(), strict=True):
         panel.axvline(0, color=GREY, linewidth=0.8, zorder=0)
         for name, own in rows.groupby("ablation"):
@@ -43,7 +57,7 @@ def _by_mechanism(seeds: pd.DataFrame, effects: pd.DataFrame, colour: str) -> Fi
             panel.axhline(place - 0.5, color=FAINT, linewidth=0.6, zorder=0)
         own = effects[effects["size"] == size]
         draw_effects(panel, [names.index(name) + 0.28 for name in own["ablation"]], own)
-        panel.set_xlabel(ADDED_COST)
+        panel.set_xlabel(ADDED[measure])
     axes[0].set_yticks(range(len(names)), names)
     axes[0].set_ylim(len(names) - 0.5, -0.5)
     marks = {"seed": DOT | {"color": colour}}
@@ -57,17 +71,20 @@ def _by_mechanism(seeds: pd.DataFrame, effects: pd.DataFrame, colour: str) -> Fi
     return figure
 
 
-def _over_training(seeds: pd.DataFrame, effects: pd.DataFrame) -> Figure:
+def _over_training(seeds: pd.DataFrame, effects: pd.DataFrame, measure: str) -> Figure:
     palette, by_name = colours(seeds["size"]), dict(list(seeds.groupby("ablation", sort=False)))
     figure, axes = panels(list(by_name), height=2.1)
     for panel, (name, rows) in zip(axes, by_name.items(), strict=True):
         draw_seed_lines(panel, rows.assign(series=rows["size"]), "sequences", "effect", palette, THIN)
         for size, median in effects[effects["ablation"] == name].groupby("size"):
             panel.plot(median["sequences"], median["effect"], color=palette[size], **THICK)
-    axes[0].set_yscale("symlog", linthresh=1)
+    if measure == "cost":
+        axes[0].set_yscale("symlog", linthresh=1)
+    else:
+        axes[0].yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     axes[0].xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
     axes[0].xaxis.set_major_formatter("{x:,.0f}")
     figure.supxlabel(LABELS["sequences"], fontsize=9)
-    figure.supylabel(ADDED_COST, fontsize=9)
+    figure.supylabel(ADDED[measure], fontsize=9)
     add_legend(figure, palette, median=THICK, seed=THIN)
     return figure

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.ticker import SymmetricalLogLocator
+from matplotlib.ticker import PercentFormatter, SymmetricalLogLocator
 from numpy.typing import ArrayLike
 
 from ntm_probe.figures.facets import Mark
@@ -56,3 +56,10 @@ def scale_bits(panel: Axes, values: ArrayLike, linear_below: float = 1.0, ticks:
         panel.set_xlim(low - margin, high + margin)
         panel.locator_params(axis="x", nbins=ticks - 1)
     panel.xaxis.set_major_formatter(lambda value, _: f"{value:,.6g}".replace("-", "−"))
+
+
+def scale_shares(panel: Axes, values: ArrayLike, ticks: int = 6) -> None:
+    """An x axis in percent that holds 0 and these values. It spans at least 10%, so that a trifle looks like one."""
+    scale_bits(panel, np.append(values, 0.1), linear_below=math.inf, ticks=ticks)
+    panel.locator_params(axis="x", steps=[1, 2, 5, 10])
+    panel.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))

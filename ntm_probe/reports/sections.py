@@ -7,7 +7,7 @@ import pandas as pd
 
 from ntm_probe.analysis.compare import RESULT
 from ntm_probe.analysis.curves import learning_curves
-from ntm_probe.analysis.scores import spell
+from ntm_probe.analysis.scores import has_answers, spell
 from ntm_probe.analysis.subjects import size_combinations
 from ntm_probe.claims.verdicts import Examination
 from ntm_probe.engines.run import run
@@ -132,10 +132,12 @@ def _ablations(study: Study) -> list[Block]:
         if table is None:
             return []
         caption = f"What each seed of {dossier.name} loses when a mechanism is removed after training."
-        numbers = [
-            Table(name, table, "The added cost over solved seeds, with its 95% interval and corrected p."),
-            Table(f"{name}-seeds", pd.DataFrame(table.attrs["per_seed"]), "Each seed's added cost."),
+        numbers: list[Block] = [
+            Table(name, table, "The loss over solved seeds, with its 95% interval and corrected p."),
+            Table(f"{name}-seeds", pd.DataFrame(table.attrs["per_seed"]), "Each seed's loss."),
         ]
+        if has_answers(study.task):
+            numbers.append(Picture(f"{name}-cost", plot_ablations(table, "cost"), "The same ablations, by cost."))
         return [Picture(name, plot_ablations(table), caption), _notes(table), Fold("The numbers", numbers)]
 
     blocks = _for_each(study, write)

@@ -6,6 +6,7 @@ from typing import Any
 
 from ntm_probe import statistics
 from ntm_probe.analysis.entrants import Contest, Entrant
+from ntm_probe.analysis.scores import FEW_WRONG
 from ntm_probe.claims.comparisons.evidence import Evidence, design, further, lower, sooner, wrong_beyond
 from ntm_probe.models.mechanisms import removal_of
 from ntm_probe.tasks import TASKS
@@ -15,7 +16,6 @@ Ruling = tuple[str, str]  # A verdict, and its reason.
 
 ALGORITHMIC = ("copy", "repeat-copy", "recall")
 FEW_HEADS = 2
-GENERALISES_BELOW = 0.01  # A share of wrong bits.
 
 
 @dataclass(frozen=True)
@@ -65,8 +65,8 @@ def _manages_without(passes: Any, how: str) -> Ruling | None:
 
 def _settle_location(contest: Contest, a: Entrant, b: Entrant) -> Ruling | None:
     wrong = wrong_beyond(contest, b)
-    passes = None if wrong is None else wrong.mean(1) < GENERALISES_BELOW
-    ruling = _manages_without(passes, f"without it get under {GENERALISES_BELOW:.0%} of bits wrong beyond training")
+    passes = None if wrong is None else wrong.mean(1) < FEW_WRONG
+    ruling = _manages_without(passes, f"without it get under {FEW_WRONG:.0%} of bits wrong beyond training")
     if ruling is None and design(b)["initial_memory"] == "constant":
         return "inconclusive", (
             "With a constant initial memory and no location addressing all rows stay alike, so failure is decided "
