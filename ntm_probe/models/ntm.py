@@ -51,7 +51,7 @@ class NTM(nn.Module):
 
     def step(self, seen: Tensor, state: Values, hook: Hook) -> Tensor:
         """One step for a batch. It returns the logits, and every other value passes through `hook`."""
-        own = {name: state[name] for name in ("controller", "controller_cell") if name in state}
+        own: Values = {name: state[name] for name in ("controller", "controller_cell") if name in state}
         if self.controller.recurrent:
             carried, initial = hook("recurrence", seen.new_ones(len(seen)))[:, None], self.controller.initial_state()
             own = {name: torch.lerp(initial[name], value, carried) for name, value in own.items()}

@@ -43,7 +43,8 @@ def unroll(model: NTM, stretch: Stretch) -> Rollout:
     edits: dict[str, list[Edit]] = {}
     for edit in stretch.edits:
         edits.setdefault(edit.hook, []).append(edit)
-    state, values, history = stretch.state, {}, []
+    values: Values = {}
+    state, history = stretch.state, []
     all_valid = stretch.valid.all(0).tolist()
     valid = stretch.valid.to(stretch.seen.device)
 

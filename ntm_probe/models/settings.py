@@ -48,35 +48,35 @@ class NetworkSettings(Group):
 
     controller: Literal["lstm", "feedforward"] = "lstm"
     """The kind of controller."""
-    layers: int = Field(1, ge=1, le=16)
+    layers: int = Field(default=1, ge=1, le=16)
     """Layers in the controller. Each sees the input, the reads and the layer below, and each feeds the heads."""
-    units: int = Field(100, ge=1, le=4096)
+    units: int = Field(default=100, ge=1, le=4096)
     """Units in each layer."""
-    read_heads: int = Field(1, ge=0, le=64)
+    read_heads: int = Field(default=1, ge=0, le=64)
     """Read heads. The key `heads` sets this and write_heads together."""
-    write_heads: int = Field(1, ge=0, le=64)
+    write_heads: int = Field(default=1, ge=0, le=64)
     """Write heads."""
-    locations: int = Field(128, ge=1, le=MAX_LOCATIONS)
+    locations: int = Field(default=128, ge=1, le=MAX_LOCATIONS)
     """Rows of memory."""
-    columns: int = Field(20, ge=1, le=1024)
+    columns: int = Field(default=20, ge=1, le=1024)
     """Numbers in each row of memory."""
-    max_shift: int = Field(1, ge=0, le=1024)
+    max_shift: int = Field(default=1, ge=0, le=1024)
     """The furthest that a head can shift in one step, either way."""
     shift_form: Literal["softmax", "scalar"] = "softmax"
     """A softmax over the offsets, or one number that is shared between the two nearest."""
     initial_memory: Literal["constant", "random", "learned"] = "constant"
     """All rows alike; distinct rows, fixed for each seed; or distinct rows that are trained."""
-    memory_deviation: float = Field(0.3, gt=0)
+    memory_deviation: float = Field(default=0.3, gt=0)
     """The standard deviation of a random or learned initial memory, before training."""
     signed_bits: bool = False
     """Show the controller data bits as −1 and 1, and a blank step as 0."""
-    number_gain: float = Field(1.0, gt=0)
+    number_gain: float = Field(default=1.0, gt=0)
     """A factor on the input channels that are not data bits: flags, the repeat count and priorities."""
-    weight_gain: float = Field(1.0, ge=0)
+    weight_gain: float = Field(default=1.0, ge=0)
     """A factor on the initial (Glorot) weights of the controller's layers."""
-    head_gain: float = Field(1.0, ge=0)
+    head_gain: float = Field(default=1.0, ge=0)
     """A factor on the initial weights from the controller to the heads."""
-    bias_deviation: float = Field(0.0, ge=0)
+    bias_deviation: float = Field(default=0.0, ge=0)
     """The standard deviation of the initial biases of the controller's layers."""
     forget_bias: float = 0.0
     """The initial bias of the LSTM's forget gates."""
@@ -117,11 +117,11 @@ class NetworkSettings(Group):
 class ScriptSettings(Group):
     """A scripted controller: a program, which needs no training."""
 
-    locations: int = Field(128, ge=8, le=MAX_LOCATIONS)
+    locations: int = Field(default=128, ge=8, le=MAX_LOCATIONS)
     """Rows of memory."""
-    confidence: float = Field(0.8, ge=0, le=1)
+    confidence: float = Field(default=0.8, ge=0, le=1)
     """The share of a shift that goes to the intended offset."""
-    sharpness: float = Field(3.0, ge=1)
+    sharpness: float = Field(default=3.0, ge=1)
     """The sharpness γ of every head."""
-    noise: float = Field(0.0, ge=0)
+    noise: float = Field(default=0.0, ge=0)
     """The standard deviation of noise on the head parameters."""

@@ -111,7 +111,7 @@ def open_cell(
     if "memory" in wanted and "locations" not in settings.flat():
         raise ProbeError(f"{settings.model} has no memory to trace")
     traces = TraceOptions(
-        episodes=traces.episodes if episodes is None else episodes, extras=("memory",) * ("memory" in wanted)
+        episodes=traces.episodes if episodes is None else episodes, extras=("memory",) if "memory" in wanted else ()
     )
     if not traces.episodes and traces.extras and extras:
         raise ProbeError("memory cannot be traced with 0 episodes")

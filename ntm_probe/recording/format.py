@@ -4,7 +4,7 @@ import hashlib
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Final, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
@@ -13,7 +13,7 @@ from ntm_probe.errors import ProbeError
 FORMAT_VERSION = 1
 MANIFEST, SEED_MANIFEST = "recording.json", "seed.json"
 WEIGHTS, TRAINING, TRACES, CHECKPOINTS = "weights.safetensors", "training.zarr", "traces.zarr", "checkpoints"
-ZARR_FORMAT = 3  # Also when reading: format 2 may name a codec that unpickles.
+ZARR_FORMAT: Final = 3  # Also when reading: format 2 may name a codec that unpickles.
 
 Files = dict[str, bytes]  # By path within a seed's folder, with forward slashes.
 
@@ -30,7 +30,7 @@ class _Versioned(_Json):
 
 
 class TraceOptions(_Json):
-    episodes: int = Field(64, ge=0)
+    episodes: int = Field(default=64, ge=0)
     extras: tuple[Literal["memory"], ...] = ()  # What `--with` added.
 
 

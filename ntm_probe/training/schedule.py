@@ -15,37 +15,37 @@ class TrainingSettings(Group):
 
     optimiser: Literal["adam", "rmsprop"] = "adam"
     """Adam with the gradient's norm clipped, or the paper's RMSProp with each component clipped."""
-    learning_rate: float = Field(3e-3, gt=0)
+    learning_rate: float = Field(default=3e-3, gt=0)
     """The highest learning rate."""
-    batch: int = Field(4, ge=1, le=1000)
+    batch: int = Field(default=4, ge=1, le=1000)
     """Episodes in each update. They share their sizes."""
-    clip: float = Field(10.0, gt=0)
+    clip: float = Field(default=10.0, gt=0)
     """The limit on the gradient of an episode's mean cost in bits."""
-    square_decay: float = Field(0.999, ge=0, lt=1)
+    square_decay: float = Field(default=0.999, ge=0, lt=1)
     """How slowly Adam's mean of squared gradients forgets (β₂)."""
-    weight_decay: float = Field(0.0, ge=0)
+    weight_decay: float = Field(default=0.0, ge=0)
     """Adam's decoupled weight decay."""
-    max_sequences: int = Field(20_000, ge=0, le=100_000_000)
+    max_sequences: int = Field(default=20_000, ge=0, le=100_000_000)
     """The budget of training episodes for a seed, over all its attempts. 0 records an untrained model."""
-    hold: float = Field(0.5, ge=0, le=1)
+    hold: float = Field(default=0.5, ge=0, le=1)
     """The share of the budget for which the rate is held. It then falls linearly to 0."""
-    curriculum: int = Field(0, ge=0)
+    curriculum: int = Field(default=0, ge=0)
     """The sequences over which the largest size grows to that of the training range. 0 starts at the full range."""
     curriculum_size: str = "all"
     """The task size that the curriculum grows, or all."""
-    validate_every: int = Field(1000, ge=1, le=1000)
+    validate_every: int = Field(default=1000, ge=1, le=1000)
     """Sequences between validations, rounded down to whole batches."""
-    validation_episodes: int = Field(128, ge=1, le=4096)
+    validation_episodes: int = Field(default=128, ge=1, le=4096)
     """Fixed episodes, over the full training range, on which the checkpoint is chosen."""
     stop_early: bool = True
     """Stop once the seed has converged."""
-    converged_below: float = Field(0.01, ge=0)
+    converged_below: float = Field(default=0.01, ge=0)
     """A seed has converged when its validation score stays below this many bits."""
-    patience: int = Field(3, ge=1)
+    patience: int = Field(default=3, ge=1)
     """The validations in a row for which it must stay there."""
-    restart_after: int = Field(0, ge=0)
+    restart_after: int = Field(default=0, ge=0)
     """Sequences after which a stuck attempt starts again from new weights. 0 never restarts."""
-    restart_above: float = Field(1.0, ge=0)
+    restart_above: float = Field(default=1.0, ge=0)
     """An attempt is stuck if its validation score has never been below this many bits."""
 
     @model_validator(mode="after")

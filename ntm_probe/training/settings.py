@@ -51,7 +51,7 @@ class Settings:
 
     def groups(self) -> dict[str, Group]:
         """The group that each applicable key belongs to."""
-        groups = {
+        groups: dict[str, Group] = {
             key: group for group in (self.architecture, self.training) if group for key in type(group).model_fields
         }
         if isinstance(self.architecture, NetworkSettings) and not self.architecture.read_heads:
@@ -68,9 +68,8 @@ class Settings:
 
     @property
     def parameters(self) -> int:
-        task = get_task(self.task)
-        is_network = isinstance(self.architecture, NetworkSettings)
-        return self.architecture.parameter_count(task.inputs, task.outputs) if is_network else 0
+        task, network = get_task(self.task), self.architecture
+        return network.parameter_count(task.inputs, task.outputs) if isinstance(network, NetworkSettings) else 0
 
     @classmethod
     def from_flat(cls, values: Mapping[str, Any]) -> Settings:
@@ -150,10 +149,10 @@ def _mechanisms(given: Any, has_memory: bool, recurrent: bool) -> tuple[str, ...
 def _matching_units(settings: Settings) -> int:
     """The width at which an LSTM has most nearly as many parameters as the task's `ntm-lstm`."""
     task, network = get_task(settings.task), settings.architecture
+    assert isinstance(network, NetworkSettings)
     wanted = resolve(task.name, {"recipe": settings.recipe}).parameters
 
     def miss(units: int) -> int:
         return abs(network.model_copy(update={"units": units}).parameter_count(task.inputs, task.outputs) - wanted)
 
-    assert isinstance(network, NetworkSettings)
     return min(range(1, 513), key=miss)
