@@ -117,6 +117,17 @@ def python(code, folder):
     return subprocess.run([sys.executable, "script.py"], cwd=folder, check=True, capture_output=True, text=True)
 
 
+def test_help_imports_no_large_library(tmp_path):
+    code = """
+import atexit, sys
+from ntm_probe.cli.main import main
+atexit.register(lambda: print(*sys.modules, file=sys.stderr))
+main(["--help"])
+"""
+    imported = set(python(code, tmp_path).stderr.split())
+    assert "typer" in imported and not imported & {"numpy", "pydantic", "rich", "torch"}
+
+
 def test_a_script_needs_no_main_guard(tmp_path):
     run = python(
         "import ntm_probe; print(ntm_probe.record('copy', set={'max_sequences': 8}, quiet=True).seeds)", tmp_path
@@ -138,3 +149,13 @@ print(len(passes.run.stats.cache_hits), float(trace["read_sharpness"].min()) // 
     callee = tmp_path / "ntm_probe" / "engines" / "fused" / "controller.py"
     callee.write_text(callee.read_text().replace("1 + softplus(", "11 + softplus("))
     assert python(code, tmp_path).stdout == "0 1.0\n"
+
+
+def test_a_read_only_install_caches_in_the_users_folder(tmp_path, monkeypatch):
+    shutil.copytree(Path(ntm_probe.__file__).parent, tmp_path / "ntm_probe", ignore=shutil.ignore_patterns("__py*"))
+    (tmp_path / "ntm_probe" / "engines" / "fused" / "__pycache__").touch()  # Unlike permissions, this stops root too.
+    monkeypatch.delenv("NUMBA_CACHE_DIR", raising=False)
+    for variable in "HOME", "XDG_CACHE_HOME":
+        monkeypatch.setenv(variable, str(tmp_path / "home"))
+    code = "from ntm_probe.engines.fused import passes; print(passes.learn.stats.cache_path)"
+    assert Path(python(code, tmp_path).stdout.strip()).is_relative_to(tmp_path / "home")
