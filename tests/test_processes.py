@@ -135,20 +135,25 @@ def test_a_script_needs_no_main_guard(tmp_path):
     assert (run.stdout, run.stderr) == ("[0]\n", "")
 
 
-def test_compiled_code_is_cached_and_never_stale(tmp_path):
+def test_cached_code_is_never_stale_and_trains_as_newly_compiled_code_does(tmp_path):
     shutil.copytree(Path(ntm_probe.__file__).parent, tmp_path / "ntm_probe")
     code = """
 import ntm_probe
 from ntm_probe.engines.fused import passes
+from ntm_probe.training.loop import train
 from ntm_probe.training.settings import resolve
-trace = ntm_probe.run(resolve("copy").build(0), ntm_probe.get_task("copy").sample(1))
-print(len(passes.run.stats.cache_hits), float(trace["read_sharpness"].min()) // 10)
+from ntm_probe.training.state import SeedState
+settings = resolve("copy", {"units": 8, "max_sequences": 200, "initial_memory": "learned"})
+(state,) = train(settings, [SeedState(0)])
+trace = ntm_probe.run(settings.build(0), ntm_probe.get_task("copy").sample(1))
+hits = len(passes.run.stats.cache_hits) + len(passes.learn.stats.cache_hits)
+print(hits, float(trace["read_sharpness"].min()) > 10, state.arrays["parameters"].tobytes().hex())
 """
-    python(code, tmp_path)
-    assert python(code, tmp_path).stdout == "1 0.0\n"
+    assert python(code, tmp_path).stdout.split()[1] == "False"
     callee = tmp_path / "ntm_probe" / "engines" / "fused" / "controller.py"
     callee.write_text(callee.read_text().replace("1 + softplus(", "11 + softplus("))
-    assert python(code, tmp_path).stdout == "0 1.0\n"
+    compiled, cached = (python(code, tmp_path).stdout.split() for _ in range(2))
+    assert (compiled[:2], cached[:2]) == (["0", "True"], ["2", "True"]) and compiled[2] == cached[2]
 
 
 def test_a_read_only_install_caches_in_the_users_folder(tmp_path, monkeypatch):

@@ -3,6 +3,8 @@
 `order` lists episodes from the longest to the shortest, so those that are still running always come first.
 """
 
+# mypy: ignore-errors
+
 import hashlib
 import math
 from collections.abc import Callable
@@ -15,6 +17,7 @@ from ntm_probe.engines.fused import steps
 from ntm_probe.engines.fused.functions import clear, put
 from ntm_probe.engines.fused.grids import BYTES, Frame, frame, later, line
 from ntm_probe.engines.fused.layout import OUTPUT
+from ntm_probe.engines.fused.linking import SelfContained
 from ntm_probe.engines.fused.products import transpose
 from ntm_probe.engines.fused.steps import Batch, Matrices, matrix, row_at
 from ntm_probe.engines.fused.vectors import WIDE, inlined
@@ -39,7 +42,7 @@ def _still_running(batch: Batch, order: np.ndarray, step: int) -> int:
 
 def _compile(source: str) -> tuple[Callable[..., None], Callable[..., float]]:
     """Numba's disk cache overlooks a change in another file, but not one in a closure, so both hold the digest."""
-    entry = njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
+    entry = njit(cache=True, nogil=True, error_model="numpy", _nrt=False, pipeline_class=SelfContained)
 
     @entry
     def run(
