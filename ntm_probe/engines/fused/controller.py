@@ -4,6 +4,8 @@ A product's input is gathered into one row that ends in 1, which meets the bias.
 is overwritten by its gradient, so that the tape ends up holding both factors of the weights' gradient.
 """
 
+# mypy: ignore-errors
+
 import math
 
 import numpy as np

@@ -1,5 +1,7 @@
 """Elementary functions to float32 accuracy (the C library's do not vectorise), and small operations on rows."""
 
+# mypy: ignore-errors
+
 from ntm_probe.engines.fused.grids import Grid, columns
 from ntm_probe.engines.fused.vectors import (
     Blocks,

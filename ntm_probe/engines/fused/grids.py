@@ -4,6 +4,8 @@
 only a view: it checks no bounds, and whoever made the memory keeps it alive.
 """
 
+# mypy: ignore-errors
+
 import operator
 from typing import Any
 

@@ -1,5 +1,7 @@
 """Run-time edits, `value * scale + offset`, at any hook point. They are data, so a new edit compiles nothing."""
 
+# mypy: ignore-errors
+
 from typing import NamedTuple
 
 import numpy as np

@@ -58,8 +58,8 @@ def learn(
     transposes = Matrices(aligned_zeros(int(transposed_table[:, 1] @ transposed_table[:, 3])), transposed_table)
     weights, d_weights = Matrices(parameters, table), Matrices(gradient, table)
     initial, values, d_values = model.initial_state(size), named_views(model, parameters), named_views(model, gradient)
-    for name, value in initial.items():
-        layout.view(name, tape[:size])[...] = value.detach().numpy()
+    for name, tensor in initial.items():
+        layout.view(name, tape[:size])[...] = tensor.detach().numpy()
     learned = [
         (layout.view(name, tape[:size]), values[key], layout.view(name, d_frames), d_values[key])
         for name, key in INITIAL_STATE.items()

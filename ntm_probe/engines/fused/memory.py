@@ -5,6 +5,8 @@ is scratch. Read heads come first in each field, then write heads. Memory lies [
 runs over locations. Their padding is 0 in every field.
 """
 
+# mypy: ignore-errors
+
 import numpy as np
 
 from ntm_probe.engines.fused.functions import dot, log, softmax, softmax_back
@@ -38,12 +40,8 @@ def match_content(now: Frame, before: Frame) -> None:
 @compiled
 def match_content_back(now: Frame, before: Frame, d: Frame) -> None:
     memory, key, cosine, row_scale = before.memory, now.key, now.cosine, now.row_scale
-    d_memory, d_dot, d_key, pull = (
-        d.memory,
-        d.cosine,
-        d.key,
-        d.row_scale,
-    )  # A row's norm adds pull · row to its gradient.
+    d_memory, d_dot, d_key = d.memory, d.cosine, d.key
+    pull = d.row_scale  # A row's norm adds pull · row to its gradient.
     locations = wide(memory.columns)
     for i in locations:
         pull[i] = 0

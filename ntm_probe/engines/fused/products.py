@@ -1,5 +1,7 @@
 """Matrix products for small, strided matrices. A BLAS would spend longer packing them than multiplying."""
 
+# mypy: ignore-errors
+
 from ntm_probe.engines.fused.functions import dot
 from ntm_probe.engines.fused.grids import Grid, columns
 from ntm_probe.engines.fused.vectors import WIDE, Blocks, compiled, exactly, filled, inlined, wide

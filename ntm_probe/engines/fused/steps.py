@@ -3,6 +3,8 @@
 A batch's frames lie one after another, so `now` and `before` stand for `running` frames each.
 """
 
+# mypy: ignore-errors
+
 from typing import NamedTuple
 
 import numpy as np

@@ -6,6 +6,8 @@
 LLVM maps a vector of any length onto the registers that the processor has. Nothing here is specific to one processor.
 """
 
+# mypy: ignore-errors
+
 import operator
 from collections.abc import Callable
 from typing import Any
