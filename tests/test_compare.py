@@ -55,8 +55,17 @@ def test_planted_differences_are_found_and_corrected_together():
         assert table.loc[measure, "low"] <= truth <= table.loc[measure, "high"]
     assert table.loc["cost", "high"] < 0, "the episodes' noise is shared, so pairing removes it"
     raw = stats.mannwhitneyu(*(one.scores["cost"]["cost"].mean(1) for one in contest.entrants), method="exact").pvalue
-    assert table.loc["cost", "p"] == pytest.approx(4 * raw)
+    assert table.loc["cost", "p"] == pytest.approx(5 * raw)
     assert table.loc["solved", "p"] == 1
+
+
+def test_wrong_bits_stand_beside_the_cost_beyond_training():
+    slips, guesses = {"name": "slips", "cost": 2000, "wrong": 0.1}, {"name": "guesses", "cost": 960, "wrong": 0.5}
+    table = ntm_probe.compare(planted("copy", slips, guesses))
+    cost, wrong = (table.set_index("measure").loc[f"{score} at length=400"] for score in ("cost", "wrong_share"))
+    assert cost["low"] > 0 and wrong["effect"] == pytest.approx(-0.4, rel=0.1) and wrong["p"] < 0.05
+    assert ntm_probe.plot_comparison(table).axes[4].get_title("left") == "wrong bits\nat length=400"
+    assert not ntm_probe.compare(planted("ngrams", slips, guesses))["measure"].str.contains("wrong").any()
 
 
 def test_seeds_that_never_solve_are_censored_and_not_dropped():

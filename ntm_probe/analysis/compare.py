@@ -71,7 +71,7 @@ def _facts(entrant: Entrant, contest: Contest) -> Row:
 def _notes(effects: pd.DataFrame) -> list[str]:
     pairs = effects[effects["term"] == "pair"]
     tests = int(pairs["effect"].notna().sum())
-    notes = ["effect is a − b (a share of seeds, or bits per sequence), but for solved_at it is a ÷ b."]
+    notes = ["effect is a − b (bits per sequence, or a share of seeds or of bits), but for solved_at it is a ÷ b."]
     if len(pairs) < len(effects):
         notes.append(
             "In a grid, a setting's effect is between cells that differ in nothing else, an interaction is how that "
@@ -100,8 +100,7 @@ def _remarks(row: Row, tests: int) -> list[str]:
     if too_few := statistics.too_few_seeds(*counts, tests=tests):
         return [own, f"Too few seeds to decide: no effect of any size could be detected. {too_few}"]
     if np.isfinite(row["detectable"]) and row["detectable"] > 0:
-        return [
-            own,
-            f"Undecided. These seeds would detect a difference of {row['detectable']:.3g} bits 80% of the time.",
-        ]
+        unit = "of the bits" if row["measure"].startswith("wrong_share") else "bits"
+        size = f"{float(format(row['detectable'], '.2g')):,.10g} {unit}"
+        return [own, f"Undecided. These seeds would detect a difference of {size} 80% of the time."]
     return [own]

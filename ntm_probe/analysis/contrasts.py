@@ -52,12 +52,13 @@ def _measures(contest: Contest, a: Entrant, b: Entrant | None) -> list[Row]:
         if a.times is not None and b.times is not None:
             medians = median_time(a.times, a.solved), median_time(b.times, b.solved)
             rows.append(estimate_row("solved_at", time_ratio(a, b), *medians))
-    for trial in contest.trials:
-        groups = [one.scores[trial.measure][contest.task.score] for one in (a, b) if one]
+    sides = [contest.compared(one) for one in (a, b) if one]
+    for measure in sides[0]:
+        groups = [side[measure] for side in sides]
         # Scores on ngrams are already differences from Bayes, episode by episode.
         estimate = statistics.unpaired(*groups) if b else statistics.paired(groups[0])
         medians = median_seed(groups[0]), median_seed(groups[1]) if b else 0.0
-        rows.append(estimate_row(trial.measure, estimate, *medians) | {"groups": groups})
+        rows.append(estimate_row(measure, estimate, *medians) | {"groups": groups})
     return rows
 
 

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from ntm_probe.analysis.cohorts import Sources, gather_all, settings_that_differ
-from ntm_probe.analysis.scores import Sizes, capacity_notes, far_sizes, measure_bits, score_episodes, spell
+from ntm_probe.analysis.scores import Sizes, capacity_notes, far_sizes, has_answers, measure_bits, score_episodes, spell
 from ntm_probe.analysis.subjects import At, Cohort, Subject, is_scripted, map_subjects, size_combinations
 from ntm_probe.errors import ProbeError, choose
 from ntm_probe.tasks import Episodes, Task, ngrams
@@ -63,7 +63,7 @@ class Entrant:
     def table(self, contest: Contest) -> pd.DataFrame:
         """A row for each seed. `sequences` is when it solved, or else how long it trained."""
         training = {"solved": self.solved} | ({} if self.times is None else {"sequences": self.times})
-        means = {trial: scores[contest.task.score].mean(1) for trial, scores in self.scores.items()}
+        means = {measure: scores.mean(1) for measure, scores in contest.compared(self).items()}
         return pd.DataFrame({"recording": self.name, "seed": self.seeds, **training, **means})
 
     def differences(self, other: Entrant) -> dict[str, tuple[Any, Any]]:
@@ -86,6 +86,18 @@ class Contest:
     @property
     def has_bayes(self) -> bool:
         return _has_bayes(self.task)
+
+    def compared(self, entrant: Entrant) -> Arrays:
+        """The scores [seed, episode] that are tested, by their name in a table.
+
+        At given sizes the wrong bits stand beside the cost, by which a model that slips once loses to one that guesses.
+        """
+        scores = {}
+        for trial in self.trials:
+            scores[trial.measure] = entrant.scores[trial.measure][self.task.score]
+            if trial.sizes and has_answers(self.task):
+                scores[f"wrong_share at {spell(trial.sizes)}"] = entrant.scores[trial.measure]["wrong_share"]
+        return scores
 
 
 def measure_contest(

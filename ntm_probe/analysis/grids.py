@@ -76,7 +76,7 @@ def grid_rows(contest: Contest, grid: Grid) -> list[Row]:
     """For each measure, as one family of tests: each level against its baseline, then each two-way interaction."""
     seeds = seed_table(contest, grid)
     rows = []
-    for measure in ["solved_at"] * ("sequences" in seeds) + [trial.measure for trial in contest.trials]:
+    for measure in ["solved_at"] * ("sequences" in seeds) + list(contest.compared(grid.baseline)):
         scores = _capped_log_times(seeds) if measure == "solved_at" else seeds[measure]
         table = seeds.assign(score=scores)
         effects = statistics.grid_effects(table, grid.axes, "score", baseline=grid.cells[grid.baseline])

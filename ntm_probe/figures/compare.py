@@ -10,14 +10,19 @@ from matplotlib.ticker import NullLocator, PercentFormatter
 
 from ntm_probe.analysis.scores import spell
 from ntm_probe.errors import ProbeError
-from ntm_probe.figures.effects import DOT, FOUND, HOLLOW, NOT_FOUND, draw_effects, draw_seeds, scale_bits
+from ntm_probe.figures.effects import DOT, FOUND, HOLLOW, NOT_FOUND, draw_effects, draw_seeds, scale_bits, scale_shares
 from ntm_probe.figures.facets import key_to, title, wrap
 from ntm_probe.figures.style import FAINT, GREY, colours, new_figure, styled
 
 MOST_COLUMNS = 5
 ROW_HEIGHT = 0.4  # Inches.
 TERMS = ["setting", "interaction", "pair"]
-TITLES = {"solved": "seeds solved", "solved_at": "time to solve"}
+TITLES = {
+    "solved": "seeds solved",
+    "solved_at": "time to solve",
+    "excess_cost": "cost above Bayes",
+    "wrong_share": "wrong bits",
+}
 
 
 @styled()
@@ -73,15 +78,19 @@ def _draw_scores(panel: Axes, seeds: pd.DataFrame, names: list[str], measure: st
         elif own["solved"].notna().all():
             panel.barh(names.index(name), own["solved"].mean(), 0.55, color=palette[name], alpha=0.45)
             panel.text(0.03, names.index(name), f"{own['solved'].sum()} of {len(own)}", va="center", fontsize=8)
-    panel.set_title(wrap(TITLES.get(measure, measure).replace("excess_cost", "cost above Bayes"), 20), fontsize=9)
+    score, *sizes = measure.split(" at ")
+    panel.set_title("\nat ".join([TITLES.get(score, score), *(wrap(one, 18) for one in sizes)]), fontsize=9)
     if measure == "solved":
         panel.set(xlim=(0, 1.1), xticks=[0, 0.5, 1], xlabel="share of seeds")
         panel.xaxis.set_major_formatter(PercentFormatter(1))
     elif measure == "solved_at":
         _scale_ratios(panel, seeds[column].clip(lower=1))
         panel.set_xlabel("sequences")
+    elif score == "wrong_share":
+        scale_shares(panel, seeds[column], ticks=4)
+        panel.set_xlabel("share of bits")
     else:
-        scale_bits(panel, seeds[column], 10 ** math.floor(math.log10(max(seeds[column].min(), 1))), ticks=5)
+        scale_bits(panel, seeds[column], 10 ** math.floor(math.log10(max(seeds[column].min(), 1))), ticks=4)
         panel.set_xlabel("bits per sequence")
 
 
@@ -92,6 +101,9 @@ def _draw_contrasts(panel: Axes, effects: pd.DataFrame, contrasts: list[str], me
     elif measure == "solved_at":
         _scale_ratios(panel, np.append(values, [0.7, 1.4]))
         panel.set_xlabel("ratio of times")
+    elif measure.startswith("wrong_share"):
+        scale_shares(panel, values, ticks=4)
+        panel.set_xlabel("difference in share")
     else:
         scale_bits(panel, values, linear_below=math.inf, ticks=4)
         panel.set_xlabel("difference (bits)")
