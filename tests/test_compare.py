@@ -173,6 +173,19 @@ def test_claims_about_an_ntm_and_an_lstm(task, lstm, expected):
     assert list(found.values()) == [expected] * 3
 
 
+def test_two_perfect_models_do_not_differ_in_how_low_they_end():
+    contest = planted("copy", {"name": "lstm", "design": LSTM, "cost": 40}, {"name": "ntm"})
+    assert verdicts(contest)["ntm-ends-lower"] == "supported"
+    for entrant in contest.entrants:
+        entrant.scores["cost"]["cost"] *= 1e-5
+    assert verdicts(contest)["ntm-ends-lower"] == "inconclusive"
+
+
+def test_a_verdict_against_an_unfinished_model_says_so():
+    claims = ntm_probe.compare_claims(planted("copy", {"name": "lstm", "design": LSTM, "time": 1e9}, {"name": "ntm"}))
+    assert claims["reason"].str.endswith("lstm had not solved the task in 50,000 sequences, and might with more.").all()
+
+
 @pytest.mark.parametrize(("design", "expected"), [({}, "supported"), ({"read_heads": 4}, "inconclusive")])
 def test_a_claim_about_a_part_needs_the_other_parts_to_agree(design, expected):
     contest = planted("recall", {"name": "ff", "design": FEEDFORWARD | design, "time": 1000}, {"name": "lstm"})

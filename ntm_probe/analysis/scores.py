@@ -18,6 +18,7 @@ Sizes = Mapping[str, int]
 Measure = Callable[[Episodes, np.ndarray], Arrays]  # From episodes and logits to each episode's scores.
 
 FEW_WRONG = 0.01  # A share of wrong bits. Below it, a model is counted as doing the task.
+TINY_BITS = 0.01  # Per sequence. A smaller difference in cost shows only when each training was stopped.
 
 BATCH_EPISODES = 256
 BATCH_STEPS = 250_000  # Summed over a batch's episodes.

@@ -6,7 +6,7 @@ from typing import Any
 
 from ntm_probe import statistics
 from ntm_probe.analysis.entrants import Contest, Entrant
-from ntm_probe.analysis.scores import FEW_WRONG
+from ntm_probe.analysis.scores import FEW_WRONG, TINY_BITS, median_seed
 from ntm_probe.claims.comparisons.evidence import Evidence, design, further, lower, sooner, wrong_beyond
 from ntm_probe.models.mechanisms import removal_of
 from ntm_probe.tasks import TASKS
@@ -82,6 +82,14 @@ def _settle_heads(contest: Contest, a: Entrant, b: Entrant) -> Ruling | None:
     return ruling
 
 
+def _settle_tie(contest: Contest, a: Entrant, b: Entrant) -> Ruling | None:
+    """Ranks would tell 0.0001 bits from 0.001, although both are perfect."""
+    own, other = (median_seed(one.scores[contest.trials[0].measure]["cost"]) for one in (a, b))
+    if abs(own - other) >= TINY_BITS:
+        return None
+    return "inconclusive", f"The median seeds end at {own:.3g} and {other:.3g} bits, within {TINY_BITS} of each other."
+
+
 def _count_parameters(contest: Contest, a: Entrant, b: Entrant) -> Ruling:
     counts = " and ".join(f"{one.parameters:,} at {design(one)['locations']:,} locations" for one in (a, b))
     if a.parameters == b.parameters:
@@ -99,6 +107,7 @@ COMPARISONS = (
         ("copy", "recall", "sort"),
         _ntm_and_lstm,
         _final_cost,
+        settle=_settle_tie,
     ),
     Comparison(
         "ntm-generalises-further", "An NTM generalises further than an LSTM.", ALGORITHMIC, _ntm_and_lstm, further

@@ -79,4 +79,9 @@ def _caveat(a: Entrant, b: Entrant) -> str:
     recipe = [key for key in a.differences(b) if key not in architecture]
     budgets = f" Budgets: {a.budget:,} and {b.budget:,} sequences." if a.budget and b.budget else ""
     unequal = f" Their training differs in {len(recipe)} setting{'s' * (len(recipe) > 1)}." if recipe else ""
-    return f" Parameters: {a.parameters:,} and {b.parameters:,}.{budgets * (a.budget != b.budget)}{unequal}"
+    unfinished = "".join(
+        f" Most seeds of {one.name} had not solved the task in {one.budget:,} sequences, and might with more."
+        for one in (a, b)
+        if one.budget and one.solved is not None and one.solved.mean() < 0.5
+    )
+    return f" Parameters: {a.parameters:,} and {b.parameters:,}.{budgets * (a.budget != b.budget)}{unequal}{unfinished}"
