@@ -1,5 +1,7 @@
 """The code of the pages on interventions and on users' own models, run as it is printed."""
 
+import re
+
 import numpy as np
 import pytest
 import torch
