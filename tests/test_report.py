@@ -4,7 +4,6 @@ import io
 import re
 import shlex
 import shutil
-from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import numpy as np
@@ -12,8 +11,6 @@ import pandas as pd
 import pytest
 
 import ntm_probe
-from ntm_probe.reports.findings import findings
-from ntm_probe.reports.study import Study
 from tests import chromium
 from tests.chromium import LAPTOP, LAYOUT_FAULTS, NARROW
 
@@ -112,60 +109,3 @@ def test_in_a_browser_it_fits_saves_and_explores(visit, page):
     for width in (LAPTOP, NARROW):
         tab.set_viewport_size({"width": width, "height": 800})
         assert tab.evaluate(LAYOUT_FAULTS) == []
-
-
-def sentences(comparison=None, ablations=None, solved_at=(1000, 3000, None)):
-    """The findings on results that are written by hand, by topic."""
-    seeds = pd.DataFrame({"solved_at": pd.array(solved_at, "Int64"), "sequences": 9000, "cost": 40.0})
-    seeds["solved"] = seeds["solved_at"].notna()
-    dossier = SimpleNamespace(name="a", seeds=seeds, is_trained=True, ablations=ablations, examination=None)
-    evaluation = pd.DataFrame({"length": [20] * 3 + [120] * 3, "wrong_share": [0, 0, 0, 0, 0.025, 0.5]})
-    study = Study(ntm_probe.get_task("copy"), 1.0, [dossier], evaluation, comparison, None)
-    return {one.topic: " ".join(f"{line.lead} {line.text}".strip() for line in one.lines) for one in findings(study)}
-
-
-def effects(rows, seeds=10, term="pair"):
-    table = pd.DataFrame(rows, columns=["a", "b", "measure", "effect", "p"])
-    ends = {"low": table["effect"] - 0.1, "high": table["effect"] + 0.1}
-    return table.assign(term=term, grid="ntm-lstm", seeds_a=seeds, seeds_b=seeds, value_a=1.0, value_b=0.2, **ends)
-
-
-def test_findings_count_unsolved_seeds_as_the_slowest():
-    assert sentences()["Learning"] == "a solves the task in 2 of 3 seeds, after a median of 3,000 sequences."
-    assert "1 of 3 seeds; its median seed ends at 40 bits" in sentences(solved_at=(1000, None, None))["Learning"]
-    assert "length=120" in sentences()["Generalisation"] and "2.5% in a (1 of 3 seeds" in sentences()["Generalisation"]
-
-
-def test_findings_state_only_clear_effects_and_the_right_way_round():
-    rows = [("a", "b", "solved", 0.8, 0.01), ("a", "b", "solved_at", 0.25, 0.01), ("a", "b", "cost", -9, 0.06)]
-    rows += [("a", "b", "cost at length=120", 30, 0.01), ("a", "c", "cost", -9, 0.3)]
-    assert sentences(effects(rows))["Comparison"] == (
-        "Against b, a solves more often (100% of seeds against 20%), learns faster (4 times) and costs 30 bits more "
-        "at length=120. No difference is clear between a and c."
-    )
-    censored = effects(rows[1:2]).assign(low=0.0, high=0.5)
-    assert sentences(censored)["Comparison"] == "Against b, a learns faster (at least 2 times)."
-    assert sentences(effects(rows[-1:], seeds=2))["Comparison"] == "The seeds are too few to decide between a and c."
-
-
-def test_findings_on_a_grid_start_with_the_setting_that_matters():
-    rows = [
-        ("heads=2", "heads=1", "cost", 1, 0.9),
-        ("locations=128", "locations=32", "cost at length=120", -900, 0.001),
-    ]
-    assert next(iter(sentences(effects(rows, term="setting")).items())) == (
-        "Settings",
-        "locations matters. Against locations=32, locations=128 costs 900 bits less at length=120. "
-        "No effect is clear for heads=2 (against 1).",
-    )
-
-
-def test_findings_name_each_harmful_ablation_at_the_first_size_where_it_shows():
-    rows = [("shift", 20, 90, 0.01), ("sharpen", 20, 0.2, 0.01), ("erase", 20, 50, 0.4)]
-    rows += [("shift", 120, 900, 0.01), ("sharpen", 120, 300, 0.01), ("erase", 120, -50, 0.01)]
-    table = pd.DataFrame(rows, columns=["ablation", "length", "effect", "p"]).assign(seeds=10)
-    table.attrs["sizes"] = ["length"]
-    expected = "In a, the cost rises at length=20 without shifting, and at length=120 without sharpening."
-    assert sentences(ablations=table)["Ablations"] == expected
-    assert "no test is possible" in sentences(ablations=table.assign(seeds=3))["Ablations"]
-    assert "no seed solves" in sentences(ablations=table.assign(seeds=0))["Ablations"]

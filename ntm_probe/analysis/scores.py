@@ -97,12 +97,9 @@ def spell(values: Mapping[str, object]) -> str:
 
 def capacity_notes(cohorts: Sequence[Cohort], all_sizes: Sequence[Sizes]) -> list[str]:
     """A sentence for each cohort whose memory is too small for some of these episodes."""
-    notes = []
-    for cohort in cohorts:
-        locations = len(cohort.subjects[0].model.initial_memory)
-        for sizes in [sizes for sizes in all_sizes if 0 < locations < cohort.task.rows_needed(sizes)][:1]:
-            notes.append(
-                f"At {spell(sizes)} the paper's algorithm fills {cohort.task.rows_needed(sizes):,} locations, "
-                f"and {cohort.name} has {locations:,}."
-            )
-    return notes
+    return [
+        f"At {spell(sizes)} the paper's algorithm fills {cohort.task.rows_needed(sizes):,} locations, "
+        f"and {cohort.name} has {cohort.locations:,}."
+        for cohort in cohorts
+        for sizes in [sizes for sizes in all_sizes if 0 < cohort.locations < cohort.task.rows_needed(sizes)][:1]
+    ]

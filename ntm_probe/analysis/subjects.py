@@ -67,6 +67,11 @@ class Cohort:
         return [subject for subject in self.subjects if subject.is_evidence]
 
     @property
+    def locations(self) -> int:
+        """The size of the models' memory; 0 if they have none."""
+        return len(self.subjects[0].model.initial_memory)
+
+    @property
     def stages(self) -> dict[int | None, list[Subject]]:
         """The subjects to pool over seeds: by sequences, each seed's latest snapshot. Without any, all under None."""
         stages: dict[int | None, list[Subject]] = {}

@@ -1,28 +1,22 @@
-"""A report's first screen: its results in plain sentences.
+"""A report's first screen: its results in plain sentences."""
 
-A difference is stated only where its corrected p is below 0.05. Where it is not, the sentence says "not clear", and
-never that there is none.
-"""
-
-from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ntm_probe import statistics
-from ntm_probe.analysis.scores import is_beyond_training, spell
+from ntm_probe.analysis.scores import FEW_WRONG, TINY_BITS, has_answers, is_beyond_training, spell
 from ntm_probe.claims.claim import Claim
 from ntm_probe.claims.verdicts import meaning
 from ntm_probe.reports.blocks import Text
+from ntm_probe.reports.differences import between_models, between_settings
 from ntm_probe.reports.export import cell_text
-from ntm_probe.reports.study import Dossier, Study
+from ntm_probe.reports.study import Dossier, Study, time_to_solve
+from ntm_probe.reports.wording import MOST_LISTED, briefly, counted, listing, percent
 
-MOST_LISTED = 3  # Of more recordings, pairs or names than this, a sentence gives only some.
-NOTABLE_BITS = 1.0  # A removal that costs less than this in a sequence is not worth a mention.
-LONGEST_LISTING = 70  # In letters.
-MOST_PATTERNS = 2  # Of what models rely on.
-FEW_WRONG = 0.01  # The share of wrong bits below which a seed is counted as generalising.
+NOTABLE_BITS = 1.0  # Where cost is the only measure, a removal that costs less in a sequence is not worth a mention.
 MECHANISM_WORDS = {
     "shift": "shifting",
     "sharpen": "sharpening",
@@ -34,8 +28,6 @@ MECHANISM_WORDS = {
     "recurrence": "the controller's own state",
 }
 
-Row = Mapping[str, Any]
-
 
 class Finding(NamedTuple):
     topic: str
@@ -46,194 +38,120 @@ class Finding(NamedTuple):
 def findings(study: Study) -> list[Finding]:
     """What a grid shows comes first, since that is why it was recorded."""
     topics = [
-        ("Settings", "comparison", _settings(study)),
+        ("Settings", "comparison", between_settings(study)),
         ("Learning", "learning", _learning(study)),
         ("Generalisation", "generalisation", _generalisation(study)),
-        ("Comparison", "comparison", _comparison(study)),
+        ("Comparison", "comparison", between_models(study)),
         ("Ablations", "ablations", _ablations(study)),
         ("The paper's claims", "claims", _claims(study)),
     ]
     return [Finding(topic, study.anchor(place), lines) for topic, place, lines in topics if lines]
 
 
-def listing(items: Iterable[str], joint: str = "and") -> str:
-    """Items as a phrase.
-
-    >>> listing(["a", "b", "c"]), listing(["a"])
-    ('a, b and c', 'a')
-    """
-    *others, last = items
-    return f"{', '.join(others)} {joint} {last}" if others else last
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def _names(names: list[str], study: Study) -> str:
     total = len(study.dossiers)
     if len(names) == total > 2:
         return f"all {total} recordings"
-    return _briefly([*map(study.label, names)], f"{len(names)} of the {total} recordings")
-
-
-def _briefly(items: list[str], instead: str) -> str:
-    """The items as a phrase, unless that would be too long to take in."""
-    is_short = len(items) <= MOST_LISTED and len(listing(items)) <= LONGEST_LISTING
-    return listing(items) if is_short or len(items) == 1 else instead
+    return briefly([*map(study.label, names)], f"{len(names)} of the {total} recordings")
 
 
 def _learning(study: Study) -> list[Text]:
+    unit = "above Bayes" if study.task.score == "excess_cost" else "per sequence"
+
     def outcome(dossier: Dossier) -> str:
-        seeds = dossier.seeds
-        solved = (
-            f"{study.label(dossier.name)} solves the task in {seeds['solved'].sum()} of {counted(len(seeds), 'seed')}"
-        )
+        seeds, name = dossier.seeds, study.label(dossier.name)
+        solved = f"{name} solves the task in {seeds['solved'].sum()} of {counted(len(seeds), 'seed')}"
         if not dossier.is_trained:
             return f"{solved}, as a program that needs no training."
-        if np.isfinite(time := median_time(seeds)):
-            return f"{solved}, after a median of {time:,.0f} sequences."
-        cost, sequences = map(cell_text, seeds[[study.task.score, "sequences"]].median())
-        unit = "bits above Bayes" if study.task.score == "excess_cost" else "bits"
-        return f"{solved}; its median seed ends at {cost} {unit}, after {sequences} sequences."
+        time, (cost, sequences) = time_to_solve(seeds), seeds[[study.task.score, "sequences"]].median()
+        ending = f"; its median seed ends at {cell_text(cost)} bits"
+        if np.isinf(time):
+            return f"{solved}{ending} after {sequences:,.0f} sequences, and might do better with more."
+        return f"{solved}, after a median of {time:,.0f} sequences{ending * bool(cost >= TINY_BITS)}."
 
-    if len(study.dossiers) <= MOST_LISTED:
-        return [Text(outcome(dossier)) for dossier in study.dossiers]
-    ranked = sorted(
-        study.dossiers,
-        key=lambda one: (-one.seeds["solved"].mean(), median_time(one.seeds), one.seeds[study.task.score].median()),
-    )
-    solved = pd.concat([one.seeds["solved"] for one in ranked])
-    overall = f"Over {len(ranked)} recordings, {solved.sum()} of {len(solved)} seeds solve the task."
-    return [Text(f"{overall} At best, {outcome(ranked[0])} At worst, {outcome(ranked[-1])}")]
-
-
-def median_time(seeds: pd.DataFrame) -> float:
-    """The Kaplan-Meier median of a summary's seeds: infinite if too few solved the task."""
-    times = seeds["solved_at"].fillna(seeds["sequences"]).to_numpy(float)
-    return float(np.nan_to_num(statistics.median_time(times, seeds["solved"]).effect, nan=np.inf, posinf=np.inf))
+    seeds = pd.concat([one.seeds for one in study.dossiers])
+    lines = [outcome(dossier) for dossier in study.dossiers]
+    if len(lines) > MOST_LISTED:
+        best, *_, worst = sorted(
+            study.dossiers,
+            key=lambda one: (
+                -one.seeds["solved"].mean(),
+                time_to_solve(one.seeds),
+                one.seeds[study.task.score].median(),
+            ),
+        )
+        overall = f"Over {len(lines)} recordings, {seeds['solved'].sum()} of {len(seeds)} seeds solve the task."
+        lines = [f"{overall} At best, {outcome(best)}", f"At worst, {outcome(worst)}"]
+    terms = f"Solved means under {study.bar:g} bit{'s' * (study.bar != 1)} {unit}."
+    if restarted := int((seeds["attempts"] > 1).sum()):
+        terms += f" Training stalled and began again in {counted(restarted, 'seed')}; times include every attempt."
+    return [*map(Text, lines[:-1]), Text(lines[-1], aside=terms)]
 
 
 def _generalisation(study: Study) -> list[Text]:
-    table, ranges = study.evaluation, study.task.training_sizes
+    table, ranges, by_bits = study.evaluation, study.task.training_sizes, has_answers(study.task)
     table = table if "recording" in table else table.assign(recording=study.dossiers[0].name)
     sizes = max(table[list(ranges)].to_dict("records"), key=lambda one: np.prod(list(one.values())))
     rows = table[(table[list(sizes)] == list(sizes.values())).all(axis=1)]
-    has_answers = study.task.score == "cost"  # Otherwise the task is to predict, and some wrong bits are inevitable.
-    by_name = rows.groupby("recording", sort=False)["wrong_share" if has_answers else study.task.score]
+    by_name = rows.groupby("recording", sort=False)["wrong_share" if by_bits else study.task.score]
     medians, parts = by_name.median(), {}
     for name, seeds in by_name:
         parts[name] = f"{cell_text(medians[name])} bits in {study.label(name)}"
-        if has_answers:
+        if by_bits:
             good = f"{(seeds < FEW_WRONG).sum()} of {counted(len(seeds), 'seed')} under {FEW_WRONG:.0%}"
-            parts[name] = f"{medians[name]:.{1 if medians[name] < 0.1 else 0}%} in {study.label(name)} ({good})"
+            parts[name] = f"{percent(medians[name])} in {study.label(name)} ({good})"
     best, worst = medians.sort_values().index[[0, -1]]
     found = f"from {parts[best]} to {parts[worst]}" if len(parts) > MOST_LISTED else listing(parts.values())
     trained = spell({name: high for name, (_, high) in ranges.items()})
     where = f"At {spell(sizes)}" + f" (trained up to {trained})" * is_beyond_training(study.task, sizes)
-    what = "share of wrong bits" if has_answers else "cost above Bayes"
-    return [Text(f"{where}, the median seed's {what} is {found}.{' Guessing gives 50%.' * has_answers}")]
-
-
-def _effect(row: Row) -> str:
-    """How `a` differs from `b`."""
-    effect, measure = row["effect"], row["measure"]
-    if measure == "solved":
-        shares = f"{row['value_a']:.0%} of seeds against {row['value_b']:.0%}"
-        return f"solves {'more' if effect > 0 else 'less'} often ({shares})"
-    if measure == "solved_at":
-        ratio = max(effect, 1 / effect) if effect else np.inf
-        bound = "at least " if row["low"] == 0 or np.isinf(row["high"]) else ""  # Unsolved seeds hide the rest.
-        if bound:
-            ratio = 1 / row["high"] if effect < 1 else row["low"]
-        amount = f" ({bound}{cell_text(ratio)} times)" if 1 < ratio < np.inf else ""
-        return f"learns {'faster' if effect < 1 else 'more slowly'}{amount}"
-    _, _, sizes = measure.partition(" at ")
-    return f"costs {cell_text(abs(effect))} bits {'less' if effect < 0 else 'more'} at {sizes or 'the training sizes'}"
-
-
-def _clear(rows: pd.DataFrame) -> list[Row]:
-    return rows[(rows["p"] < statistics.ALPHA) & rows["effect"].notna()].to_dict("records")
-
-
-def _settings(study: Study) -> list[Text]:
-    table = study.comparison
-    if table is None or (table["term"] == "pair").all():
-        return []
-    lines, unclear = [], []
-    for (grid, a, b), rows in table[table["term"] == "setting"].groupby(["grid", "a", "b"], sort=False):
-        within = f" in {grid}" * (table["grid"].nunique() > 1)
-        if clear := _clear(rows):
-            lead = f"{str(a).partition('=')[0]} matters{within}."
-            lines.append(Text(f"Against {b}, {a} {listing(map(_effect, clear))}.", lead))
-        else:
-            unclear.append(f"{a} (against {str(b).partition('=')[2]}){within}")
-    rest = [f"No effect is clear for {listing(unclear, 'or')}."] if unclear else []
-    interactions = table[table["term"] == "interaction"]
-    if clear := _clear(interactions):
-        rest.append(
-            f"Settings interact: {listing(dict.fromkeys(row['a'].replace(' at ', ' with ') for row in clear))}."
-        )
-    elif len(interactions):
-        rest.append("No interaction between settings is clear.")
-    return lines + [Text(" ".join(rest))] * bool(rest)
-
-
-def _comparison(study: Study) -> list[Text]:
-    if study.comparison is None:
-        return []
-    pairs = study.comparison[study.comparison["term"] == "pair"]
-    sentences, unclear, tests = [], [], int(pairs["effect"].notna().sum())
-    for pair, rows in pairs.groupby(["a", "b"], sort=False):
-        a, b = map(study.label, pair)
-        if clear := _clear(rows):
-            sentences.append(f"Against {b}, {a} {listing(map(_effect, clear))}.")
-        else:
-            counts = rows[["seeds_a", "seeds_b"]].iloc[0].dropna().astype(int)
-            unclear.append((f"{a} and {b}", bool(statistics.too_few_seeds(*counts, tests=tests))))
-    if len(sentences) > MOST_LISTED:
-        sentences[MOST_LISTED:] = [
-            f"There are clear differences in {counted(len(sentences) - MOST_LISTED, 'more pair')}."
-        ]
-    for too_few, opening in [(False, "No difference is clear"), (True, "The seeds are too few to decide")]:
-        if names := [f"between {name}" for name, has_too_few in unclear if has_too_few == too_few]:
-            sentences.append(
-                f"{opening} {listing(names, 'or') if len(names) < MOST_LISTED else f'in {len(names)} pairs'}."
-            )
-    return [Text(" ".join(sentences))] * bool(sentences)
+    what, aside = ("share of wrong bits", "Guessing gives 50%.") if by_bits else ("cost above Bayes", "")
+    needed = study.task.rows_needed(sizes)
+    if cramped := [one.name for one in study.dossiers if 0 < one.cohort.locations < needed]:
+        aside += f" The paper's algorithm would fill {needed:,} locations, more than there are in "
+        aside += f"{_names(cramped, study)}."
+    return [Text(f"{where}, the median seed's {what} is {found}.", aside=aside.strip())]
 
 
 def _ablations(study: Study) -> list[Text]:
-    groups: dict[str, list[str]] = {}
-    for dossier in study.dossiers:
-        if dossier.ablations is not None:
-            groups.setdefault(_reliance(dossier.ablations), []).append(dossier.name)
-    commonest = sorted(groups, key=lambda what: -len(groups[what]))[:MOST_PATTERNS]
-    sentences = [f"In {_names(groups.pop(what), study)}, {what}." for what in commonest]
-    if others := sum(map(len, groups.values())):
-        sentences.append(f"The pattern differs in {counted(others, 'more recording')}.")
-    return [Text(" ".join(sentences))] * bool(sentences)
+    """What all the recordings rely on, and then what each relies on besides."""
+    tables = {one.name: one.ablations for one in study.dossiers if one.ablations is not None}
+    needs = {name: _reliance(table) for name, table in tables.items() if table["seeds"].any()}
+    shared = [part for part in next(iter(needs.values()), []) if all(part in own for own in needs.values())]
+    groups = {tuple(shared): list(needs)} if shared else {}
+    for name, own in needs.items():
+        if (extra := tuple(part for part in own if part not in shared)) or not shared:
+            groups.setdefault(extra, []).append(name)
+
+    def sentence(parts: tuple[str, ...], names: list[str]) -> str:
+        if not parts:
+            return f"In {_names(names, study)}, no single removal clearly does harm."
+        also = "also " * (bool(shared) and list(parts) != shared)
+        return f"In {_names(names, study)}, it {also}does harm to remove {listing(parts, 'or')}."
+
+    lines = [sentence(*group) for group in list(groups.items())[:MOST_LISTED]]
+    if others := sum(map(len, list(groups.values())[MOST_LISTED:])):
+        lines.append(f"The pattern differs in {counted(others, 'more recording')}.")
+    if unsolved := [name for name in tables if name not in needs]:
+        lines.append(f"In {_names(unsolved, study)}, no seed solves the task, so ablations say nothing.")
+    if untested := [name for name in needs if _has_too_few_seeds(tables[name])]:
+        lines.append(f"In {_names(untested, study)} the solved seeds are too few for a test: this is the median seed.")
+    return [*map(Text, lines)]
 
 
-def _reliance(table: pd.DataFrame) -> str:
-    """Each mechanism whose removal does harm, at the first size at which it does."""
-    seeds, keys = int(table["seeds"].max()), table.attrs["sizes"]
-    if not seeds:
-        return "no seed solves the task, so ablations say nothing"
-    too_few = bool(statistics.too_few_seeds(seeds, tests=table["ablation"].nunique()))
-    harmful = table[(table["effect"] > NOTABLE_BITS) & (too_few | (table["p"] < statistics.ALPHA))]
-    parts = [
-        f"at {spell(dict(zip(keys, sizes, strict=True)))} without {listing(map(_in_words, rows['ablation']), 'or')}"
-        for sizes, rows in harmful.drop_duplicates("ablation").groupby(keys, sort=False)
+def _has_too_few_seeds(ablations: pd.DataFrame) -> bool:
+    return bool(statistics.too_few_seeds(int(ablations["seeds"].max()), tests=ablations["ablation"].nunique()))
+
+
+def _reliance(table: pd.DataFrame) -> list[str]:
+    """Each mechanism whose removal does harm, with the size at which it first does, unless that is the first size."""
+    prefix, notable = ("wrong_", FEW_WRONG) if "wrong_effect" in table else ("", NOTABLE_BITS)
+    is_clear = _has_too_few_seeds(table) | (table[f"{prefix}p"] < statistics.ALPHA)
+    table = table.assign(size=[spell(sizes) for sizes in table[table.attrs["sizes"]].to_dict("records")])
+    harmful = table[is_clear & (table[f"{prefix}effect"] > notable)].drop_duplicates("ablation")
+    return [
+        MECHANISM_WORDS.get(name, name) + f" (at {size})" * (size != table["size"].iloc[0])
+        for name, size in zip(harmful["ablation"], harmful["size"], strict=True)
     ]
-    if too_few:
-        found = f"does worse {', and '.join(parts)}" if parts else "can do without any one mechanism"
-        return f"the median seed {found} (but with {counted(seeds, 'solved seed')}, no test is possible)"
-    return f"the cost rises {', and '.join(parts)}" if parts else "no single removal clearly does harm"
-
-
-def _in_words(mechanism: str) -> str:
-    return MECHANISM_WORDS.get(mechanism, mechanism)
 
 
 def _claims(study: Study) -> list[Text]:
@@ -248,7 +166,8 @@ def _claims(study: Study) -> list[Text]:
         for statement, rows in study.comparison_claims.groupby("statement", sort=False):
             against = rows["a"].map(study.label) + " against " + rows["b"].map(study.label)
             pairs = {
-                verdict: _briefly(list(own), f"{len(own)} pairs") for verdict, own in against.groupby(rows["verdict"])
+                verdict: briefly(list(own), f"{len(own)} pairs of recordings")
+                for verdict, own in against.groupby(rows["verdict"])
             }
             lines.append(_claim(statement, pairs))
     return lines
@@ -257,8 +176,13 @@ def _claims(study: Study) -> list[Text]:
 def _tally(claim: Claim, rows: pd.DataFrame, study: Study) -> str:
     """The recordings with one verdict, how many of their seeds agree, and what a refuted claim gives way to."""
     shares = [f"{row['seeds_supporting']} of {row['seeds']}" for row in rows.to_dict("records")]
-    in_all = f"{rows['seeds_supporting'].sum()} of all their {rows['seeds'].sum()}"
-    tally = f"holds in {_briefly(shares, in_all)} seeds" if rows["seeds"].any() else "no solved seed"
+    tally = f"holds in {briefly(shares, f'{rows.seeds_supporting.sum()} of their {rows.seeds.sum()}')} seeds"
+    if not rows["seeds"].any():
+        tally = "no solved seed"
+    elif len(shares) > 1 == len(set(shares)):
+        tally = f"holds in {shares[0]} seeds each"
+    if 0 < rows["seeds"].max() < statistics.seeds_needed():
+        tally += f", but a verdict takes {statistics.seeds_needed()}{' in one recording' * (len(rows) > 1)}"
     if (rows["verdict"] == "refuted").all() and rows["mechanism"].nunique() == 1:
         tally += f"; {meaning(claim, rows['mechanism'].iloc[0])}"
     return f"{_names(list(rows['recording']), study)} ({tally})"

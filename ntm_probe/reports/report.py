@@ -13,11 +13,12 @@ from ntm_probe.analysis.subjects import At, Cohort, size_combinations
 from ntm_probe.errors import ProbeError, choose
 from ntm_probe.figures.style import check_figure_path
 from ntm_probe.recording.store import Recording, Source, load_all
-from ntm_probe.reports.findings import counted, findings, listing
+from ntm_probe.reports.findings import findings
 from ntm_probe.reports.methods import methods_section
 from ntm_probe.reports.page import Page, render
 from ntm_probe.reports.sections import task_section
 from ntm_probe.reports.study import conduct
+from ntm_probe.reports.wording import counted, listing
 from ntm_probe.tasks import Task
 
 

@@ -20,8 +20,7 @@ from ntm_probe.figures.formation import plot_formation
 from ntm_probe.figures.style import sharing_colours
 from ntm_probe.reports.blocks import Block, Embedded, Fold, Notes, Picture, Section, Table, Text
 from ntm_probe.reports.explorer import explore
-from ntm_probe.reports.findings import median_time
-from ntm_probe.reports.study import SNAPSHOT_EPISODES, Dossier, Study
+from ntm_probe.reports.study import SNAPSHOT_EPISODES, Dossier, Study, time_to_solve
 
 MOST_OPEN = 3  # With more recordings than this, all but the first are folded away.
 
@@ -71,7 +70,7 @@ def _learning(study: Study) -> list[Block]:
         blocks.append(Picture(_file_name(study, "learning"), plot_curves(curves), caption))
     rows = [
         {"recording": one.name, "parameters": one.recording.parameters, "seeds": len(one.seeds)}
-        | {"solved": one.seeds["solved"].sum(), "solved_at": median_time(one.seeds) if one.is_trained else None}
+        | {"solved": one.seeds["solved"].sum(), "solved_at": time_to_solve(one.seeds) if one.is_trained else None}
         | one.seeds[[score, "wrong_bits", "sequences"]].median().to_dict()
         for one in study.dossiers
     ]

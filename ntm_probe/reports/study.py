@@ -7,6 +7,7 @@ import pandas as pd
 
 from ntm_probe.analysis.ablate import ablate
 from ntm_probe.analysis.compare import compare
+from ntm_probe.analysis.contrasts import median_time
 from ntm_probe.analysis.entrants import measure_contest
 from ntm_probe.analysis.evaluate import evaluate
 from ntm_probe.analysis.scores import spell
@@ -66,6 +67,11 @@ class Study:
     def anchor(self, topic: str) -> str:
         """The name of a place in the page, and of a file that is saved from there."""
         return f"{self.task.name}-{topic}"
+
+
+def time_to_solve(seeds: pd.DataFrame) -> float:
+    """The Kaplan-Meier median of a summary's seeds: infinite if too few solved the task."""
+    return median_time(seeds["solved_at"].fillna(seeds["sequences"]).to_numpy(float), seeds["solved"].to_numpy())
 
 
 def conduct(

@@ -1,0 +1,106 @@
+"""A comparison in plain sentences, for a report's first screen.
+
+A difference is stated only where its corrected p is below 0.05. Where it is not, the sentence says "not clear", and
+never that there is none.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ntm_probe import statistics
+from ntm_probe.analysis.scores import TINY_BITS
+from ntm_probe.reports.blocks import Text
+from ntm_probe.reports.export import cell_text
+from ntm_probe.reports.study import Study
+from ntm_probe.reports.wording import MOST_LISTED, briefly, counted, listing, percent
+
+TINY = {"cost": TINY_BITS, "excess_cost": TINY_BITS, "wrong_share": 0.001}  # A smaller effect is not spelt out.
+
+Row = Mapping[str, Any]
+
+
+def between_settings(study: Study) -> list[Text]:
+    """A line for each setting of a grid that matters, then one for all the rest."""
+    table = study.comparison
+    if table is None or (table["term"] == "pair").all():
+        return []
+    lines, others = [], dict[str, list[str]]()
+    for (grid, a, b), rows in table[table["term"] == "setting"].groupby(["grid", "a", "b"], sort=False):
+        within = f" in {grid}" * (table["grid"].nunique() > 1)
+        if effects := _effects(rows):
+            lines.append(Text(f"Against {b}, {a} {listing(effects)}.", f"{str(a).partition('=')[0]} matters{within}."))
+        else:
+            opening = "Only tiny effects are clear" if _clear(rows) else "No effect is clear"
+            others.setdefault(opening, []).append(f"{a} (against {str(b).partition('=')[2]}){within}")
+    rest = [f"{opening} for {listing(names, 'or')}." for opening, names in others.items()]
+    interactions = table[table["term"] == "interaction"]
+    clear = _clear(interactions)
+    if pairs := dict.fromkeys(row["a"].replace(" at ", " with ") for row in clear if not _is_tiny(row)):
+        rest.append(f"Settings interact: {listing(pairs)}.")
+    elif len(interactions):
+        rest.append("Only tiny interactions are clear." if clear else "No interaction between settings is clear.")
+    return lines + [Text(" ".join(rest))] * bool(rest)
+
+
+def between_models(study: Study) -> list[Text]:
+    """A line for each pair of models that differ, then one for all the rest."""
+    if study.comparison is None:
+        return []
+    pairs = study.comparison[study.comparison["term"] == "pair"]
+    lines, others, tests = [], dict[str, list[str]](), int(pairs["effect"].notna().sum())
+    for pair, rows in pairs.groupby(["a", "b"], sort=False):
+        a, b = map(study.label, pair)
+        if effects := _effects(rows):
+            lines.append(Text(f"Against {b}, {a} {listing(effects)}."))
+            continue
+        opening = "No difference is clear"
+        if _clear(rows):
+            opening = "Only tiny differences are clear"
+        elif statistics.too_few_seeds(*rows[["seeds_a", "seeds_b"]].iloc[0].dropna().astype(int), tests=tests):
+            opening = "The seeds are too few to decide"
+        others.setdefault(opening, []).append(f"between {a} and {b}")
+    rest = [f"There are clear differences in {counted(len(lines) - MOST_LISTED, 'more pair')}."]
+    rest *= len(lines) > MOST_LISTED
+    rest += [f"{opening} {briefly(names, f'in {len(names)} pairs', 'or')}." for opening, names in others.items()]
+    return lines[:MOST_LISTED] + [Text(" ".join(rest))] * bool(rest)
+
+
+def _clear(rows: pd.DataFrame) -> list[Row]:
+    return rows[(rows["p"] < statistics.ALPHA) & rows["effect"].notna()].to_dict("records")
+
+
+def _is_tiny(row: Row) -> bool:
+    return abs(row["effect"]) < TINY.get(row["measure"].partition(" at ")[0], 0)
+
+
+def _effects(rows: pd.DataFrame) -> list[str]:
+    """How `a` differs from `b`. Wrong bits speak in place of the cost at their size, which punishes confidence."""
+    notable, phrases = {row["measure"]: row for row in _clear(rows) if not _is_tiny(row)}, []
+    for measure, row in notable.items():
+        wrong = measure.replace("cost at", "wrong_share at")
+        if wrong == measure or wrong not in rows["measure"].array:
+            phrases.append(_effect(row))
+        elif wrong not in notable:
+            phrases.append(f"{_effect(row)} (with no clear gap in wrong bits)")
+    return phrases
+
+
+def _effect(row: Row) -> str:
+    effect, (score, _, sizes) = row["effect"], row["measure"].partition(" at ")
+    if score == "solved":
+        shares = f"{percent(row['value_a'])} of seeds against {percent(row['value_b'])}"
+        return f"solves {'more' if effect > 0 else 'less'} often ({shares})"
+    if score == "wrong_share":
+        shares = f"{percent(row['value_a'])} against {percent(row['value_b'])}"
+        return f"gets {'more' if effect > 0 else 'fewer'} bits wrong at {sizes} ({shares})"
+    if score == "solved_at":
+        ratio = max(effect, 1 / effect) if effect else np.inf
+        bound = "at least " if row["low"] == 0 or np.isinf(row["high"]) else ""  # Unsolved seeds hide the rest.
+        if bound:
+            ratio = 1 / row["high"] if effect < 1 else row["low"]
+        amount = f" ({bound}{cell_text(ratio)} times)" if 1 < ratio < np.inf else ""
+        return f"learns {'faster' if effect < 1 else 'more slowly'}{amount}"
+    return f"costs {cell_text(abs(effect))} bits {'less' if effect < 0 else 'more'} at {sizes or 'the training sizes'}"
