@@ -115,8 +115,8 @@ def test_each_shape_is_captured_once_and_all_in_one_pool_on_one_stream(monkeypat
 
 def test_seeds_that_do_not_fit_run_in_groups():
     model = resolve("copy").build(0)
-    assert seeds_that_fit(model, 8, 41, free_bytes=1000) == 1
-    assert 8 * 41 * 128 * 20 * 4 < 8e9 / seeds_that_fit(model, 8, 41, free_bytes=int(8e9)) < 8e9 / 50
+    assert seeds_that_fit(model, 8, 41, 64, free_bytes=1000) == 1
+    assert 8 * 41 * 128 * 20 * 4 < 8e9 / seeds_that_fit(model, 8, 41, 64, free_bytes=int(8e9)) < 8e9 / 50
 
 
 @pytest.mark.parametrize("device", DEVICES[1:])

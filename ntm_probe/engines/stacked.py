@@ -124,10 +124,11 @@ def _unstacked(function: Callable[..., Any]) -> Callable[..., Any]:
     return call
 
 
-def seeds_that_fit(model: NTM, batch: int, steps: int, free_bytes: int) -> int:
+def seeds_that_fit(model: NTM, batch: int, steps: int, validation_episodes: int, free_bytes: int) -> int:
     """How many seeds of this model one pass can hold."""
     shapes = model.shapes
     memories = 2 + 3 * model.controller.write_heads  # Each erase keeps its factors for the backward pass.
     per_step = sum(math.prod(shape) * (memories if name == "memory" else 6) for name, shape in shapes.items())
     parameters = sum(parameter.numel() for parameter in model.parameters())
-    return max(1, int(MEMORY_SHARE * free_bytes) // (4 * (per_step * batch * (steps + STEP_MULTIPLE) + 8 * parameters)))
+    held = batch * (steps + STEP_MULTIPLE) + 2 * validation_episodes  # Validation holds one step and the last.
+    return max(1, int(MEMORY_SHARE * free_bytes) // (4 * (per_step * held + 8 * parameters)))

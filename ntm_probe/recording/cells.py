@@ -12,7 +12,8 @@ from ntm_probe.errors import ProbeError, choose
 from ntm_probe.recording.format import MANIFEST, NO_TRACES, Manifest, TraceOptions, read_manifest
 from ntm_probe.training.settings import Settings, normal_key, resolve
 
-MAX_CELLS, MAX_CHECKPOINTS = 1000, 1000
+MAX_CELLS = 200  # Each holds a lock file open, and macOS allows 256 open files.
+MAX_CHECKPOINTS = 1000
 
 
 @dataclass(frozen=True)

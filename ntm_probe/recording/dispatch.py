@@ -48,18 +48,20 @@ def training_errands(cell: Cell, seeds: Sequence[int], plan: Plan, display: Disp
 
 
 def _train(cell: Cell, states: list[SeedState], plan: Plan, display: Display) -> Errand:
-    while states:
-        if states[0].status == "training":
-            for state in states:
+    """A seed that has stopped stays in its stack, since a GPU would compile again for a stack of another size."""
+    unpublished = {state.seed for state in states}
+    while unpublished:
+        if any(state.status == "training" for state in states):
+            for state in (state for state in states if state.seed in unpublished):
                 display.update(cell, state)
             states = yield jobs.advance, cell.settings, states, cell.checkpoints, plan
-            for state in states:
+            for state in (state for state in states if state.seed in unpublished):
                 writing.save_state(cell.path, state)
-        for state in (state for state in states if state.status != "training"):
+        for state in (state for state in states if state.seed in unpublished and state.status != "training"):
             display.update(cell, state)
             writing.publish(cell.path, state.seed, (yield jobs.finish, cell.settings, state, cell.traces, plan))
             display.finish(cell, state.seed, _outcome(state))
-        states = [state for state in states if state.status == "training"]
+            unpublished.remove(state.seed)
 
 
 def retrace(cell: Cell, seed: int, plan: Plan, display: Display) -> Errand:

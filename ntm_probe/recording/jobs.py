@@ -39,8 +39,9 @@ def rehearse(settings: Settings, seeds: int, engine: str, device: str) -> Plan:
         return plan
     if place.type == "cuda":
         longest = task.most_steps(task.largest_sizes)
-        seeds = min(seeds, seeds_that_fit(model, training.batch, longest, torch.cuda.mem_get_info()[0]))
-        plan = plan._replace(seeds_per_job=seeds)
+        free = torch.cuda.mem_get_info()[0]
+        fitting = seeds_that_fit(model, training.batch, longest, training.validation_episodes, free)
+        plan = plan._replace(seeds_per_job=min(seeds, fitting))
     learner = make_learner([settings.build(0).to(place) for _ in range(plan.seeds_per_job)], engine)
     middling = {name: (low + high + 1) // 2 for name, (low, high) in task.training_sizes.items()}
     episodes, times = task.sample(3 * training.batch, **middling), []

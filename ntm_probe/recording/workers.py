@@ -1,5 +1,6 @@
 """Where jobs run: in processes on this machine, or on a dask cluster. Either is a `concurrent.futures.Executor`."""
 
+import logging
 import multiprocessing
 import os
 import signal
@@ -9,6 +10,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, CancelledError, Executor
 from contextlib import contextmanager, suppress
+from importlib import import_module
 from typing import NamedTuple
 
 import loky
@@ -43,6 +45,7 @@ def _start_worker(parent: int) -> None:
     threading.Thread(target=_exit_after, args=(parent,), daemon=True).start()
     if os.name == "posix":  # Nothing is forked. Blosc makes a lock, which any other method reports as leaked at exit.
         multiprocessing.set_start_method("fork", force=True)
+    import_module("ntm_probe.recording.encoding")  # PyTorch and zarr load while another worker rehearses.
 
 
 def _exit_after(parent: int) -> None:
@@ -67,6 +70,8 @@ def cluster_pool(address: str) -> Iterator[Pool]:
     try:
         with client, warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")  # A large model's state is the job.
+            if not client.scheduler_info()["total_threads"]:
+                logging.getLogger("ntm_probe").warning("the cluster at %s has no workers yet; waiting for one", address)
             yield Pool(client.get_executor(pure=False), lambda: max(client.scheduler_info()["total_threads"], 1))
     except (CancelledError, KilledWorker, ConnectionError) as error:
         raise ProbeError(f"the cluster at {address} lost a job ({type(error).__name__}); {RESUME}") from None

@@ -31,9 +31,9 @@ def train(
     engine: str = "auto",
     device: str = "cpu",
 ) -> list[SeedState]:
-    """Advances seeds that have all got equally far, until they stop or about `seconds` have passed."""
+    """Advances seeds until they stop, or for about `seconds`. Those still training must have got equally far."""
     task, training, deadline = get_task(settings.task), settings.training, time.perf_counter() + seconds
-    assert training is not None and len({(len(state.curve), state.sequences) for state in states}) == 1
+    assert training is not None and len({len(state.curve) for state in states if state.status == "training"}) <= 1
     learner = make_learner([settings.build(state.seed).to(device) for state in states], engine)
     while active := [state for state in states if state.status == "training"]:
         began = time.perf_counter()

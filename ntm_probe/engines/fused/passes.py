@@ -21,6 +21,7 @@ from ntm_probe.engines.fused.linking import SelfContained
 from ntm_probe.engines.fused.products import transpose
 from ntm_probe.engines.fused.steps import Batch, Matrices, matrix, row_at
 from ntm_probe.engines.fused.vectors import WIDE, inlined
+from ntm_probe.errors import ProbeError
 from ntm_probe.models.memory import NORM_FLOOR, WEIGHT_FLOOR
 
 GROUP = 8  # Episodes that run together when nothing is taped. Their frames and the weights stay in the cache.
@@ -115,4 +116,7 @@ def _digest() -> str:
     return hashlib.sha256(files + repr((NORM_FLOOR, WEIGHT_FLOOR, WIDE)).encode()).hexdigest()
 
 
-run, learn = _compile(_digest())
+try:
+    run, learn = _compile(_digest())
+except RuntimeError as error:  # Nothing is compiled yet, so this is Numba finding no folder for its cache.
+    raise ProbeError(f"compiled code cannot be cached; set NUMBA_CACHE_DIR to a writable folder ({error})") from None
