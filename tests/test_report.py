@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 
 import ntm_probe
+from ntm_probe.figures.style import PALETTE
 from tests import chromium
 from tests.chromium import LAPTOP, LAYOUT_FAULTS, NARROW
 
@@ -91,6 +92,22 @@ def test_the_command_in_a_report_makes_the_same_report(folder, command, tmp_path
     path.unlink()
     assert command(*shlex.split(re.search("<pre>ntm_probe (.*)</pre>", first)[1].replace("&#39;", "'")))[0] == 0
     assert path.read_text("utf-8") == first
+
+
+@pytest.fixture(scope="module")
+def grid_page(tmp_path_factory):
+    """The claims are not what a grid's tests are about, and are the slowest part."""
+    out, vary = tmp_path_factory.mktemp("grid"), {"locations": [24, 40], "confidence": [0.9, 1.0]}
+    ntm_probe.record("copy", "scripted-wait", seeds=2, vary=vary, out=out, episodes=0, workers=1, quiet=True)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("ntm_probe.reports.study.claims_about", lambda task: {})
+        return ntm_probe.report(out, at={"length": 4}, episodes=2)
+
+
+def test_a_grid_has_the_same_colours_in_every_figure(grid_page):
+    svgs = [base64.b64decode(data).decode() for data in re.findall(r'svg\+xml;base64,(.*?)"', grid_page.html)]
+    comparison, generalisation, *ablations = ({colour for colour in PALETTE[:5] if colour in svg} for svg in svgs)
+    assert comparison == generalisation == set.union(*ablations) and len(comparison) == 2
 
 
 @pytest.mark.browser

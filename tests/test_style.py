@@ -65,7 +65,7 @@ def test_the_style_is_seaborns():
 
 def test_each_model_has_one_colour():
     names = ["a", "lstm", "b", "ntm-lstm", "c"]
-    with style.sharing_colours(names) as shared:
+    with style.sharing_colours({name: name for name in names}) as shared:
         assert len(set(shared.values())) == len(names)
         assert all(style.colours([name]) == {name: shared[name]} for name in names)
     assert style.colours(["lstm"])["lstm"] == shared["lstm"]

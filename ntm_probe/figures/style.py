@@ -140,9 +140,13 @@ def colours(names: Iterable[str]) -> dict[str, str]:
 
 
 @contextmanager
-def sharing_colours(names: Iterable[str]) -> Iterator[dict[str, str]]:
-    """Within this block each of these names has one colour, whichever others a figure shows beside it."""
-    shared = colours(names)
+def sharing_colours(series: Mapping[str, str]) -> Iterator[dict[str, str]]:
+    """Within this block each series has one colour, whichever others a figure shows beside it.
+
+    `series` gives that of each recording, which takes its colour: in a grid, cells with one level of the first setting.
+    """
+    shared = colours(series.values())
+    shared |= {name: shared[own] for name, own in series.items()}
     token = _shared_colours.set(MODEL_COLOURS | shared)
     try:
         yield shared

@@ -16,6 +16,7 @@ from ntm_probe.figures.claims import plot_claim, plot_verdicts
 from ntm_probe.figures.compare import plot_comparison
 from ntm_probe.figures.curves import plot_curves
 from ntm_probe.figures.evaluate import plot_evaluation
+from ntm_probe.figures.facets import split
 from ntm_probe.figures.formation import plot_formation
 from ntm_probe.figures.style import sharing_colours
 from ntm_probe.reports.blocks import Block, Embedded, Fold, Notes, Picture, Section, Table, Text
@@ -38,7 +39,8 @@ def task_section(study: Study) -> Section:
     ]
     if study.grids:  # Which setting matters is the first question about a grid.
         writers.sort(key=lambda writer: writer[0] != "Comparison")
-    with sharing_colours(dossier.name for dossier in study.dossiers):
+    rows = split(study.evaluation)
+    with sharing_colours(dict(zip(rows.get("recording", rows["series"]), rows["series"], strict=True))):
         sections = [Section(title, write(study), study.anchor(place)) for title, place, write in writers]
     return Section(f"Task: {study.task.name}", [one for one in sections if one.blocks], study.anchor("results"))
 
