@@ -5,7 +5,9 @@ import errno
 import itertools
 import json
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from unittest import mock
 
 import dask
 import filelock
@@ -15,10 +17,12 @@ import xarray as xr
 
 import ntm_probe
 from ntm_probe import ProbeError
-from ntm_probe.recording import format, writing
-from ntm_probe.recording.cells import grid, read_config
+from ntm_probe.recording import dispatch, format, jobs, writing
+from ntm_probe.recording.cells import grid, open_cell, read_config
 from ntm_probe.recording.format import TraceOptions
+from ntm_probe.recording.progress import Display
 from ntm_probe.recording.store import differing_settings, load_all
+from ntm_probe.recording.workers import Pool
 from ntm_probe.training.loop import train
 from ntm_probe.training.settings import resolve
 from ntm_probe.training.state import SeedState
@@ -107,6 +111,23 @@ def test_an_emptied_folder_resumes_nothing_of_other_settings(original, tmp_path)
     (folder := tmp_path / "copy" / "emptied").mkdir(parents=True)
     writing.save_state(folder, *train(resolve("copy", QUICK | {"learning_rate": 0.1}), [SeedState(0)]))
     assert record(tmp_path, name="emptied").weights(0) == original.weights(0)
+
+
+def test_seeds_in_one_stack_stop_apart_and_equal_their_lone_runs(tmp_path):
+    """The way that a GPU is given its work."""
+    settings = resolve("copy", QUICK | {"converged_below": 1e9, "patience": 3})
+    cell, states = open_cell(tmp_path, settings, 0, None, None), [SeedState(0), SeedState(1)]
+    train(settings, states, seconds=0)
+    states[1].curve[0] = states[1].curve[0]._replace(validation=2e9)  # So it converges a round later.
+    for state in states:
+        writing.save_state(tmp_path, state)
+    with ThreadPoolExecutor(1) as executor, mock.patch.dict(jobs.STRETCH_SECONDS, cpu=0):
+        errands = dispatch.training_errands(cell, [0, 1], jobs.Plan("fused", "cpu", 2), Display(2, False, True))
+        dispatch.run_errands(Pool(executor, lambda: 1), errands)
+    writing.replace_file(tmp_path / "recording.json", cell.manifest.to_bytes())
+    recording, (alone,) = ntm_probe.load(tmp_path), train(settings, [SeedState(0)])
+    assert recording.outcomes["sequences"].tolist() == [200, 300] and not list(tmp_path.glob(".seed*"))
+    assert recording.curves.query("seed == 0")["validation"].tolist() == [point.validation for point in alone.curve]
 
 
 def test_other_trace_options_trace_every_seed_again(original, copy, tmp_path):
