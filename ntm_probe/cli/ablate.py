@@ -6,7 +6,8 @@ import typer
 
 import ntm_probe
 from ntm_probe.cli import options
-from ntm_probe.cli.tables import check_format, note, print_table
+from ntm_probe.cli.figures import check_figure, save_figure
+from ntm_probe.cli.tables import check_format, print_table
 
 Mechanisms = Annotated[
     list[str] | None,
@@ -34,10 +35,7 @@ def ablate(
 ) -> None:
     """Remove each mechanism from the trained models, and measure the added cost."""
     check_format(format)
-    if output:
-        from ntm_probe.figures.style import check_figure_path, save
-
-        check_figure_path(output)
+    check_figure(output)
     table = ntm_probe.ablate(
         recording,
         mechanisms,
@@ -50,5 +48,4 @@ def ablate(
         device=device,
     )
     print_table(table, format)
-    if output:
-        note(f"Saved {save(ntm_probe.plot_ablations(table), output)}")
+    save_figure(lambda: ntm_probe.plot_ablations(table), output)

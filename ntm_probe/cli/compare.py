@@ -9,6 +9,7 @@ import typer
 
 import ntm_probe
 from ntm_probe.cli import options
+from ntm_probe.cli.figures import check_figure, save_figure
 from ntm_probe.cli.tables import check_format, note, print_table
 from ntm_probe.errors import choose
 
@@ -38,10 +39,7 @@ def compare(
 ) -> None:
     """Compare models of one task, or the settings of a grid, and judge the paper's claims that compare them."""
     format, rows = check_format(format), choose("kind of row", rows, ["effects", "claims", "seeds", "models"])
-    if output:
-        from ntm_probe.figures.style import check_figure_path, save
-
-        check_figure_path(output)
+    check_figure(output)
     contest = ntm_probe.measure_contest(
         recordings,
         baseline=baseline,
@@ -53,8 +51,7 @@ def compare(
     )
     effects = ntm_probe.compare(contest)
     _print(effects, ntm_probe.compare_claims(contest), rows, format)
-    if output:
-        note(f"Saved {save(ntm_probe.plot_comparison(effects), output)}")
+    save_figure(lambda: ntm_probe.plot_comparison(effects), output)
 
 
 def _print(effects: pd.DataFrame, claims: pd.DataFrame, rows: str, format: str) -> None:

@@ -2,7 +2,8 @@
 
 import ntm_probe
 from ntm_probe.cli import options
-from ntm_probe.cli.tables import check_format, note, print_table
+from ntm_probe.cli.figures import check_figure, save_figure
+from ntm_probe.cli.tables import check_format, print_table
 
 
 def evaluate(
@@ -18,10 +19,7 @@ def evaluate(
 ) -> None:
     """Score every seed on fresh episodes, at sizes within and beyond training."""
     check_format(format)
-    if output:
-        from ntm_probe.figures.style import check_figure_path, save
-
-        check_figure_path(output)
+    check_figure(output)
     table = ntm_probe.evaluate(
         recordings,
         at=options.sizes(at),
@@ -32,5 +30,4 @@ def evaluate(
         device=device,
     )
     print_table(table, format)
-    if output:
-        note(f"Saved {save(ntm_probe.plot_evaluation(table), output)}")
+    save_figure(lambda: ntm_probe.plot_evaluation(table), output)

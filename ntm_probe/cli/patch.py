@@ -7,7 +7,8 @@ import typer
 
 import ntm_probe
 from ntm_probe.cli import options
-from ntm_probe.cli.tables import check_format, note, print_table
+from ntm_probe.cli.figures import check_figure, save_figure
+from ntm_probe.cli.tables import check_format, print_table
 from ntm_probe.errors import ProbeError
 
 Hooks = Annotated[
@@ -47,10 +48,7 @@ def patch(
 ) -> None:
     """Trace where the answer is carried: patch each hook point at each step, between clean and corrupted runs."""
     check_format(format)
-    if output:
-        from ntm_probe.figures.style import check_figure_path, save
-
-        check_figure_path(output)
+    check_figure(output)
     table = ntm_probe.patch(
         recording,
         hooks or "state",
@@ -66,8 +64,7 @@ def patch(
         device=device,
     )
     print_table(table, format)
-    if output:
-        note(f"Saved {save(ntm_probe.plot_patch(table), output)}")
+    save_figure(lambda: ntm_probe.plot_patch(table), output)
 
 
 def read_steps(text: str) -> list[int]:

@@ -2,6 +2,7 @@
 
 import ntm_probe
 from ntm_probe.cli import options
+from ntm_probe.cli.figures import check_figure, save_figure
 from ntm_probe.cli.tables import check_format, print_table
 
 
@@ -13,10 +14,6 @@ def summary(
 ) -> None:
     """Say which seeds learned, when, and how well. The figure is their learning curves."""
     check_format(format)
-    if output:
-        from ntm_probe.figures.style import check_figure_path, save
-
-        check_figure_path(output)
+    check_figure(output)
     print_table(ntm_probe.summary(recordings, solved_below), format)
-    if output:
-        save(ntm_probe.plot_curves(recordings), output)
+    save_figure(lambda: ntm_probe.plot_curves(recordings), output)
