@@ -195,3 +195,10 @@ def test_the_command_finds_the_item_in_the_memory_of_trained_seeds(command, trai
 
     code, _, error = command("patch", str(trained_copy.path), "memory", "--step", "soon")
     assert code == 2 and error.count("\n") == 1
+
+
+def test_a_notebook_shows_the_sentences_under_the_rows():
+    model = build_script("scripted-wait", ScriptSettings(locations=8), seed=0)
+    assert (
+        "memory restores half" in ntm_probe.patch(model, "memory", "copy", at={"length": 3}, episodes=2)._repr_html_()
+    )

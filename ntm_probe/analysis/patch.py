@@ -10,6 +10,7 @@ import pandas as pd
 
 from ntm_probe.analysis.patch_pairs import DISPLACEMENT, Corruption, Pairs, choose_corruption, make_pairs
 from ntm_probe.analysis.patch_sweep import Sweep, split_axis
+from ntm_probe.analysis.results import Result
 from ntm_probe.analysis.subjects import At, Cohort, Source, Subject, gather, map_subjects, size_combinations
 from ntm_probe.errors import ProbeError, choose
 from ntm_probe.interventions.base import hooks_named
@@ -69,7 +70,7 @@ def patch(
     table = pd.concat([part for parts in found for part in parts], ignore_index=True)
     notes = [_notes(pd.concat(parts, ignore_index=True), cohort, job) for job, *parts in zip(jobs, *found, strict=True)]
     table.attrs = {"name": cohort.name, "sizes": list(cohort.task.training_sizes), "notes": list(chain(*notes))}
-    return table
+    return Result.of(table)
 
 
 class _Job(NamedTuple):
