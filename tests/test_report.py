@@ -126,3 +126,9 @@ def test_in_a_browser_it_fits_saves_and_explores(visit, page):
     for width in (LAPTOP, NARROW):
         tab.set_viewport_size({"width": width, "height": 800})
         assert tab.evaluate(LAYOUT_FAULTS) == []
+
+
+@pytest.mark.browser
+def test_no_open_table_of_a_grid_is_cut_off_on_a_laptop(visit, grid_page):
+    spills = "(boxes) => boxes.filter((box) => box.checkVisibility() && box.scrollWidth > box.clientWidth + 1).length"
+    assert visit(grid_page).locator("#copy-results .scroller").evaluate_all(spills) == 0

@@ -7,6 +7,7 @@ import pandas as pd
 
 from ntm_probe.analysis.compare import RESULT
 from ntm_probe.analysis.curves import learning_curves
+from ntm_probe.analysis.evaluate import FIRST_ERROR_NOTE
 from ntm_probe.analysis.scores import has_answers, spell
 from ntm_probe.analysis.subjects import size_combinations
 from ntm_probe.claims.verdicts import Examination
@@ -101,8 +102,8 @@ def _generalisation(study: Study) -> list[Block]:
         Fold(
             "Medians", [Table(name, medians, "Medians over seeds. exact is the share of episodes with no wrong bit.")]
         ),
-        Fold("Every seed", [seeds]),
-        _notes(table),
+        Fold("Every seed", [seeds, Notes([FIRST_ERROR_NOTE])]),
+        Notes([note for note in table.attrs["notes"] if note != FIRST_ERROR_NOTE]),
     ]
 
 
