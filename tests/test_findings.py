@@ -90,6 +90,12 @@ def test_restarts_a_final_cost_and_a_small_memory_are_not_left_unsaid():
     assert found["Generalisation"].endswith("would fill 120 locations, more than there are in a.")
 
 
+def test_many_recordings_that_all_solve_the_task_get_one_sentence():
+    many = [dossier(name, solved_at=[time]) for name, time in zip("abcd", (3000, 1000, 4000, 2000), strict=True)]
+    found = sentences(dossiers=many)["Learning"]
+    assert "4 of 4 seeds solve" in found and "from 1,000 in b to 4,000 in c." in found
+
+
 def ablations(*rows, seeds=10):
     table = pd.DataFrame(rows, columns=["ablation", "length", "wrong_effect", "wrong_p"])
     table.attrs["sizes"] = ["length"]
@@ -101,7 +107,7 @@ def test_findings_name_each_harmful_ablation_at_the_first_size_where_it_shows():
     rows += [("shift", 120, 0.4, 0.01), ("sharpen", 120, 0.3, 0.01), ("erase", 120, -0.1, 0.01)]
     expected = "In a, it does harm to remove shifting or sharpening (at length=120)."
     assert sentences(ablations=ablations(*rows))["Ablations"] == expected
-    assert "too few for a test" in sentences(ablations=ablations(*rows, seeds=3))["Ablations"]
+    assert "Too few seeds are solved for a test" in sentences(ablations=ablations(*rows, seeds=3))["Ablations"]
     assert "no seed solves" in sentences(ablations=ablations(*rows, seeds=0))["Ablations"]
     assert sentences(ablations=ablations(rows[2]))["Ablations"] == "In a, no single removal clearly does harm."
 

@@ -82,6 +82,9 @@ def _learning(study: Study) -> list[Text]:
         )
         overall = f"Over {len(lines)} recordings, {seeds['solved'].sum()} of {len(seeds)} seeds solve the task."
         lines = [f"{overall} At best, {outcome(best)}", f"At worst, {outcome(worst)}"]
+        if seeds["solved"].all() and all(one.is_trained for one in study.dossiers):
+            low, high = (f"{time_to_solve(one.seeds):,.0f} in {study.label(one.name)}" for one in (best, worst))
+            lines = [f"{overall} The median number of sequences that it takes is from {low} to {high}."]
     terms = f"Solved means under {study.bar:g} bit{'s' * (study.bar != 1)} {unit}."
     if restarted := int((seeds["attempts"] > 1).sum()):
         terms += f" Training stalled and began again in {counted(restarted, 'seed')}; times include every attempt."
@@ -134,7 +137,7 @@ def _ablations(study: Study) -> list[Text]:
     if unsolved := [name for name in tables if name not in needs]:
         lines.append(f"In {_names(unsolved, study)}, no seed solves the task, so ablations say nothing.")
     if untested := [name for name in needs if _has_too_few_seeds(tables[name])]:
-        lines.append(f"In {_names(untested, study)} the solved seeds are too few for a test: this is the median seed.")
+        lines.append(f"Too few seeds are solved for a test in {_names(untested, study)}, so this goes by the median.")
     return [*map(Text, lines)]
 
 
