@@ -126,6 +126,8 @@ def test_the_command_gives_effects_over_seeds_and_per_seed(trained_copy, command
     code, out, _ = command(*arguments, "-o", tmp_path / "a.svg")
     rows, seeds = json.loads(out), json.loads(command(*arguments, "--per-seed")[1])
     assert not code and (tmp_path / "a.svg").exists() and [row["length"] for row in rows] == [20, 120]
+    _, out, error = command("ablate", trained_copy.path, "shift", "--episodes", "2", "--at", "length=3")
+    assert "wrong_p" in out and "unsolved" not in out and "at least 6 seeds" in error
     assert rows[0]["effect"] == pytest.approx(np.median([row["effect"] for row in seeds if row["length"] == 20]))
 
 

@@ -250,7 +250,7 @@ def test_the_command_on_a_trained_model_and_a_script(trained_copy, scripted_grid
     script = next(path for path in scripted_grid.iterdir() if path.is_dir())
     code, out, error = command("compare", trained_copy.path, script, "--episodes", "2", "--at", "length=22")
     assert not code and f"{trained_copy.parameters:,}" in out and "cost at length=22" in out
-    assert "Too few seeds" in error
+    assert "Too few seeds" in error and max(map(len, out.splitlines())) < 160
 
 
 def test_bad_requests_are_named(trained_copy, scripted_grid, tmp_path):

@@ -19,6 +19,7 @@ from ntm_probe.tasks import Task
 RESULT = ["a", "b", "measure", "effect", "low", "high", "p", "value_a", "value_b"]
 COUNTS = ["seeds_a", "seeds_b", "parameters_a", "parameters_b", "budget_a", "budget_b"]
 COLUMNS = [*RESULT, "detectable", *COUNTS, "differs", "term", "grid", "note"]
+MOST_SIDE_BY_SIDE = 3
 
 
 def compare(
@@ -47,6 +48,14 @@ def compare(
         "notes": contest.notes + ([] if per_seed else _notes(effects)),
     }
     return Result.of(table)
+
+
+def side_by_side(comparison: pd.DataFrame) -> pd.DataFrame:
+    """Each model's size, budget and differing settings, as a column for each model, or a row if there are many."""
+    models = pd.DataFrame(comparison.attrs["models"], dtype=object)
+    if len(models) > MOST_SIDE_BY_SIDE:
+        return models
+    return models.set_index("recording").T.rename_axis("", columns=None).reset_index()
 
 
 def _pairs(contest: Contest, grids: list[Grid]) -> list[tuple[Entrant, Entrant | None]]:
@@ -102,5 +111,5 @@ def _remarks(row: Row, tests: int) -> list[str]:
     if np.isfinite(row["detectable"]) and row["detectable"] > 0:
         unit = "of the bits" if row["measure"].startswith("wrong_share") else "bits"
         size = f"{float(format(row['detectable'], '.2g')):,.10g} {unit}"
-        return [own, f"Undecided. These seeds would detect a difference of {size} 80% of the time."]
+        return [own, f"Undecided. Normal scores with this spread would show a gap of {size} 80% of the time."]
     return [own]

@@ -34,7 +34,7 @@ def ablate(
     format: options.Format = "table",
 ) -> None:
     """Remove each mechanism from the trained models, and measure the added cost."""
-    check_format(format)
+    format = check_format(format)
     check_figure(output)
     table = ntm_probe.ablate(
         recording,
@@ -47,5 +47,6 @@ def ablate(
         solved_below=solved_below,
         device=device,
     )
-    print_table(table, format)
+    has_idle_columns = format == "table" and "unsolved" in table and not table["unsolved"].any()
+    print_table(table.drop(columns=["unsolved", "unsolved_effect"]) if has_idle_columns else table, format)
     save_figure(lambda: ntm_probe.plot_ablations(table), output)

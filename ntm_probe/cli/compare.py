@@ -57,17 +57,14 @@ def compare(
 def _print(effects: pd.DataFrame, claims: pd.DataFrame, rows: str, format: str) -> None:
     import pandas as pd
 
-    from ntm_probe.analysis.compare import RESULT
-    from ntm_probe.analysis.scores import spell
+    from ntm_probe.analysis.compare import RESULT, side_by_side
 
     models, seeds = (pd.DataFrame(effects.attrs[name]) for name in ("models", "per_seed"))
     if rows != "effects":
         print_table({"claims": claims, "seeds": seeds, "models": models}[rows], format)
         return
     if format == "table":  # Each model's facts once, and not in every row.
-        facts = ["recording", "seeds", "solved", "parameters", "budget"]
-        own = pd.DataFrame(effects.attrs["models"], dtype=object).drop(columns=facts)
-        print_table(models[facts].assign(settings=[spell(row.dropna().to_dict()) for _, row in own.iterrows()]))
+        print_table(side_by_side(effects))
         print()
     print_table(effects[RESULT] if format == "table" else effects, format)
     for claim in claims.to_dict("records"):

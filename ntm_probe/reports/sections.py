@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import pandas as pd
 
-from ntm_probe.analysis.compare import RESULT
+from ntm_probe.analysis.compare import RESULT, side_by_side
 from ntm_probe.analysis.curves import learning_curves
 from ntm_probe.analysis.evaluate import FIRST_ERROR_NOTE
 from ntm_probe.analysis.scores import has_answers, spell
@@ -112,7 +112,6 @@ def _comparison(study: Study) -> list[Block]:
     if table is None:
         return []
     models = pd.DataFrame(table.attrs["models"])
-    facts = models.set_index("recording").astype(object).T.rename_axis("", columns=None).reset_index()
     caption = "Each measure for every seed (above), and the effects with their 95% intervals (below)."
     effects = (
         "The effect of a against b, from low to high at 95%. value_a and value_b are each side's own median or share."
@@ -124,7 +123,7 @@ def _comparison(study: Study) -> list[Block]:
         Picture(name, plot_comparison(table), caption),
         Table(name, table, effects, table[RESULT]),
         _notes(table),
-        Table(f"{name}-models", models, beside, facts if len(models) <= MOST_OPEN else models),
+        Table(f"{name}-models", models, beside, side_by_side(table)),
     ]
 
 
