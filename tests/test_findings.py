@@ -86,7 +86,7 @@ def test_a_tiny_difference_is_no_headline():
 
 def test_restarts_a_final_cost_and_a_small_memory_are_not_left_unsaid():
     found = sentences(attempts=[1, 2, 1], cost=0.6, locations=32)
-    assert "began again in 1 seed" in found["Learning"] and "ends at 0.6 bits" in found["Learning"]
+    assert "began again in 1 seed" in found["Learning"] and "ends at 0.6 bits per sequence" in found["Learning"]
     assert found["Generalisation"].endswith("would fill 120 locations, more than there are in a.")
 
 

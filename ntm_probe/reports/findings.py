@@ -64,9 +64,9 @@ def _learning(study: Study) -> list[Text]:
         if not dossier.is_trained:
             return f"{solved}, as a program that needs no training."
         time, (cost, sequences) = time_to_solve(seeds), seeds[[study.task.score, "sequences"]].median()
-        ending = f"; its median seed ends at {cell_text(cost)} bits"
+        ending = f"; its median seed ends at {cell_text(cost)} bits {unit}"
         if np.isinf(time):
-            return f"{solved}{ending} after {sequences:,.0f} sequences, and might do better with more."
+            return f"{solved}{ending}, after {sequences:,.0f} sequences, and might do better with more."
         return f"{solved}, after a median of {time:,.0f} sequences{ending * bool(cost >= TINY_BITS)}."
 
     seeds = pd.concat([one.seeds for one in study.dossiers])
