@@ -59,11 +59,12 @@ def plot_episode(traces: Traces, episode: int = 0, *, title: str = "", crop: boo
     columns, steps = len(grid[0]), max(run.sizes["step"] for run in runs.values())
     width = min(columns * (3.3 if steps <= 100 else 4.5), 9.4 if columns < 3 else 11) if columns > 1 else 6.2
     figure = style.new_figure(width + 0.6, sum(heights) + 0.3 * len(grid) + 0.9)
-    all_axes = figure.subplots(len(grid), columns, height_ratios=heights, squeeze=False)
+    figure.subplots(len(grid), columns, height_ratios=heights)
     scales = _scales(list(runs.values()))
 
-    for row, column in np.ndindex(all_axes.shape):
-        axes, panel = all_axes[row, column], grid[row][column]
+    for place, axes in enumerate(figure.axes):
+        row, column = divmod(place, columns)
+        panel = grid[row][column]
         if panel is None:
             axes.remove()
             continue

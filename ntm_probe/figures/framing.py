@@ -16,13 +16,14 @@ SHARING_LIMIT = 1.5  # Runs share their locations, unless that makes the widest 
 
 def frame(traces: Traces, episode: int = 0, crop: bool = True) -> dict[str, xr.Dataset]:
     """One episode of each trace, by name, without its padding, and cropped to the locations in use."""
+    named: object = traces
     if isinstance(traces, xr.Dataset):
-        traces = {"": traces}
+        named = {"": traces}
     elif isinstance(traces, Sequence):
-        traces = {f"trace {number}": trace for number, trace in enumerate(traces, 1)}
-    if not isinstance(traces, Mapping) or not traces or not all(isinstance(t, xr.Dataset) for t in traces.values()):
+        named = {f"trace {number}": trace for number, trace in enumerate(traces, 1)}
+    if not isinstance(named, Mapping) or not named or not all(isinstance(one, xr.Dataset) for one in named.values()):
         raise ProbeError("expected a trace from ntm_probe.run, a list of traces, or a dictionary of named traces")
-    runs = {str(name): _one_episode(trace, episode) for name, trace in traces.items()}
+    runs = {str(name): _one_episode(trace, episode) for name, trace in named.items()}
     if not crop:
         return runs
 
