@@ -77,7 +77,7 @@ def track_heads(
 
 
 def content_sources(
-    gate: Tensor, shift: Tensor, content: Tensor, gated: Tensor, weights: Tensor, unshifted_only: bool = False
+    gate: Tensor, shift: Tensor, content: Tensor, gated: Tensor, weights: Tensor, *, unshifted_only: bool = False
 ) -> Tensor:
     """[..., location]: how much of the final weighting began as content weight on each location.
 
@@ -99,7 +99,9 @@ def _track_kind(trace: xr.Dataset, head: str) -> dict[str, xr.DataArray]:
     move = (np.diff(position, axis=-2, prepend=np.nan) + locations / 2) % locations - locations / 2
 
     stages = gate, shift, content, gated, weights
-    by_content, unshifted = (content_sources(*stages, only).sum(-1).clamp(0, 1).numpy() for only in (False, True))
+    by_content, unshifted = (
+        content_sources(*stages, unshifted_only=only).sum(-1).clamp(0, 1).numpy() for only in (False, True)
+    )
     mode = np.select([by_content <= 0.5, unshifted > by_content / 2], [2, 0], 1)
     values = {
         "position": position.astype(np.float64).round(4) % locations,  # So a hair below 0 is not the last location.
