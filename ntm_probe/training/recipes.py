@@ -19,7 +19,7 @@ COMMON: Recipe = {
     "square_decay": 0.99,  # With 0.999, early gradients keep the late steps tiny, and the cost stalls near 0.1.
 }
 
-#: What all models of a task share, so that they can be compared: the budget, the validation and the stop.
+#: The budget, the validation and the stop. `ntm-lstm` and the baselines share them, so that they can be compared.
 FOR_TASK: dict[str, Recipe] = {
     "copy": {
         "max_sequences": 30_000,
@@ -34,7 +34,7 @@ FOR_TASK: dict[str, Recipe] = {
     "sort": {"max_sequences": 700_000, "validation_episodes": 256},
 }
 
-DEFAULT: dict[str, dict[str, Recipe]] = {
+NTMS: dict[str, dict[str, Recipe]] = {
     "copy": {
         "ntm-lstm": {
             "read_gate_bias": -3,  # Heads start by keeping their place, so shifts get a gradient.
@@ -62,7 +62,6 @@ DEFAULT: dict[str, dict[str, Recipe]] = {
             "restart_after": 10_000,
             "restart_above": 0.5,
         },
-        "lstm-matched": {},
     },
     "repeat-copy": {
         "ntm-lstm": {
@@ -88,7 +87,6 @@ DEFAULT: dict[str, dict[str, Recipe]] = {
             "max_sequences": 150_000,
             "validation_episodes": 512,  # Its failures are rare, and cost thousands of bits.
         },
-        "lstm-matched": {},
     },
     "recall": {
         "ntm-lstm": {
@@ -112,7 +110,6 @@ DEFAULT: dict[str, dict[str, Recipe]] = {
             "restart_after": 14_000,
             "restart_above": 4,
         },
-        "lstm-matched": {},
     },
     "ngrams": {
         "ntm-lstm": {
@@ -140,7 +137,6 @@ DEFAULT: dict[str, dict[str, Recipe]] = {
             "restart_after": 25_000,  # Some seeds settle for a shorter context, 3 to 10 bits above Bayes.
             "restart_above": 4,
         },
-        "lstm-matched": {},
     },
     "sort": {
         "ntm-lstm": {
@@ -168,7 +164,31 @@ DEFAULT: dict[str, dict[str, Recipe]] = {
             "curriculum": 30_000,  # Sorting a few items gives a gradient that twenty do not.
             "max_sequences": 200_000,
         },
-        "lstm-matched": {},
+    },
+}
+
+#: Each is the best of a search. Deep stacks, high rates and open forget gates all help an LSTM to hold its data.
+#: `lstm` is too costly to tune, so it takes these at the paper's size.
+BASELINE: dict[str, Recipe] = {
+    "copy": {"layers": 5, "learning_rate": 0.02, "forget_bias": 3, "curriculum": 9000, "hold": 0.3},
+    "repeat-copy": {"layers": 3, "learning_rate": 0.006, "forget_bias": 3, "hold": 0.6},
+    "recall": {
+        "layers": 3,
+        "learning_rate": 0.015,
+        "forget_bias": 3,
+        "curriculum": 15000,
+        "weight_decay": 0.01,
+        "hold": 0.3,
+    },
+    "ngrams": {"learning_rate": 0.005, "forget_bias": 2},
+    "sort": {
+        "layers": 5,
+        "learning_rate": 0.006,
+        "batch": 8,
+        "forget_bias": 1,
+        "number_gain": 6,
+        "curriculum": 75000,
+        "hold": 0.6,
     },
 }
 
@@ -194,7 +214,7 @@ def recipe_for(task: str, model: str, recipe: str) -> Recipe:
     heads, layers, units, rate = PAPER[task][model.removesuffix("-matched")]
     if recipe == "paper":
         return PAPER_TRAINING | {"heads": heads, "layers": layers, "units": units, "learning_rate": rate}
-    shared, own = COMMON | FOR_TASK[task], DEFAULT[task]
-    if model == "lstm":  # It is too costly to tune, so it takes the small LSTM's recipe, at its own size and rate.
-        return shared | own["lstm-matched"] | own.get("lstm", {}) | {"layers": layers, "units": units}
-    return shared | own[model]
+    if model.startswith("ntm"):
+        return COMMON | FOR_TASK[task] | NTMS[task][model]
+    size = {"layers": layers, "units": units} if model == "lstm" else {}
+    return COMMON | FOR_TASK[task] | {"clip": 1} | BASELINE[task] | size
