@@ -1,0 +1,51 @@
+"""How well the default recipes learn: trains seeds 0 to 9 (20 on copy) of each task, and prints a line for each model.
+
+    python benchmarks/recipes.py [--out DIR] [--models ntm-lstm ntm-ff lstm-matched] [--tasks copy ...]
+
+Finished seeds are not trained again, so the time is that of a fresh run only in an empty folder.
+"""
+
+import argparse
+import math
+import time
+
+import ntm_probe
+
+TASKS = ["copy", "repeat-copy", "recall", "ngrams", "sort"]
+
+
+def describe(recording: ntm_probe.Recording) -> str:
+    seeds, score, task = ntm_probe.summary(recording), recording.task.score, recording.task.name
+    solved_at = seeds["solved_at"].astype(float).fillna(math.inf)
+    facts = [
+        f"{seeds['solved'].sum()} of {len(seeds)} solved, at a median of {solved_at.median():,.0f} sequences",
+        f"median {score} {seeds[score].median():.3g} (from {seeds[score].min():.3g} to {seeds[score].max():.3g})",
+        f"{(seeds['attempts'] > 1).sum()} restarted",
+    ]
+    if task == "copy":
+        good = ntm_probe.evaluate(recording, at={"length": 120}, episodes=256)["wrong_share"] < 0.01
+        facts.append(f"{good.sum()} under 1% wrong bits at length 120 ({good[:10].sum()} of the first ten)")
+    if task == "recall":
+        costs = ntm_probe.evaluate(recording, at={"items": 20}, episodes=256)["cost"]
+        facts.append(f"median cost {costs.median():.3g} at 20 items")
+    if task == "sort":
+        facts.append(f"{(seeds['cost'] < 9).sum()} under 9 bits")
+    return "; ".join(facts)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--out", default="recordings/study")
+    parser.add_argument("--models", nargs="+", default=["ntm-lstm", "ntm-ff", "lstm-matched"])
+    parser.add_argument("--tasks", nargs="+", default=TASKS)
+    options = parser.parse_args()
+    for task in options.tasks:
+        for model in options.models:
+            began, seeds = time.perf_counter(), 20 if (task, model) == ("copy", "ntm-lstm") else 10
+            recording = ntm_probe.record(task, model, seeds, out=options.out, quiet=True)
+            seconds = time.perf_counter() - began
+            print(f"{task}, {model} ({seconds:.0f} s): {describe(recording)}", flush=True)
+
+
+if __name__ == "__main__":
+    main()
