@@ -33,6 +33,7 @@ CASES = [
     Case("copy-capacity", "scripted-buffer", "controller-limit", {"locations": 48}),
     # repeat-copy
     Case("repeat-loop", "scripted-loop", "goto-loop"),
+    Case("repeat-loop", "scripted-last-mark", "marked-last-item"),
     Case("repeat-loop", "scripted-copies", "copies"),
     Case("repeat-loop", "scripted-timer", "timed-loop"),
     Case("repeat-count", "scripted-loop", "loses-count"),

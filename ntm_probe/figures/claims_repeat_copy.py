@@ -21,6 +21,8 @@ def plot_loop(measured: xr.Dataset) -> Figure:
         "intact": "intact",
         "goto_wiped_first": "goto row wiped: first repeat",
         "goto_wiped": "goto row wiped: later repeats",
+        "returns_at_mark": "an earlier item marked last: returns there",
+        "returns_at_blank": "the same, unmarked: returns there",
         "returns_on_time": "longer memory: returns on time",
         "reads_on": "longer memory: reads on",
     }

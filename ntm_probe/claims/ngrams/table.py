@@ -70,7 +70,6 @@ class Table(Claim):
 
         sharing = ((reads * rows_read(reads[tested])[:, None, None]).sum(-1).max(-1) > STAYS) & ~is_tested
         worth = np.mean(gap**2) * episodes + 1e-9
-        next_writes = intact["write_weights"][:, 1:, None]
         return xr.Dataset(
             {
                 "knows": share_of(gap, bayes_gap),
@@ -81,7 +80,7 @@ class Table(Claim):
                 "spill_beyond_sharers": (change[~is_tested & ~sharing] ** 2).sum() / worth,
                 "unused_row": share_of(moved({"memory": with_unused})[tested], gap[tested]),
                 "follows_controller": share_of(moved(controller)[tested], gap[tested]),
-                "written_next": overlap(reads[:, :-1, :, None], next_writes).mean((0, 1)).max(),
+                "written_next": _written_next(reads, intact["write_weights"]),
                 "donor_gap": (("episode", "context"), gap),
                 "change": (("episode", "context"), change),
                 "tested": (("episode", "context"), is_tested),
@@ -101,6 +100,16 @@ class Table(Claim):
                 return Finding("shared-rows", score)
         in_controller = measured.follows < STAYS and measured.follows_controller >= FOLLOWS
         return Finding("controller" if in_controller else OTHER, score)
+
+
+def _written_next(reads: np.ndarray, writes: np.ndarray) -> float:
+    """How well the best pair of heads writes what it read a step before. Both are [episode, step, head, location].
+
+    Only the rows that the read head ever uses count, since weight that a write spills on the others changes nothing.
+    """
+    in_table = writes[:, 1:, None] * rows_read(reads[..., None, :]).any(1)[:, None, :, None]
+    next_writes = in_table / (in_table.sum(-1, keepdims=True) + 1e-9)
+    return float(overlap(reads[:, :-1, :, None], next_writes).mean((0, 1)).max())
 
 
 def _tour() -> np.ndarray:

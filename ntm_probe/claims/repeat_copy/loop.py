@@ -15,6 +15,7 @@ LENGTH, LONGER, REPEATS = 6, 9, 4
 CHANGED = 3  # The item that is inverted: too far from either end to be passing through the controller at a return.
 UNDER_WAY = 2  # An output step. A goto row may be written after the delimiter, but no head has reached it yet.
 INNER = slice(1, -1)  # The goto row may also hold the last item, or a copy of the first.
+MARKED = "marked-last-item"
 STORED = 0.1  # A row holds an item if it changes with it by this share of the most that any row does.
 
 
@@ -27,18 +28,21 @@ class Loop(Claim):
     )
     intervened = (
         "After the first repeat, an item is inverted in the rows that first held it, or in all others. "
-        "During the first repeat, the goto row is wiped, or the memory is replaced by that of a longer sequence."
+        "During the first repeat, the goto row is wiped, or the memory is replaced by that of a longer sequence, "
+        "or one item's rows by those of a sequence that ended with it."
     )
     mechanism = "goto-loop"
+    variants = {MARKED: "a mark on the last item's own row is enough to send it back, so the row after is not needed"}
     rivals = {
         "copies": "it writes further copies: later repeats follow the new rows, and not the first ones",
         "timed-loop": "it reads the same rows, but the controller times the return, whatever the memory holds",
     }
-    rule = "Every later repeat follows the changed rows, and with the goto row wiped the head does not return."
+    rule = "Every later repeat follows the changed rows, and the head needs the goto row, or returns at a moved mark."
     sentence = (
         "When an item's first rows are inverted after one repeat, {follows_first_rows:.0%} of its bits follow in the "
         "later repeat that follows least, against {follows_other_rows:.0%} for all other rows; with the goto row "
-        "wiped, later repeats agree with the items by {goto_wiped:z.2f}."
+        "wiped, later repeats agree with the items by {goto_wiped:z.2f}; given a row in which an earlier item is "
+        "marked as the last, it goes back there by {returns_at_mark:z.2f}."
     )
 
     def measure(self, model: NTM, task: Task, episodes: int) -> xr.Dataset:
@@ -60,6 +64,7 @@ class Loop(Claim):
         longer_memory = state_after(model, longer, LONGER + 1 + UNDER_WAY)["memory"]
         swapped = repeats(Set("memory", longer_memory, phase="output", step=UNDER_WAY))
         going_on = swapped[:, 1, : LONGER - LENGTH]
+        at_mark, at_blank = _early_returns(model, batch)
         first_rows, other_rows = follows.to_numpy()[:, 1:].min(1)
         return xr.Dataset(
             {
@@ -69,6 +74,8 @@ class Loop(Claim):
                 "goto_wiped_first": agreement(wiped[:, 0, INNER], items[:, INNER]),
                 "goto_wiped": agreement(wiped[:, 1:, INNER], items[:, None, INNER]),
                 "returns_on_time": agreement(going_on, items[:, : LONGER - LENGTH]),
+                "returns_at_mark": at_mark,
+                "returns_at_blank": at_blank,
                 "reads_on": agreement(going_on, longer.truth["vectors"][:, LENGTH:]),
                 "follows": follows,
             }
@@ -76,24 +83,47 @@ class Loop(Claim):
 
     def judge(self, measured: xr.Dataset) -> Finding:
         rereads = measured.follows_first_rows >= HOLDS
-        score = float(measured.follows_first_rows * (measured.intact - measured.goto_wiped).clip(0, 1))
+        signalled = np.maximum(measured.intact - measured.goto_wiped, measured.returns_at_mark)
+        score = float(measured.follows_first_rows * signalled.clip(0, 1))
         if measured.intact < HOLDS:
             return Finding(FAILS, score)
         if rereads and measured.goto_wiped < BREAKS and measured.goto_wiped_first >= HOLDS:
             return Finding(self.mechanism, score)
+        if rereads and measured.returns_at_mark >= HOLDS and measured.returns_at_blank < BREAKS:
+            return Finding(MARKED, score)
         if rereads and measured.returns_on_time >= HOLDS:
             return Finding("timed-loop", score)
         return Finding("copies" if measured.follows_other_rows >= HOLDS and not rereads else OTHER, score)
 
 
+def _inverted(batch: Episodes, item: int) -> Episodes:
+    return batch.changed(vectors=invert_item(batch.truth["vectors"], np.full(len(batch), item)))
+
+
+def _rows_holding(model: NTM, batch: Episodes, item: int) -> np.ndarray:
+    """[episode, location, 1]: the rows that hold an item when the input ends."""
+    stored, twin_stored = (state_after(model, each, LENGTH)["memory"] for each in (batch, _inverted(batch, item)))
+    change = np.square(stored - twin_stored).sum(-1, keepdims=True)
+    return change > STORED * change.max(1, keepdims=True)
+
+
 def _changes(model: NTM, batch: Episodes) -> list[Set]:
     """Two ways to invert one item after the first repeat: in the rows that first held it, and in all the others."""
-    twin = batch.changed(vectors=invert_item(batch.truth["vectors"], np.full(len(batch), CHANGED)))
-    stored, twin_stored = (state_after(model, episodes, LENGTH)["memory"] for episodes in (batch, twin))
-    change = np.square(stored - twin_stored).sum(-1, keepdims=True)
-    first_rows = change > STORED * change.max(1, keepdims=True)
-    own, donor = (state_after(model, episodes, 2 * LENGTH)["memory"] for episodes in (batch, twin))
+    first_rows = _rows_holding(model, batch, CHANGED)
+    own, donor = (state_after(model, each, 2 * LENGTH)["memory"] for each in (batch, _inverted(batch, CHANGED)))
     return [Set("memory", np.where(rows, donor, own), step=2 * LENGTH) for rows in (first_rows, ~first_rows)]
+
+
+def _early_returns(model: NTM, batch: Episodes) -> list[np.ndarray]:
+    """Whether it goes back after an inner item whose next row is blank: with that item marked as the last, and not."""
+    length = CHANGED + 1
+    shorter = batch.task.build(batch.sizes | {"length": np.full(len(batch), length)}, batch.truth)
+    ended = state_after(model, shorter, length + 1 + UNDER_WAY)["memory"]
+    own = state_after(model, batch, LENGTH + 1 + UNDER_WAY)["memory"]
+    blanked = np.where(_rows_holding(model, batch, length), model.initial_memory.numpy(force=True), own)
+    memories = np.where(_rows_holding(model, batch, CHANGED), ended, blanked), blanked
+    given = (answers(model, batch, Set("memory", memory, phase="output", step=UNDER_WAY)) for memory in memories)
+    return [agreement(bits[:, length + 1 : length + 3], batch.truth["vectors"][:, 1:3]) for bits in given]
 
 
 def _goto_rows(model: NTM, batch: Episodes) -> np.ndarray:

@@ -30,6 +30,7 @@ SCRIPTS: dict[str, Script] = {
     # repeat-copy
     "scripted-loop": Script("repeat-copy"),
     "scripted-copies": Script("repeat-copy"),
+    "scripted-last-mark": Script("repeat-copy"),
     "scripted-timer": Script("repeat-copy"),
     # recall
     "scripted-lookup": Script("recall"),
