@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pytest
 import torch
@@ -10,6 +12,7 @@ from ntm_probe.training.recipes import MODELS
 from ntm_probe.training.schedule import TrainingSettings
 from ntm_probe.training.settings import Settings, resolve
 from ntm_probe.training.state import Point, SeedState, surplus
+from tests.pages import DOCS
 
 QUICK = {"units": 8, "locations": 16, "max_sequences": 200, "validate_every": 40, "validation_episodes": 4}
 GRADIENTS = torch.randn(20, 2, 5, generator=torch.Generator().manual_seed(0)) * torch.tensor([[0.1], [30.0]])
@@ -158,3 +161,17 @@ def test_settings_as_people_type_them():
 def test_bad_settings(changes, message):
     with pytest.raises(ProbeError, match=message):
         resolve("copy", changes)
+
+
+def test_the_docs_list_every_initial_bias():
+    text = (DOCS / "recipes.md").read_text("utf-8")
+    for task, model in itertools.product(TASKS, ["ntm-lstm", "ntm-ff"]):
+        values = resolve(task, {"model": model}).flat()
+        biases = sorted((key for key in values if key.endswith("_bias")), key=lambda key: key == "forget_bias")
+        cells = [
+            task,
+            model,
+            *(f"{values[key]:g}" for key in biases),
+            f"{values['read_heads']}, {values['write_heads']}",
+        ]
+        assert f"| {' | '.join(cells)} | {values['initial_memory']} |" in text and not values["bias_deviation"]
