@@ -47,7 +47,7 @@ NTMS: dict[str, dict[str, Recipe]] = {
             "restart_above": 10,
         },
         "ntm-ff": {
-            "read_strength_bias": 5,  # A read head left blurred sees how full the memory is, and fails when it fills.
+            "read_strength_bias": 5,  # Reads start by content. By location, a third of seeds fail at length 120.
             "write_gate_bias": -4,
             "sharpness_bias": 1,
             "erase_bias": -2,  # A stray write does little harm.

@@ -107,7 +107,8 @@ def _written_next(reads: np.ndarray, writes: np.ndarray) -> float:
 
     Only the rows that the read head ever uses count, since weight that a write spills on the others changes nothing.
     """
-    in_table = writes[:, 1:, None] * rows_read(reads[..., None, :]).any(1)[:, None, :, None]
+    ever_read = rows_read(reads[..., None, :]).max(1)
+    in_table = writes[:, 1:, None] * ever_read[:, None, :, None]
     next_writes = in_table / (in_table.sum(-1, keepdims=True) + 1e-9)
     return float(overlap(reads[:, :-1, :, None], next_writes).mean((0, 1)).max())
 
