@@ -278,7 +278,7 @@ def test_edits_are_affine_and_no_larger_than_they_must_be(intervention, shape):
         [SetRows([[0], [1], [2], [3]], 1, step=1), SwapRows(1, 5, step=1), WipeRows(0, phase="output", column=2)],
         [Apply("controller", lambda value, step: value * step, unit=[0, 1]), Add("controller", 0.1)],
     ],
-    ids=repr,
+    ids=lambda value: repr(value).split(" at 0x")[0],
 )
 def test_engines_agree(interventions):
     fused, eager = (run(*interventions, engine=engine)[list(MODEL.shapes)] for engine in ("fused", "torch"))
