@@ -20,20 +20,18 @@ LONG = {"units": 16, "locations": 32, "max_sequences": 60_000, "stop_early": Fal
 OPTIONS = {"seeds": 3, "name": "run", "set": LONG, "episodes": 2, "quiet": True}
 
 
+#: A shell's background job inherits deafness to Ctrl-C, which a terminal's program does not have.
+AS_IN_A_TERMINAL = """
+import signal
+from ntm_probe.cli.main import main
+signal.signal(signal.SIGINT, signal.default_int_handler)
+main()
+"""
+
+
 def program(out):
-    settings = [f"--set={key}={value}" for key, value in LONG.items()]
-    return [
-        sys.executable,
-        "-m",
-        "ntm_probe",
-        "record",
-        "copy",
-        "--seeds=3",
-        "--name=run",
-        "--episodes=2",
-        f"--out={out}",
-        *settings,
-    ]
+    options = ["--seeds=3", "--name=run", "--episodes=2", f"--out={out}", *(f"--set={k}={v}" for k, v in LONG.items())]
+    return [sys.executable, "-c", AS_IN_A_TERMINAL, "record", "copy", *options]
 
 
 def wait_for(condition):
