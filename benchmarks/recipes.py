@@ -35,7 +35,7 @@ def describe(recording: ntm_probe.Recording) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--out", default="recordings/study")
+    parser.add_argument("--out", default="recordings/benchmark")
     parser.add_argument("--models", nargs="+", default=["ntm-lstm", "ntm-ff", "lstm-matched"])
     parser.add_argument("--tasks", nargs="+", default=TASKS)
     options = parser.parse_args()
