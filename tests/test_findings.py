@@ -1,4 +1,4 @@
-"""A report's first screen, on results that are written by hand."""
+"""A report's first screen, on results that are made up for the purpose."""
 
 from types import SimpleNamespace
 

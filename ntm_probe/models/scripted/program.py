@@ -42,7 +42,7 @@ class Head:
 
 
 class Program(Controller):
-    """A controller written by hand. Its only state is its `registers`, which are the `controller` vector.
+    """A controller that is a program. Its only state is its `registers`, which are the `controller` vector.
 
     A subclass says how to `update` the registers, what the `heads` do, and how to `respond`. Each register is a tensor
     [episode, width] that starts at 0. The seed picks where the heads `start`, and which `direction` is forwards.
