@@ -52,9 +52,8 @@ class Removal(Claim):
             "intact_long": intact[-1],
             "removed_short": removed[0],
             "removed_long": removed[-1],
-            "added_when_long": (removed - intact)[
-                1:
-            ].max(),  # The intact model may have no more to lose at the longest.
+            # Over both long lengths, since the intact model may have no more to lose at the longest.
+            "added_when_long": (removed - intact)[1:].max(),
         }
         return xr.Dataset(numbers | {"error": error})
 
