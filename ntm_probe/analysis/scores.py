@@ -12,7 +12,7 @@ from ntm_probe.models.edits import Intervenes
 from ntm_probe.models.ntm import NTM
 from ntm_probe.tasks import Episodes, Task
 from ntm_probe.tasks.streams import Stream
-from ntm_probe.tasks.task import Arrays
+from ntm_probe.tasks.task import Arrays, highest
 
 Sizes = Mapping[str, int]
 Measure = Callable[[Episodes, np.ndarray], Arrays]  # From episodes and logits to each episode's scores.
@@ -55,7 +55,7 @@ def batches(task: Task, count: int, sizes: Sizes) -> Iterator[Episodes]:
     """`count` episodes that depend on the task and the sizes alone. The first batch is that of `task.sample`."""
     if not isinstance(count, Integral) or count < 1:
         raise ProbeError(f"the number of episodes must be a whole number from 1 up, not {count!r}")
-    steps = task.most_steps({name: high for name, (_, high) in task.size_ranges(sizes).items()})
+    steps = task.most_steps(highest(task.size_ranges(sizes)))
     at_once, rng = min(BATCH_EPISODES, max(1, BATCH_STEPS // steps)), Stream.ANALYSIS.rng(0)
     for start in range(0, count, at_once):
         yield task.generate(rng, min(at_once, count - start), sizes)

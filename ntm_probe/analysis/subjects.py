@@ -20,6 +20,7 @@ from ntm_probe.engines.choice import choose_device
 from ntm_probe.errors import ProbeError, choose
 from ntm_probe.models.ntm import NTM
 from ntm_probe.tasks import Task, get_task
+from ntm_probe.tasks.task import highest
 from ntm_probe.training.scoring import final_scores
 
 if TYPE_CHECKING:
@@ -153,7 +154,7 @@ def size_combinations(task: Task, at: At | None = None) -> list[dict[str, int]]:
     combinations = []
     for values in dict.fromkeys(itertools.product(*choices.values())):
         ranges = task.size_ranges(dict(zip(choices, values, strict=True)))
-        combinations.append({name: high for name, (_, high) in ranges.items()})
+        combinations.append(highest(ranges))
         task.most_steps(combinations[-1])  # Refuses an episode that is too long, before any work.
     return combinations
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 import torch
 from torch import nn
 
+from ntm_probe.engines import DEVICES, ENGINES
 from ntm_probe.engines.learner import Learner
 from ntm_probe.errors import ProbeError, choose
 from ntm_probe.models import rollout
@@ -14,8 +15,6 @@ from ntm_probe.models.network import Dense, Network
 from ntm_probe.models.ntm import NTM
 from ntm_probe.models.rollout import Rollout, Stretch
 from ntm_probe.tasks import Episodes
-
-DEVICES, ENGINES = ("auto", "cpu", "cuda"), ("auto", "fused", "torch")
 
 
 def choose_device(name: str = "auto") -> torch.device:

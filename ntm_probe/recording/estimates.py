@@ -81,10 +81,6 @@ def in_seconds(seconds: float) -> str:
     >>> in_seconds(45.2), in_seconds(400), in_seconds(9000)
     ('45 s', '7 min', '2.5 h')
     """
-    return (
-        f"{seconds:.0f} s"
-        if seconds < 120
-        else f"{seconds / 60:.0f} min"
-        if seconds < 7200
-        else f"{seconds / 3600:,.1f} h"
-    )
+    if seconds < 120:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:,.1f} h"

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import filelock
 import loky
 
+from ntm_probe.engines import DEVICES, ENGINES
 from ntm_probe.errors import ProbeError, choose
 from ntm_probe.recording import dispatch, estimates, jobs, writing
 from ntm_probe.recording.cells import Cell, check_name, default_name, grid, open_cell, read_config
@@ -73,10 +74,7 @@ def record(
         )
     if workers is not None and (workers < 1 or scheduler):
         raise ProbeError("a cluster has its own workers" if scheduler else f"workers must be 1 or more, not {workers}")
-    device, engine = (
-        choose("device", device, ["auto", "cpu", "cuda"]),
-        choose("engine", engine, ["auto", "fused", "torch"]),
-    )
+    device, engine = choose("device", device, DEVICES), choose("engine", engine, ENGINES)
     changes = _changes(task, config, {"model": model, "recipe": recipe, "without": without}, set or {}, vary or {})
     folder, extras = Path(out).expanduser() / get_task(task).name, [with_] if isinstance(with_, str) else with_
     if name is not None:

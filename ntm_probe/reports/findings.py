@@ -15,6 +15,7 @@ from ntm_probe.reports.differences import between_models, between_settings
 from ntm_probe.reports.export import cell_text
 from ntm_probe.reports.study import Dossier, Study, time_to_solve
 from ntm_probe.reports.wording import MOST_LISTED, briefly, counted, listing, percent
+from ntm_probe.tasks.task import highest
 
 NOTABLE_BITS = 1.0  # Where cost is the only measure, a removal that costs less in a sequence is not worth a mention.
 MECHANISM_WORDS = {
@@ -105,7 +106,7 @@ def _generalisation(study: Study) -> list[Text]:
             parts[name] = f"{percent(medians[name])} in {study.label(name)} ({good})"
     best, worst = medians.sort_values().index[[0, -1]]
     found = f"from {parts[best]} to {parts[worst]}" if len(parts) > MOST_LISTED else listing(parts.values())
-    trained = spell({name: high for name, (_, high) in ranges.items()})
+    trained = spell(highest(ranges))
     where = f"At {spell(sizes)}" + f" (trained up to {trained})" * is_beyond_training(study.task, sizes)
     what, aside = ("share of wrong bits", "Guessing gives 50%.") if by_bits else ("cost above Bayes", "")
     needed = study.task.rows_needed(sizes)

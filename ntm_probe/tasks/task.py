@@ -63,7 +63,7 @@ class Task(ABC):
         ranges = self.size_ranges(sizes)
         if not isinstance(count, Integral) or count < 1:
             raise ProbeError(f"the number of episodes must be a whole number from 1 up, not {count!r}")
-        total = count * self.most_steps({name: high for name, (_, high) in ranges.items()})
+        total = count * self.most_steps(highest(ranges))
         if total > MAX_TOTAL_STEPS:
             raise ProbeError(f"{count:,} such episodes have {total:,} steps in all; the limit is {MAX_TOTAL_STEPS:,}")
         drawn = {
@@ -79,7 +79,7 @@ class Task(ABC):
     @property
     def largest_sizes(self) -> dict[str, int]:
         """The top of each training range."""
-        return {name: high for name, (_, high) in self.training_sizes.items()}
+        return highest(self.training_sizes)
 
     def size_ranges(self, sizes: Mapping[str, Size]) -> dict[str, tuple[int, int]]:
         """Every size of the task as a checked, inclusive range."""
@@ -130,6 +130,11 @@ class Task(ABC):
     def diagnose(self, episodes: Episodes, logits: np.ndarray) -> Arrays:
         """Further scores of each episode, too costly to take during training."""
         return {}
+
+
+def highest(ranges: Mapping[str, tuple[int, int]]) -> dict[str, int]:
+    """Each size at the top of its range."""
+    return {name: high for name, (_, high) in ranges.items()}
 
 
 def surprise(logits: np.ndarray) -> np.ndarray:
