@@ -14,7 +14,8 @@ import ntm_probe
 from ntm_probe import ProbeError, get_task
 from ntm_probe.analysis import scores
 from ntm_probe.analysis.evaluate import median_first_error
-from ntm_probe.analysis.subjects import gather, map_subjects, size_combinations
+from ntm_probe.analysis.sizes import size_combinations
+from ntm_probe.analysis.subjects import gather, map_subjects
 from ntm_probe.figures.style import to_bytes
 from ntm_probe.models.build import build_network
 from ntm_probe.models.scripted import build_script

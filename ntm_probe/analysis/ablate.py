@@ -12,8 +12,9 @@ import pandas as pd
 
 from ntm_probe import statistics
 from ntm_probe.analysis.results import Result
-from ntm_probe.analysis.scores import Sizes, capacity_notes, far_sizes, has_answers, median_seed, score_episodes, spell
-from ntm_probe.analysis.subjects import At, Cohort, Source, Subject, gather, map_subjects, size_combinations
+from ntm_probe.analysis.scores import Sizes, capacity_notes, has_answers, median_seed, score_episodes, spell
+from ntm_probe.analysis.sizes import At, far_sizes, size_combinations
+from ntm_probe.analysis.subjects import Cohort, Source, Subject, gather, map_subjects
 from ntm_probe.errors import ProbeError
 from ntm_probe.interventions.heads import Without
 from ntm_probe.models.mechanisms import MECHANISMS, WHOLE, check_mechanism, removal_of

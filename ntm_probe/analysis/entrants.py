@@ -11,8 +11,9 @@ import numpy as np
 import pandas as pd
 
 from ntm_probe.analysis.cohorts import Sources, gather_all, settings_that_differ
-from ntm_probe.analysis.scores import Sizes, capacity_notes, far_sizes, has_answers, measure_bits, score_episodes, spell
-from ntm_probe.analysis.subjects import At, Cohort, Subject, is_scripted, map_subjects, size_combinations
+from ntm_probe.analysis.scores import Sizes, capacity_notes, has_answers, measure_bits, score_episodes, spell
+from ntm_probe.analysis.sizes import At, far_sizes, size_combinations
+from ntm_probe.analysis.subjects import Cohort, Subject, is_scripted, map_subjects
 from ntm_probe.errors import ProbeError, choose
 from ntm_probe.tasks import Episodes, Task, ngrams
 from ntm_probe.tasks.task import Arrays

@@ -9,7 +9,8 @@ import pandas as pd
 from ntm_probe.analysis.cohorts import Sources, gather_all, settings_that_differ
 from ntm_probe.analysis.results import Result
 from ntm_probe.analysis.scores import Sizes, capacity_notes, measure_bits, score_episodes
-from ntm_probe.analysis.subjects import At, Subject, map_subjects, size_combinations
+from ntm_probe.analysis.sizes import At, size_combinations
+from ntm_probe.analysis.subjects import Subject, map_subjects
 from ntm_probe.tasks import Episodes, Task
 from ntm_probe.tasks.task import Arrays
 

@@ -11,7 +11,8 @@ import pandas as pd
 from ntm_probe.analysis.patch_pairs import DISPLACEMENT, Corruption, Pairs, choose_corruption, make_pairs
 from ntm_probe.analysis.patch_sweep import Sweep, split_axis
 from ntm_probe.analysis.results import Result
-from ntm_probe.analysis.subjects import At, Cohort, Source, Subject, gather, map_subjects, size_combinations
+from ntm_probe.analysis.sizes import At, size_combinations
+from ntm_probe.analysis.subjects import Cohort, Source, Subject, gather, map_subjects
 from ntm_probe.errors import ProbeError, choose
 from ntm_probe.interventions.base import hooks_named
 from ntm_probe.interventions.selection import Index, indices

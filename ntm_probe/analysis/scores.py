@@ -5,7 +5,7 @@ from numbers import Integral
 
 import numpy as np
 
-from ntm_probe.analysis.subjects import Cohort, size_combinations
+from ntm_probe.analysis.subjects import Cohort
 from ntm_probe.engines.choice import run_tensors
 from ntm_probe.errors import ProbeError
 from ntm_probe.models.edits import Intervenes
@@ -66,24 +66,9 @@ def median_seed(scores: np.ndarray) -> float:
     return float(np.median(scores.mean(1))) if len(scores) else np.nan
 
 
-def far_sizes(task: Task) -> list[dict[str, int]]:
-    """Each size in turn at its largest test value, with the others at the top of their training range.
-
-    >>> from ntm_probe.tasks import get_task
-    >>> far_sizes(get_task("repeat-copy"))
-    [{'length': 20, 'repeats': 10}, {'length': 10, 'repeats': 20}]
-    """
-    largest = (size_combinations(task, {name: max(values)})[0] for name, values in task.test_sizes.items())
-    return [sizes for sizes in largest if is_beyond_training(task, sizes)]
-
-
 def has_answers(task: Task) -> bool:
     """Whether a model can get every bit right. Otherwise the task is to predict, and wrong bits say little."""
     return task.score == "cost"
-
-
-def is_beyond_training(task: Task, sizes: Sizes) -> bool:
-    return any(size > task.training_sizes[name][1] for name, size in sizes.items())
 
 
 def spell(values: Mapping[str, object]) -> str:

@@ -20,14 +20,12 @@ from ntm_probe.engines.choice import choose_device
 from ntm_probe.errors import ProbeError, choose
 from ntm_probe.models.ntm import NTM
 from ntm_probe.tasks import Task, get_task
-from ntm_probe.tasks.task import highest
 from ntm_probe.training.scoring import final_scores
 
 if TYPE_CHECKING:
     from ntm_probe.recording.store import Recording
 
 Source: TypeAlias = "Cohort | Recording | str | os.PathLike[str] | NTM | Iterable[NTM] | Mapping[int, NTM]"
-At: TypeAlias = Mapping[str, int | Iterable[int]]
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -137,26 +135,6 @@ def map_subjects(function: Callable[[Item], Result], subjects: Sequence[Item]) -
             return list(_with_progress(pool.map(function, subjects), len(subjects)))
     finally:
         torch.set_num_threads(threads)
-
-
-def size_combinations(task: Task, at: At | None = None) -> list[dict[str, int]]:
-    """Every combination of the sizes in `at`, checked. A size that is left out is at the top of its training range.
-
-    >>> size_combinations(get_task("repeat-copy"), {"length": [5, 20]})
-    [{'length': 5, 'repeats': 10}, {'length': 20, 'repeats': 10}]
-    """
-    choices: dict[str, list[int]] = {}
-    for given, values in (at or {}).items():
-        name = choose(f"{task.name} size", given, task.training_sizes)
-        choices.setdefault(name, []).extend(values if isinstance(values, Iterable) else [values])
-        if not choices[name] or isinstance(values, str):
-            raise ProbeError(f"{name} must be a whole number or a list of them, not {values!r}")
-    combinations = []
-    for values in dict.fromkeys(itertools.product(*choices.values())):
-        ranges = task.size_ranges(dict(zip(choices, values, strict=True)))
-        combinations.append(highest(ranges))
-        task.most_steps(combinations[-1])  # Refuses an episode that is too long, before any work.
-    return combinations
 
 
 def _from_recording(

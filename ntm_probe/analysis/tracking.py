@@ -9,7 +9,8 @@ import torch
 import xarray as xr
 from torch import Tensor
 
-from ntm_probe.analysis.subjects import At, Source, Subject, gather, map_subjects, size_combinations
+from ntm_probe.analysis.sizes import At, size_combinations
+from ntm_probe.analysis.subjects import Source, Subject, gather, map_subjects
 from ntm_probe.engines.run import run
 from ntm_probe.errors import ProbeError
 from ntm_probe.models.memory import WEIGHT_FLOOR, rotate

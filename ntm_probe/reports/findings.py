@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from ntm_probe import statistics
-from ntm_probe.analysis.scores import FEW_WRONG, TINY_BITS, has_answers, is_beyond_training, spell
+from ntm_probe.analysis.scores import FEW_WRONG, TINY_BITS, has_answers, spell
+from ntm_probe.analysis.sizes import is_beyond_training
 from ntm_probe.claims.claim import Claim
 from ntm_probe.claims.verdicts import meaning
 from ntm_probe.reports.blocks import Text

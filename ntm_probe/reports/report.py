@@ -9,7 +9,8 @@ import numpy as np
 
 from ntm_probe.analysis.cohorts import gather_all, settings_that_differ
 from ntm_probe.analysis.entrants import find_baseline
-from ntm_probe.analysis.subjects import At, Cohort, size_combinations
+from ntm_probe.analysis.sizes import At, size_combinations
+from ntm_probe.analysis.subjects import Cohort
 from ntm_probe.errors import ProbeError, choose
 from ntm_probe.figures.style import check_figure_path
 from ntm_probe.recording.store import Recording, Source, load_all

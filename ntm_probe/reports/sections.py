@@ -9,7 +9,7 @@ from ntm_probe.analysis.compare import RESULT, side_by_side
 from ntm_probe.analysis.curves import learning_curves
 from ntm_probe.analysis.evaluate import FIRST_ERROR_NOTE
 from ntm_probe.analysis.scores import has_answers, spell
-from ntm_probe.analysis.subjects import size_combinations
+from ntm_probe.analysis.sizes import size_combinations
 from ntm_probe.claims.verdicts import Examination
 from ntm_probe.engines.run import run
 from ntm_probe.figures.ablate import plot_ablations

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 import xarray as xr
 from matplotlib.figure import Figure
 
-from ntm_probe.analysis.subjects import At, Source, gather, size_combinations
+from ntm_probe.analysis.sizes import At, size_combinations
+from ntm_probe.analysis.subjects import Source, gather
 from ntm_probe.engines.run import run
 from ntm_probe.errors import ProbeError
 from ntm_probe.figures.episode import plot_episode

@@ -11,7 +11,8 @@ from ntm_probe.analysis.contrasts import median_time
 from ntm_probe.analysis.entrants import measure_contest
 from ntm_probe.analysis.evaluate import evaluate
 from ntm_probe.analysis.scores import spell
-from ntm_probe.analysis.subjects import At, Cohort, is_scripted
+from ntm_probe.analysis.sizes import At
+from ntm_probe.analysis.subjects import Cohort, is_scripted
 from ntm_probe.analysis.summary import summary
 from ntm_probe.claims.claim import claims_about
 from ntm_probe.claims.comparisons.verdicts import compare_claims

@@ -8,7 +8,7 @@ import numpy as np
 from ntm_probe import statistics
 from ntm_probe.analysis.contrasts import time_ratio
 from ntm_probe.analysis.entrants import Contest, Entrant
-from ntm_probe.analysis.scores import is_beyond_training
+from ntm_probe.analysis.sizes import is_beyond_training
 from ntm_probe.models.mechanisms import removal_of
 from ntm_probe.models.network import Network
 
