@@ -1,64 +1,74 @@
-"""Wall time and peak memory of whole commands, start-up included, in an empty folder. Run it on an idle machine.
+"""The time and peak memory of every command and its Python function. Run it on an idle machine.
 
-    python benchmarks/commands.py
+    python benchmarks/commands.py                                  # everything: about 14 minutes on two cores
+    python benchmarks/commands.py --command patch test --task copy --model ntm-ff
+    python benchmarks/commands.py --command ablate --axis length --cross
 
-The first command compiles the kernel into a cache of its own. Memory is that of all the command's processes together.
+The whole cross product would take hours, so this is what is covered:
+
+- usual: every command on every task and model, through Python in a warm process, on 2 seeds.
+- seeds: every command on copy with `ntm-lstm`, on 10 seeds through Python and the command line, and on 100.
+- episodes, length, locations: ten times the usual, one at a time, through Python, for every command that has that axis.
+  Each axis takes the tasks and models in `timing.cases.COVER`; between them they hold every task and every model.
+  `--cross` takes every task and model on each of the four axes.
+- headline: whole commands as the README gives them, on every task, with the first compilation and `--help`.
+
+Headlines run on `recordings/published`, or train in full. All other cases run on what their own `record` case made: a
+fixed 2,000 sequences, with traces. Such seeds have not learned, so the bar is raised until all count as solved. The
+usual size is each command's own number of episodes, and 128 locations, at the largest training size and twice it
+(`show` and `patch`: the first alone). `patch` takes every part of the state at three steps, since a whole sweep is
+quadratic in length by nature; a headline has a whole one. `compare` sets a recording against a copy of itself.
+`figures` draws and saves, as PNG, all that the other commands' `-o` does; the analyses behind them are not timed.
 """
 
-import os
-import shlex
-import subprocess
+import argparse
 import sys
 import tempfile
-import time
-from contextlib import suppress
 from pathlib import Path
 
-import psutil
+import pandas as pd
+from timing.cases import AXES, COMMANDS, HEADLINE, USUAL, plan
+from timing.measure import Bench
+from timing.tables import faster_than_work, headline_table, main_table
 
-PUBLISHED = Path(__file__).resolve().parents[1] / "recordings" / "published"
-COPY = "recordings/copy/ntm-lstm"
-COMMANDS = [
-    "record copy --seeds 10 --name compiling",
-    "record copy --seeds 10",
-    "--help",
-    f"summary {COPY}",
-    f"show {COPY} -o copy.png",
-    f"evaluate {COPY}",
-    f"ablate {COPY} --at length=20,120",
-    f"patch {COPY} read_weights memory controller --at length=20",
-    *(f"test published/{task}/ntm-lstm" for task in ("copy", "repeat-copy", "recall", "ngrams", "sort")),
-    "compare published/copy",
-    "report published/copy -o report.html",
-    "record copy --seeds 5 --vary locations=32,128 --vary max_shift=1,2 --out grid",
-    "report grid -o grid.html",
-    "record copy --seeds 10 --checkpoints 20 --name forming",
-    "test recordings/copy/forming --checkpoint all",
-]
+from ntm_probe.tasks import TASKS
+from ntm_probe.training.recipes import MODELS
 
 
-def measure(command: str, folder: Path) -> tuple[float, int]:
-    """Seconds, and the most bytes held."""
-    arguments = [sys.executable, "-m", "ntm_probe", *shlex.split(command)]
-    environment, began, peak = os.environ | {"NUMBA_CACHE_DIR": str(folder / "cache")}, time.perf_counter(), 0
-    with (folder / "log").open("w") as log:
-        process = subprocess.Popen(arguments, cwd=folder, env=environment, stdout=log, stderr=log)
-        while process.poll() is None:
-            with suppress(psutil.NoSuchProcess, subprocess.TimeoutExpired):
-                parent = psutil.Process(process.pid)
-                peak = max(peak, sum(one.memory_info().rss for one in [parent, *parent.children(recursive=True)]))
-                process.wait(0.1)
-    if process.returncode:
-        sys.exit(f"{command} failed:\n{(folder / 'log').read_text()}")
-    return time.perf_counter() - began, peak
+def read_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    for name, choices in {
+        "command": COMMANDS,
+        "task": TASKS,
+        "model": MODELS,
+        "axis": [USUAL, *AXES, HEADLINE],
+    }.items():
+        parser.add_argument(f"--{name}", nargs="+", choices=list(choices), default=list(choices), help="only these")
+    parser.add_argument("--cross", action="store_true", help="grow every task and model, not just the covering set")
+    parser.add_argument("--csv", type=Path, default=Path("commands.csv"), help="where to write a row for each case")
+    parser.add_argument(
+        "--keep", type=Path, metavar="DIR", help="work here, and reuse the recordings of an earlier run"
+    )
+    return parser.parse_args()
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as name:
-        (Path(name) / "published").symlink_to(PUBLISHED)
-        for command in COMMANDS:
-            seconds, peak = measure(command, Path(name))
-            print(f"{seconds:7.2f} s {peak / 1e6:6.0f} MB  ntm_probe {command}", flush=True)
+    arguments, rows = read_arguments(), []
+    cases = plan(arguments.command, arguments.task, arguments.model, arguments.axis, arguments.cross)
+    if not cases:
+        sys.exit("No case is of all those kinds; try --cross.")
+    with tempfile.TemporaryDirectory() as temporary, Bench(arguments.keep or Path(temporary)) as bench:
+        for number, case in enumerate(cases, 1):
+            cost = bench.measure(case)
+            print(f"{number:3}/{len(cases)} {case!s:76} {cost}", file=sys.stderr, flush=True)
+            rows.append(case._asdict() | cost._asdict())
+            pd.DataFrame(rows).round(4).to_csv(arguments.csv, index=False)  # So an interrupted run loses nothing.
+
+    table = pd.DataFrame(rows)
+    timed, failures = table[table["error"] == ""], int((table["error"] != "").sum())
+    print(*filter(None, [main_table(timed), headline_table(timed), faster_than_work(timed)]), sep="\n\n")
+    if failures:
+        sys.exit(f"{failures} of {len(cases)} cases failed; {arguments.csv} has the errors.")
 
 
 if __name__ == "__main__":

@@ -1,0 +1,74 @@
+"""What runs in the warm process: all libraries are imported and the kernel is loaded before anything is timed."""
+
+import ctypes
+import gc
+import os
+import pkgutil
+import shutil
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import ntm_probe
+from timing.calls import call_of, recording_case, recording_path, twin_path
+from timing.cases import Case
+
+DRAWN = ["evaluate", "ablate", "patch", "test", "compare"]
+_results: dict[Case, Any] = {}  # Of the analyses on the latest recording and size, for `figures`.
+
+
+def warm_up(folder: Path) -> None:
+    os.chdir(folder)
+    for module in pkgutil.walk_packages(ntm_probe.__path__, "ntm_probe."):
+        if module.name != "ntm_probe.__main__":
+            import_module(module.name)
+    table = ntm_probe.evaluate("published/copy/ntm-lstm", at={"length": [1, 2]}, episodes=1)
+    _save(ntm_probe.plot_evaluation(table))
+
+
+def prepare(case: Case) -> None:
+    """Does all that the case needs but is not timed for, and gives back the memory that earlier cases used."""
+    for earlier in [one for one in _results if one._replace(command=case.command) != case]:
+        del _results[earlier]
+    if case.command == "record":
+        shutil.rmtree(recording_path(case), ignore_errors=True)
+    elif case.command != "settings":
+        perform(recording_case(case))  # It returns at once if the seeds are there.
+    if case.command in ("compare", "figures"):
+        shutil.rmtree(twin_path(case), ignore_errors=True)
+        shutil.copytree(recording_path(case), twin_path(case), ignore=shutil.ignore_patterns("traces.zarr"))
+    for analysis in (case._replace(command=command) for command in DRAWN if case.command == "figures"):
+        if analysis not in _results:
+            perform(analysis)
+    gc.collect()
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):  # Only glibc has it, and only glibc needs it.
+        trim(0)
+
+
+def perform(case: Case) -> None:
+    if case.command == "figures":
+        _draw(case)
+        return
+    arguments, options = call_of(case)
+    function = ntm_probe.examine if case.command == "test" else getattr(ntm_probe, case.command)  # `test` is its table.
+    result = function(*arguments, **options, **({"quiet": True} if case.command == "record" else {}))
+    if case.command in DRAWN:
+        _results[case] = result
+
+
+def _draw(case: Case) -> None:
+    from ntm_probe.reports.claim_files import save_findings
+
+    evaluation, ablations, patches, examination, comparison = (_results[case._replace(command=name)] for name in DRAWN)
+    _save(ntm_probe.plot_curves(recording_path(case)))
+    _save(ntm_probe.plot_evaluation(evaluation))
+    _save(ntm_probe.plot_ablations(ablations))
+    _save(ntm_probe.plot_patch(patches))
+    _save(ntm_probe.plot_comparison(comparison))
+    save_findings(examination, "claims")
+
+
+def _save(figure: Any) -> None:
+    from ntm_probe.figures.style import save
+
+    save(figure, "figure.png")
