@@ -1,7 +1,7 @@
-"""Whole training steps on one core, sampling and optimiser included: copy at length 10, batch 8.
+"""Whole training steps, sampling and optimiser included: the fused engine, eager PyTorch and torch.compile.
 
-    python benchmarks/training_step.py                 # the fused kernel, eager PyTorch and torch.compile
-    python benchmarks/training_step.py --device cuda   # 100 stacked seeds, eager and as CUDA graphs
+    python benchmarks/training_step.py [CASE ...]                 # on one core
+    python benchmarks/training_step.py [CASE ...] --device cuda   # with 100 seeds stacked
 
 The forms take turns, and each figure is the median of its turns. `torch.compile` needs a C++ compiler.
 """
@@ -10,6 +10,7 @@ import argparse
 import statistics
 import time
 from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import torch
 from threadpoolctl import threadpool_limits
@@ -25,51 +26,66 @@ from ntm_probe.training.optimiser import Optimiser
 from ntm_probe.training.schedule import TrainingSettings
 from ntm_probe.training.settings import resolve
 
-TASK, LENGTH, BATCH, TURNS = get_task("copy"), 10, 8, 7
+BATCH, TURNS, GPU_SEEDS = 8, 5, 100
 
 
-def trainer(learner: Learner, batches: int) -> Callable[[], float]:
-    """A function that trains for some batches, and returns the sequences per second over all seeds."""
-    parameters, seeds = learner.parameters, len(learner.models)
+class Case(NamedTuple):
+    task: str
+    changes: dict[str, Any]
+    sizes: dict[str, int]
+
+    def seeds(self, count: int, device: torch.device) -> list[NTM]:
+        return [resolve(self.task, self.changes).build(seed).to(device) for seed in range(count)]
+
+    @property
+    def steps(self) -> int:
+        return get_task(self.task).sample(1, **self.sizes).steps
+
+
+CASES = {
+    "ntm-lstm": Case("copy", {}, {"length": 10}),
+    "ntm-ff": Case("copy", {"model": "ntm-ff"}, {"length": 10}),
+    "many-heads": Case("sort", {"model": "ntm-ff"}, {}),  # Four read heads and four write heads.
+    "long": Case("ngrams", {}, {}),  # 200 steps.
+}
+
+
+def trainer(case: Case, learner: Learner, steps: int) -> Callable[[], float]:
+    """A function that trains on batches of about that many steps in all, and returns the sequences per second."""
+    parameters, seeds, count = learner.parameters, len(learner.models), BATCH * max(steps // case.steps, 2)
     moments, rng = parameters.new_zeros(2, *parameters.shape), Stream.TRAINING.rng(0)
     optimiser = Optimiser(TrainingSettings(), parameters, learner.gradient, moments, parameters.new_zeros(seeds))
 
     def turn() -> float:
         began = time.perf_counter()
-        episodes = [TASK.generate(rng, batches * BATCH, {"length": LENGTH}) for _ in range(seeds)]
+        episodes = [get_task(case.task).generate(rng, count, case.sizes) for _ in range(seeds)]
         for _ in learner.gradients(episodes, BATCH):
             optimiser.update(1e-3)
         assert parameters.isfinite().all()  # It also waits for a GPU.
-        return seeds * batches * BATCH / (time.perf_counter() - began)
+        return seeds * count / (time.perf_counter() - began)
 
     return turn
 
 
-def forms(model: str, device: torch.device) -> dict[str, Callable[[], float]]:
-    """The fastest comes first."""
-
-    def seeds(count: int) -> list[NTM]:
-        return [resolve("copy", {"model": model}).build(seed).to(device) for seed in range(count)]
-
-    if device.type == "cuda":
-        return {
-            "CUDA graphs, 100 seeds": trainer(StackedLearner(seeds(100)), 125),
-            "eager, 100 seeds": trainer(StackedLearner(seeds(100), compiled=False), 10),
-        }
-    return {
-        "fused": trainer(make_learner(seeds(1), "fused"), 125),
-        "eager": trainer(StackedLearner(seeds(1)), 25),
-        "torch.compile": trainer(StackedLearner(seeds(1), compiled=True), 25),
-        "torch.compile, 10 seeds": trainer(StackedLearner(seeds(10), compiled=True), 10),
+def forms(case: Case, device: torch.device) -> dict[str, Callable[[], float]]:
+    """The fused engine comes first. Slower forms take fewer batches in a turn."""
+    usual = GPU_SEEDS if device.type == "cuda" else 1
+    turns = {
+        "fused": trainer(case, make_learner(case.seeds(usual, device), "fused"), 2625),
+        "eager": trainer(case, StackedLearner(case.seeds(usual, device), compiled=False), 210),
+        "torch.compile": trainer(case, StackedLearner(case.seeds(usual, device), compiled=True), 525),
     }
+    if device.type == "cpu":
+        turns["torch.compile, 10 seeds"] = trainer(case, StackedLearner(case.seeds(10, device), compiled=True), 210)
+    return turns
 
 
-def flops_per_sequence(model: str) -> float:
+def flops_per_sequence(case: Case) -> float:
     """Matrix products alone, each once forward and twice backward."""
-    ntm = resolve("copy", {"model": model}).build(0)
+    (ntm,) = case.seeds(1, torch.device("cpu"))
     weights = sum(parameter.numel() for name, parameter in ntm.named_parameters() if name.endswith("weight"))
     heads = ntm.controller.read_heads + ntm.controller.write_heads
-    return 6 * (weights + 2 * heads * ntm.initial_memory.numel()) * (2 * LENGTH + 1)
+    return 6 * (weights + 2 * heads * ntm.initial_memory.numel()) * case.steps
 
 
 def sgemm_flops() -> float:
@@ -84,22 +100,23 @@ def sgemm_flops() -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("cases", nargs="*", metavar="CASE", default=list(CASES), help=", ".join(CASES))
     parser.add_argument("--device", default="cpu")
-    device = choose_device(parser.parse_args().device)
+    arguments = parser.parse_args()
+    device = choose_device(arguments.device)
     torch.set_num_threads(1)
-    for model in "ntm-lstm", "ntm-ff":
+    for name in arguments.cases:
         torch.compiler.reset()  # Or the limit on recompilation would send the last form back to eager.
-        turns = forms(model, device)
+        turns = forms(CASES[name], device)
         with threadpool_limits(1), flushing_denormals():
             rates = [[turn() for turn in turns.values()] for _ in range(1 + TURNS)][1:]  # The first compiles.
             peak = sgemm_flops()
         medians = dict(zip(turns, map(statistics.median, zip(*rates, strict=True)), strict=True))
-        first, best = next(iter(medians.items()))
-        print(f"{model}: sequences per second, and how many times faster {first} is")
-        for name, rate in medians.items():
-            print(f"  {name:26}{rate:10,.0f}{best / rate:8.1f}")
+        print(f"{name}: sequences per second over all seeds, and how many times faster fused is", flush=True)
+        for form, rate in medians.items():
+            print(f"  {form:26}{rate:10,.0f}{medians['fused'] / rate:8.1f}", flush=True)
         if device.type == "cpu":
-            used = best * flops_per_sequence(model)
+            used = medians["fused"] * flops_per_sequence(CASES[name])
             print(f"  fused reaches {used / 1e9:.0f} GFLOPS: {used / peak:.0%} of this core's sgemm, {peak / 1e9:.0f}")
 
 

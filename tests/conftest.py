@@ -8,6 +8,8 @@ from ntm_probe.cli.main import main
 
 if "PYTEST_XDIST_WORKER" in os.environ:
     torch.set_num_threads(1)
+if not torch.cuda.is_available():
+    os.environ["TRITON_INTERPRET"] = "1"  # Triton reads it on import.
 
 
 @pytest.fixture(scope="session")

@@ -123,7 +123,7 @@ def test_seeds_in_one_stack_stop_apart_and_equal_their_lone_runs(tmp_path):
         writing.save_state(tmp_path, state)
     with ThreadPoolExecutor(1) as executor, mock.patch.dict(jobs.STRETCH_SECONDS, cpu=0):
         errands = dispatch.training_errands(cell, [0, 1], jobs.Plan("fused", "cpu", 2), Display(2, False, True))
-        dispatch.run_errands(Pool(executor, lambda: 1), errands)
+        dispatch.run_errands(Pool(executor, executor, lambda: 1), errands)
     writing.replace_file(tmp_path / "recording.json", cell.manifest.to_bytes())
     recording, (alone,) = ntm_probe.load(tmp_path), train(settings, [SeedState(0)])
     assert recording.outcomes["sequences"].tolist() == [200, 300] and not list(tmp_path.glob(".seed*"))

@@ -1,4 +1,4 @@
-"""The seed-stacked PyTorch engine."""
+"""Stacks of seeds: in PyTorch on either device, and in the fused engine on a GPU."""
 
 from unittest.mock import MagicMock
 
@@ -25,7 +25,10 @@ MODELS = [
     {"model": "lstm"},
 ]
 gpu = [pytest.mark.gpu, pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")]
-DEVICES = ["cpu", pytest.param("cuda", marks=[*gpu, pytest.mark.filterwarnings("default")])]
+ON_GPU = [
+    pytest.param("cuda", name, marks=[*gpu, pytest.mark.filterwarnings("default")]) for name in ("fused", "torch")
+]
+STACKS = [("cpu", "torch"), *ON_GPU]
 
 
 def own_episodes(seed):
@@ -37,38 +40,38 @@ def gradients(learner, seeds):
     return [(cost.cpu(), learner.gradient.cpu().clone()) for cost in batches]
 
 
-@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("device, engine", STACKS)
 @pytest.mark.parametrize("changes", MODELS)
-def test_each_seed_gets_the_gradients_that_it_gets_alone(changes, device):
+def test_each_seed_gets_the_gradients_that_it_gets_alone(changes, device, engine):
     settings = resolve("copy", SMALL | changes)
-    stacked = gradients(make_learner([settings.build(seed).to(device) for seed in SEEDS], "torch"), SEEDS)
-    for seed, engine in zip(SEEDS, ["torch", "fused", "fused"], strict=True):
+    stacked = gradients(make_learner([settings.build(seed).to(device) for seed in SEEDS], engine), SEEDS)
+    for seed, other in zip(SEEDS, ["torch", "fused", "fused"], strict=True):
         for together, alone in zip(
-            stacked, gradients(make_learner([settings.build(seed)], engine), [seed]), strict=True
+            stacked, gradients(make_learner([settings.build(seed)], other), [seed]), strict=True
         ):
             torch.testing.assert_close(
                 [part[seed] for part in together], [part[0] for part in alone], atol=1e-4, rtol=1e-4
             )
 
 
-@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("device, engine", STACKS)
 @pytest.mark.parametrize("changes", MODELS)
-def test_each_seed_gets_the_updates_that_it_gets_alone(changes, device):
+def test_each_seed_gets_the_updates_that_it_gets_alone(changes, device, engine):
     settings = resolve("copy", SMALL | changes | {"clip": 1.5})
-    for state in train(settings, [SeedState(seed) for seed in SEEDS], engine="torch", device=device):
+    for state in train(settings, [SeedState(seed) for seed in SEEDS], engine=engine, device=device):
         (alone,) = train(settings, [SeedState(state.seed)], engine="torch")
         np.testing.assert_allclose(state.arrays["parameters"], alone.arrays["parameters"], atol=1e-4)
         np.testing.assert_allclose(state.curve, alone.curve, rtol=1e-4)
 
 
-@pytest.mark.parametrize("device", DEVICES)
-def test_one_seeds_nan_leaves_the_others_untouched(device):
+@pytest.mark.parametrize("device, engine", STACKS)
+def test_one_seeds_nan_leaves_the_others_untouched(device, engine):
     settings = resolve("copy", SMALL | MODELS[0])
 
     def trained(poison):
-        states = train(settings, [SeedState(seed) for seed in SEEDS], seconds=0, engine="torch", device=device)
+        states = train(settings, [SeedState(seed) for seed in SEEDS], seconds=0, engine=engine, device=device)
         states[1].arrays["parameters"] = states[1].arrays["parameters"] * poison
-        return train(settings, states, engine="torch", device=device)
+        return train(settings, states, engine=engine, device=device)
 
     healthy, poisoned = trained(1), trained(np.nan)
     assert [state.status for state in poisoned] == ["exhausted", "diverged", "exhausted"]
@@ -119,10 +122,10 @@ def test_seeds_that_do_not_fit_run_in_groups():
     assert 8 * 41 * 128 * 20 * 4 < 8e9 / seeds_that_fit(model, 8, 41, 64, free_bytes=int(8e9)) < 8e9 / 50
 
 
-@pytest.mark.parametrize("device", DEVICES[1:])
-def test_a_recording_made_on_a_gpu_runs_on_both_devices(device, tmp_path):
-    recording = ntm_probe.record("copy", seeds=2, out=tmp_path, set=SMALL, device=device, episodes=2)
-    assert set(recording.provenance["device"]) == {"cuda"}
+@pytest.mark.parametrize("device, engine", ON_GPU)
+def test_a_recording_made_on_a_gpu_runs_on_both_devices(device, engine, tmp_path):
+    recording = ntm_probe.record("copy", seeds=2, out=tmp_path, set=SMALL, device=device, engine=engine, episodes=2)
+    assert recording.provenance[["device", "engine"]].values.tolist() == [[device, engine]] * 2
     roll = [ntm_probe.Roll("read_weights", by=1, step=1), ntm_probe.Without("sharpen")]
     on_cpu, on_gpu = (ntm_probe.run(recording.model(1).to(place), own_episodes(0), roll) for place in ("cpu", device))
     np.testing.assert_allclose(on_gpu["output"], on_cpu["output"], atol=1e-4)

@@ -1,11 +1,13 @@
 """Which engine runs a model, and on which device."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
+from importlib.util import find_spec
 
 import torch
 from torch import nn
 
 from ntm_probe.engines import DEVICES, ENGINES
+from ntm_probe.engines.fused_gpu.layout import MAX_BLOCK, memory_fits
 from ntm_probe.engines.learner import Learner
 from ntm_probe.errors import ProbeError, choose
 from ntm_probe.models import rollout
@@ -18,22 +20,35 @@ from ntm_probe.tasks import Episodes
 
 
 def choose_device(name: str = "auto") -> torch.device:
-    """`auto` is the CPU: no GPU has been measured to beat it."""
+    """`auto` is the CPU, where a trained model runs faster. `record` decides for itself where to train."""
     name = choose("device", name, DEVICES)
     if name == "cuda" and not torch.cuda.is_available():
         raise ProbeError(f"device 'cuda' was asked for, but PyTorch {torch.__version__} finds no GPU; use device 'cpu'")
     return torch.device("cuda" if name == "cuda" else "cpu")
 
 
-def choose_engine(name: str, model: NTM) -> str:
-    """`auto` is `fused` for a built-in network in float32 on the CPU, and `torch` for all else."""
-    name, like = choose("engine", name, ENGINES), model.initial_memory
-    fits = like.dtype == torch.float32 and like.device.type == "cpu" and _is_as_built(model)
-    if name == "fused" and not fits:
-        raise ProbeError(
-            "engine 'fused' runs only the built-in networks, unaltered and in float32 on the CPU; use engine 'torch'"
-        )
-    return "fused" if fits and name != "torch" else "torch"
+def choose_engine(name: str, model: NTM, training: bool = False) -> str:
+    """`auto` is `fused` wherever that can do the job, and `torch` for all else."""
+    name, device = choose("engine", name, ENGINES), model.initial_memory.device
+    obstacle = fused_obstacle(model, device, training)
+    if name == "fused" and obstacle:
+        raise ProbeError(f"engine 'fused' {obstacle}; use engine 'torch'")
+    return "torch" if obstacle or name == "torch" else "fused"
+
+
+def fused_obstacle(model: NTM, device: torch.device, training: bool) -> str | None:
+    """Why the kernels cannot take this model on that device, if they cannot."""
+    if model.initial_memory.dtype != torch.float32 or not _is_as_built(model):
+        return "runs only the built-in networks, unaltered and in float32"
+    if device.type == "cpu":
+        return None
+    if device.type != "cuda" or not training:
+        return "runs a model only on the CPU, though it also trains one on a GPU"
+    if not find_spec("triton") or torch.version.hip or torch.cuda.get_device_capability(device) < (8, 0):
+        return "needs Triton, and an NVIDIA GPU of compute capability 8.0 or more"
+    if not memory_fits(model):
+        return f"takes on a GPU a memory of up to {MAX_BLOCK:,} numbers, with each side rounded up to a power of two"
+    return None
 
 
 def _is_as_built(model: NTM) -> bool:
@@ -44,8 +59,8 @@ def _is_as_built(model: NTM) -> bool:
     settings = network.settings.model_copy(update={"initial_memory": "constant"})  # Its rows are not the network's.
     count = sum(parameter.numel() for parameter in network.parameters())
     locations, columns = model.initial_memory.shape
-    memory_fits = not model.has_memory or (columns == settings.columns and locations >= max(network.max_shift, 1))
-    return memory_fits and count == settings.parameter_count(network.inputs, network.outputs)
+    shape_fits = not model.has_memory or (columns == settings.columns and locations >= max(network.max_shift, 1))
+    return shape_fits and count == settings.parameter_count(network.inputs, network.outputs)
 
 
 def _is_plain(module: nn.Module) -> bool:
@@ -79,10 +94,14 @@ def run_tensors(
 
 def make_learner(models: Sequence[NTM], engine: str = "auto") -> Learner:
     """The source of gradients for these models, where they are."""
-    if choose_engine(engine, models[0]) == "fused":
-        from ntm_probe.engines.fused.learner import FusedLearner
+    if choose_engine(engine, models[0], training=True) == "torch":
+        from ntm_probe.engines.stacked import StackedLearner
 
-        return FusedLearner(models)
-    from ntm_probe.engines.stacked import StackedLearner
+        return StackedLearner(models)
+    if models[0].initial_memory.is_cuda:
+        from ntm_probe.engines.fused_gpu.learner import FusedGpuLearner
 
-    return StackedLearner(models)
+        return FusedGpuLearner(models)
+    from ntm_probe.engines.fused.learner import FusedLearner
+
+    return FusedLearner(models)

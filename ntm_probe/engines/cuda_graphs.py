@@ -6,13 +6,12 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-WARM_UPS = 3  # Compilation and lazy allocation must be over before capture.
 
-
-def replayed(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
+def replayed(function: Callable[..., Tensor], warm_ups: int = 3) -> Callable[..., Tensor]:
     """`function` with one graph for each shape of its arguments.
 
     It must not wait for the device, must be safe to repeat, and all other tensors that it uses must stay in place.
+    Its compilation and lazy allocation must be over after `warm_ups` calls.
     """
     graphs: dict[tuple[torch.Size, ...], tuple[torch.cuda.CUDAGraph, list[Tensor], Tensor]] = {}
     gc.collect()  # An earlier learner's graphs hold their memory until then, and must not be freed during a capture.
@@ -23,7 +22,7 @@ def replayed(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
         fixed, graph = [argument.clone() for argument in arguments], torch.cuda.CUDAGraph()
         stream.wait_stream(torch.cuda.current_stream())
         with torch.cuda.stream(stream):
-            for _ in range(WARM_UPS):
+            for _ in range(warm_ups):
                 function(*fixed)
         torch.cuda.current_stream().wait_stream(stream)
         with torch.cuda.graph(graph, pool=pool, stream=stream):

@@ -18,6 +18,8 @@ Flat = TypeVar("Flat", Tensor, np.ndarray)
 class Learner(ABC):
     """Models of one architecture, on one device. Their parameters become views of the rows of `parameters`."""
 
+    restacks_freely = True  # Whether one for another number of seeds can be made without compiling again.
+
     def __init__(self, models: Sequence[NTM]) -> None:
         self.models = models
         self.parameters = torch.stack([parameters_to_vector(model.parameters()).detach() for model in models])

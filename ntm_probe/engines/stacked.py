@@ -12,17 +12,16 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.func import functional_call, vmap
-from torch.nn.functional import binary_cross_entropy_with_logits
 
 from ntm_probe.engines.cuda_graphs import replayed
 from ntm_probe.engines.learner import Learner, named_views
+from ntm_probe.engines.staging import STEP_MULTIPLE, mean_bits, padded_batches, shared_input
 from ntm_probe.models.controller import Values
 from ntm_probe.models.edits import held_values
 from ntm_probe.models.mechanisms import removal_of
 from ntm_probe.models.ntm import NTM
 from ntm_probe.tasks import Episodes
 
-STEP_MULTIPLE = 8  # On a GPU, batches are padded to a multiple of this many steps, so that few graphs are captured.
 MEMORY_SHARE = 0.5  # Of a GPU's free memory, for the values that the backward pass needs.
 
 
@@ -52,6 +51,8 @@ class _OneSeed(nn.Module):
 class StackedLearner(Learner):
     """Takes all its seeds in one pass. `compiled` is by default true on a GPU."""
 
+    restacks_freely = False
+
     def __init__(self, models: Sequence[NTM], compiled: bool | None = None) -> None:
         super().__init__(models)
         self.on_gpu, self.one_seed = self.parameters.is_cuda, _OneSeed(models[0])
@@ -64,23 +65,11 @@ class StackedLearner(Learner):
         self.backward = replayed(self._backward) if self.on_gpu and use_compiler else self._backward
 
     def gradients(self, episodes: Sequence[Episodes], batch: int) -> Iterator[Tensor]:
-        multiple = STEP_MULTIPLE if self.on_gpu else 1
-        longest = np.max([part.valid.sum(1).reshape(-1, batch).max(1) for part in episodes], 0)
-        lengths = (-(-longest // multiple) * multiple).tolist()
-        inputs, shown, target, scored = (
-            self._to_device([getattr(part, name) for part in episodes], max(lengths))
-            for name in ("input", "shown", "target", "scored")
-        )
-        seen = self.models[0].encode(inputs, shown)
-        for index, steps in enumerate(lengths):
-            yield self.backward(
-                *(data[:, index * batch : (index + 1) * batch, :steps] for data in (seen, target, scored))
-            )
+        return (self.backward(*data) for data in padded_batches(self.models[0], episodes, batch))
 
     def logits(self, episodes: Episodes) -> np.ndarray:
-        inputs, shown = (self._to_device([data], episodes.steps) for data in (episodes.input, episodes.shown))
         with torch.no_grad():
-            seen = self.models[0].encode(inputs, shown).expand(len(self.models), -1, -1, -1)
+            seen = shared_input(self.models[0], episodes).expand(len(self.models), -1, -1, -1)
             return self.advance(self.tensors, {}, seen)[1].numpy(force=True)
 
     def _backward(self, seen: Tensor, target: Tensor, scored: Tensor) -> Tensor:
@@ -95,18 +84,10 @@ class StackedLearner(Learner):
                 )
                 pieces.append(piece)
             logits = torch.cat(pieces, 2)
-        nats = binary_cross_entropy_with_logits(logits, target, scored[..., None], reduction="none")
-        costs = nats.sum((2, 3)).mean(1) / math.log(2)
+        costs = mean_bits(logits, target, scored)
         gradients = torch.autograd.grad(costs.sum(), list(self.leaves.values()), materialize_grads=True)
         torch.cat([gradient.flatten(1) for gradient in gradients], 1, out=self.gradient)
         return costs.detach()
-
-    def _to_device(self, arrays: list[np.ndarray], steps: int) -> Tensor:
-        """[seed, episode, step, ...], padded or cut to `steps`."""
-        stacked = np.zeros((len(arrays), len(arrays[0]), steps, *arrays[0].shape[2:]), np.float32)
-        for row, array in zip(stacked, arrays, strict=True):
-            row[:, : array.shape[1]] = array[:, :steps]
-        return torch.from_numpy(stacked).to(self.parameters)
 
 
 def _call(one_seed: _OneSeed, tensors: Values, state: Values, seen: Tensor) -> tuple[Values, Tensor]:

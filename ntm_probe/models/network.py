@@ -77,7 +77,7 @@ class Network(Controller):
         return {"controller": torch.cat(hidden, -1), "controller_cell": torch.cat(cells, -1)}
 
     def emit(self, controller: Tensor) -> Values:
-        raw = self._split(self.heads(controller))
+        raw = self.split_emitted(self.heads(controller))
         if self.settings.shift_form == "scalar":
             shift = spread_shift(self.max_shift * raw["shift"][..., 0].tanh(), self.max_shift)
         else:
@@ -97,14 +97,15 @@ class Network(Controller):
     def answer(self, controller: Tensor, reads: Tensor) -> Tensor:
         return self.output(controller, reads.flatten(1))
 
-    def _split(self, raw: Tensor) -> Values:
+    def split_emitted(self, raw: Tensor) -> Values:
+        """The heads' linear map [..., place] as its parts, each [..., head, width]."""
         parts = raw.split([count * width for count, width in self.emitted.values()], -1)
         return {
             name: part.unflatten(-1, shape) for (name, shape), part in zip(self.emitted.items(), parts, strict=True)
         }
 
     def _set_biases(self, rng: np.random.Generator) -> None:
-        settings, bias, readers = self.settings, self._split(self.heads.bias.data), self.read_heads
+        settings, bias, readers = self.settings, self.split_emitted(self.heads.bias.data), self.read_heads
         bias["gate"][:readers], bias["gate"][readers:] = settings.read_gate_bias, settings.write_gate_bias
         bias["strength"][:readers] = settings.read_strength_bias
         bias["strength"][readers:] = settings.write_strength_bias

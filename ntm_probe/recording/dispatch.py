@@ -3,7 +3,8 @@
 import itertools
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from typing import Any
+from contextlib import suppress
+from typing import Any, NamedTuple
 
 from ntm_probe.recording import jobs, writing
 from ntm_probe.recording.cells import Cell
@@ -13,8 +14,17 @@ from ntm_probe.recording.store import Recording
 from ntm_probe.recording.workers import Pool
 from ntm_probe.training.state import SeedState
 
-#: A piece of work from start to end. It yields each job as (function, *arguments), and is sent that job's result.
-Errand = Generator[tuple[Callable[..., Any], *tuple[Any, ...]], Any, None]
+
+class Job(NamedTuple):
+    """One call for a worker."""
+
+    function: Callable[..., Any]
+    arguments: tuple[Any, ...]
+    device: str = "cpu"
+
+
+#: A piece of work from start to end. It yields a job and is sent its result, or yields an errand to run beside it.
+Errand = Generator["Job | Errand", Any, None]
 
 
 def run_errands(pool: Pool, errands: Iterable[Errand]) -> None:
@@ -23,10 +33,11 @@ def run_errands(pool: Pool, errands: Iterable[Errand]) -> None:
     running: dict[Future[Any], Errand] = {}
 
     def resume(errand: Errand, result: Any) -> None:
-        try:
-            running[pool.executor.submit(*errand.send(result))] = errand
-        except StopIteration:
-            return
+        with suppress(StopIteration):
+            while not isinstance(asked := errand.send(result), Job):
+                resume(asked, None)
+            executor = pool.gpu_executor if asked.device == "cuda" else pool.executor
+            running[executor.submit(asked.function, *asked.arguments)] = errand
 
     while True:
         for errand in itertools.islice(waiting, max(2 * pool.size() - len(running), 0)):
@@ -48,24 +59,27 @@ def training_errands(cell: Cell, seeds: Sequence[int], plan: Plan, display: Disp
 
 
 def _train(cell: Cell, states: list[SeedState], plan: Plan, display: Display) -> Errand:
-    """A seed that has stopped stays in its stack, since a GPU would compile again for a stack of another size."""
-    unpublished = {state.seed for state in states}
-    while unpublished:
-        if any(state.status == "training" for state in states):
-            for state in (state for state in states if state.seed in unpublished):
-                display.update(cell, state)
-            states = yield jobs.advance, cell.settings, states, cell.checkpoints, plan
-            for state in (state for state in states if state.seed in unpublished):
-                writing.save_state(cell.path, state)
-        for state in (state for state in states if state.seed in unpublished and state.status != "training"):
-            display.update(cell, state)
-            writing.publish(cell.path, state.seed, (yield jobs.finish, cell.settings, state, cell.traces, plan))
-            display.finish(cell, state.seed, _outcome(state))
-            unpublished.remove(state.seed)
+    """A seed that has stopped stays in its stack, since `torch.compile` would start again for one of another size."""
+    going = list(range(len(states)))
+    while True:
+        for index in going:
+            display.update(cell, states[index])
+            if states[index].status != "training":
+                yield _finish(cell, states[index], plan, display)
+        if not (going := [index for index in going if states[index].status == "training"]):
+            return
+        states = yield Job(jobs.advance, (cell.settings, states, cell.checkpoints, plan), plan.device)
+        for index in going:
+            writing.save_state(cell.path, states[index])
+
+
+def _finish(cell: Cell, state: SeedState, plan: Plan, display: Display) -> Errand:
+    writing.publish(cell.path, state.seed, (yield Job(jobs.finish, (cell.settings, state, cell.traces, plan))))
+    display.finish(cell, state.seed, _outcome(state))
 
 
 def retrace(cell: Cell, seed: int, plan: Plan, display: Display) -> Errand:
-    files = yield jobs.retrace, cell.settings, seed, Recording(cell.path).weights(seed), cell.traces, plan
+    files = yield Job(jobs.retrace, (cell.settings, seed, Recording(cell.path).weights(seed), cell.traces, plan))
     writing.swap_traces(cell.path, seed, cell.traces, files)
     display.finish(cell, seed, f"{cell.traces.episodes} episodes traced")
 

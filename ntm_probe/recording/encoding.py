@@ -28,12 +28,11 @@ LIBRARIES = ("ntm_probe", "torch", "numba", "numpy", "xarray", "zarr")
 CHUNK_EPISODES, CHUNK_BYTES = 64, 8 << 20  # A chunk holds whole episodes, up to both of these.
 
 
-def seed_files(settings: Settings, state: SeedState, traces: TraceOptions, engine: str, device: str) -> Files:
+def seed_files(settings: Settings, state: SeedState, traces: TraceOptions, engine: str) -> Files:
     """All of a finished seed's folder."""
     task, model = get_task(settings.task), settings.build(state.seed)
     files = {format.checkpoint_file(at): _weights(model, parameters) for at, parameters in state.snapshots.items()}
     files[format.WEIGHTS] = _weights(model, state.arrays.get("best"))
-    model.to(device)
     outcome = {
         "status": state.status,
         "sequences": state.sequences,
@@ -48,7 +47,7 @@ def seed_files(settings: Settings, state: SeedState, traces: TraceOptions, engin
     manifest = SeedManifest(
         seed=state.seed,
         engine="+".join(state.engines or [choose_engine(engine, model)]),
-        device="+".join(state.devices or [device]),
+        device="+".join(state.devices or ["cpu"]),
         versions={"python": platform.python_version()} | {name: version(name) for name in LIBRARIES},
         traces=traces,
         sha256=format.checksums(files),

@@ -11,7 +11,7 @@ from ntm_probe.tasks import get_task
 from ntm_probe.training.settings import Settings
 from ntm_probe.training.state import SeedState
 
-STRETCH_SECONDS = {"cpu": 1.5, "cuda": 20.0}  # A job on a GPU begins by capturing its graphs.
+STRETCH_SECONDS = {"cpu": 1.5, "cuda": 10.0}  # A job on a GPU begins by capturing its graphs.
 
 
 class Plan(NamedTuple):
@@ -21,6 +21,16 @@ class Plan(NamedTuple):
     device: str
     seeds_per_job: int = 1
     seconds_per_sequence: float = 0.0  # For one job's seeds.
+    tracing_engine: str = "auto"  # Scores and traces are always taken on the CPU, by all workers at once.
+
+
+def has_fused_gpu(settings: Settings) -> bool:
+    """Whether this worker has a GPU on which the kernels can train this model."""
+    import torch
+
+    from ntm_probe.engines.choice import fused_obstacle
+
+    return torch.cuda.is_available() and not fused_obstacle(settings.build(0), torch.device("cuda"), training=True)
 
 
 def rehearse(settings: Settings, seeds: int, engine: str, device: str) -> Plan:
@@ -33,8 +43,9 @@ def rehearse(settings: Settings, seeds: int, engine: str, device: str) -> Plan:
     torch.set_num_threads(1)
     task, training, place = get_task(settings.task), settings.training, choose_device(device)
     model = settings.build(0).to(place)
-    plan = Plan(choose_engine(engine, model), place.type)
-    run_tensors(model, task.sample(1), keep=["logits"], engine=engine)
+    plan = Plan(choose_engine(engine, model, training=True), place.type, tracing_engine=engine)
+    if place.type == "cpu":
+        run_tensors(model, task.sample(1), keep=["logits"], engine=engine)
     if training is None or not training.max_sequences or not seeds:
         return plan
     if place.type == "cuda":
@@ -70,7 +81,7 @@ def finish(settings: Settings, state: SeedState, traces: TraceOptions, plan: Pla
     """Scores and traces the kept weights."""
     from ntm_probe.recording.encoding import seed_files
 
-    return seed_files(settings, state, traces, plan.engine, plan.device)
+    return seed_files(settings, state, traces, plan.tracing_engine)
 
 
 def retrace(settings: Settings, seed: int, weights: bytes, traces: TraceOptions, plan: Plan) -> Files:
@@ -78,4 +89,4 @@ def retrace(settings: Settings, seed: int, weights: bytes, traces: TraceOptions,
     from ntm_probe.recording.encoding import trace_files
     from ntm_probe.recording.weights import restore
 
-    return trace_files(restore(settings, seed, weights).to(plan.device), get_task(settings.task), traces, plan.engine)
+    return trace_files(restore(settings, seed, weights), get_task(settings.task), traces, plan.tracing_engine)

@@ -6,35 +6,24 @@ from contextlib import ExitStack
 from numbers import Integral
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import filelock
 import loky
 
 from ntm_probe.engines import DEVICES, ENGINES
 from ntm_probe.errors import ProbeError, choose
-from ntm_probe.recording import dispatch, estimates, jobs, writing
+from ntm_probe.recording import dispatch, estimates, jobs, planning, writing
 from ntm_probe.recording.cells import Cell, check_name, default_name, grid, open_cell, read_config
 from ntm_probe.recording.format import MANIFEST, SEED_MANIFEST, SeedManifest, finished_seeds, read_json, seed_folder
+from ntm_probe.recording.planning import Work
 from ntm_probe.recording.progress import Display
 from ntm_probe.recording.store import Recording
-from ntm_probe.recording.workers import Pool, cluster_pool, local_pool
+from ntm_probe.recording.workers import cluster_pool, local_pool
 from ntm_probe.tasks import get_task
 from ntm_probe.training.settings import normal_key
 
 MAX_SEEDS = 100_000
-
-
-class Work(NamedTuple):
-    """What is left to do in one recording."""
-
-    cell: Cell
-    to_train: list[int]
-    to_retrace: list[int]
-
-    @property
-    def runs(self) -> int:
-        return len(self.to_train) + len(self.to_retrace)
 
 
 def record(
@@ -96,11 +85,9 @@ def record(
 
     with ExitStack() as stack:
         if display.runs:
-            pool = stack.enter_context(
-                cluster_pool(scheduler) if scheduler else local_pool(_workers(work, workers, device))
-            )
-            plans = _rehearse(pool, work, engine, device)
-            display.say(_forecast(work, plans, pool.size(), disk))
+            pool = stack.enter_context(cluster_pool(scheduler) if scheduler else local_pool(_workers(work, workers)))
+            plans = planning.make_plans(pool, work, engine, device)
+            display.say(planning.forecast(pool, work, plans, disk))
         for part in work:
             stack.enter_context(_lock(part.cell.path))
         work = survey()  # Another process may have written before the locks were ours.
@@ -143,33 +130,9 @@ def _warn_of_small_memories(work: list[Work], display: Display) -> None:
             )
 
 
-def _workers(work: list[Work], asked: int | None, device: str) -> int:
-    """One process drives a GPU."""
+def _workers(work: list[Work], asked: int | None) -> int:
     fitting = estimates.workers_that_fit([part.cell for part in work])
-    return min(asked or (1 if device == "cuda" else loky.cpu_count()), fitting, sum(part.runs for part in work))
-
-
-def _rehearse(pool: Pool, work: list[Work], engine: str, device: str) -> list[jobs.Plan]:
-    """One at a time, so that one worker compiles and the others find its cache."""
-    share = [-(-len(part.to_train) // pool.size()) for part in work]
-    return [
-        pool.executor.submit(jobs.rehearse, part.cell.settings, seeds, engine, device).result()
-        for part, seeds in zip(work, share, strict=True)
-    ]
-
-
-def _forecast(work: list[Work], plans: list[jobs.Plan], workers: int, disk: int) -> str:
-    seconds = sum(
-        math.ceil(len(part.to_train) / plan.seeds_per_job) * training.max_sequences * plan.seconds_per_sequence
-        for part, plan in zip(work, plans, strict=True)
-        if (training := part.cell.settings.training)
-    )
-    runs, where = sum(part.runs for part in work), f"{plans[0].device}, {plans[0].engine} engine"
-    return (
-        f"{runs} run{'s' * (runs > 1)}{f' in {len(work)} recordings' * (len(work) > 1)}, "
-        f"on {workers} worker{'s' * (workers > 1)} ({where}): about {estimates.in_seconds(seconds / workers)} "
-        f"of training if none stops early, and at most {estimates.in_bytes(disk)} of disk."
-    )
+    return min(asked or loky.cpu_count(), fitting, sum(part.runs for part in work))
 
 
 def _lock(path: Path) -> Any:

@@ -25,19 +25,35 @@ RESUME = "finished seeds are safe, and the same command goes on from here"
 
 class Pool(NamedTuple):
     executor: Executor
+    gpu_executor: Executor  # For the jobs that need a GPU.
     size: Callable[[], int]  # How many jobs can run at once. A cluster's changes.
+
+    @property
+    def is_cluster(self) -> bool:
+        return self.executor is self.gpu_executor
+
+    def gpus(self) -> int:
+        """On a cluster of GPUs, each worker has one."""
+        return self.size() if self.is_cluster else 1
 
 
 @contextmanager
 def local_pool(workers: int) -> Iterator[Pool]:
-    """Fresh processes, which need no `__main__` guard, and none of which outlives this one."""
-    executor = loky.ProcessPoolExecutor(workers, initializer=_start_worker, initargs=(os.getpid(),), env=ONE_THREAD)
+    """Fresh processes, which need no `__main__` guard, and none of which outlives this one.
+
+    One more process drives the GPU. Each executor starts its processes with its first job.
+    """
+    executor, gpu_executor = (
+        loky.ProcessPoolExecutor(count, initializer=_start_worker, initargs=(os.getpid(),), env=ONE_THREAD)
+        for count in (workers, 1)
+    )
     try:
-        yield Pool(executor, lambda: workers)
+        yield Pool(executor, gpu_executor, lambda: workers)
     except BrokenExecutor:
         raise ProbeError(f"a worker was killed, perhaps for want of memory; {RESUME}") from None
     finally:
         executor.shutdown(kill_workers=True)
+        gpu_executor.shutdown(kill_workers=True)
 
 
 def _start_worker(parent: int) -> None:
@@ -72,6 +88,7 @@ def cluster_pool(address: str) -> Iterator[Pool]:
             warnings.filterwarnings("ignore", "Sending large graph")  # A large model's state is the job.
             if not client.scheduler_info()["total_threads"]:
                 logging.getLogger("ntm_probe").warning("the cluster at %s has no workers yet; waiting for one", address)
-            yield Pool(client.get_executor(pure=False), lambda: max(client.scheduler_info()["total_threads"], 1))
+            executor = client.get_executor(pure=False)
+            yield Pool(executor, executor, lambda: max(client.scheduler_info()["total_threads"], 1))
     except (CancelledError, KilledWorker, ConnectionError) as error:
         raise ProbeError(f"the cluster at {address} lost a job ({type(error).__name__}); {RESUME}") from None

@@ -1,14 +1,17 @@
 """The one training loop, for every engine and device.
 
 Training goes in rounds that end with a validation. A round's episodes depend on the seed and on how far it has got, so
-the result does not depend on where the run is paused, or on which seeds train beside it.
+the result does not depend on where the run is paused, or (but for rounding, on a GPU) on which seeds train beside it.
 """
 
 import math
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 import torch
+from torch import Tensor
 from torch.nn.utils import parameters_to_vector
 
 from ntm_probe.engines.choice import make_learner
@@ -34,21 +37,36 @@ def train(
     """Advances seeds until they stop, or for about `seconds`. Those still training must have got equally far."""
     task, training, deadline = get_task(settings.task), settings.training, time.perf_counter() + seconds
     assert training is not None and len({len(state.curve) for state in states if state.status == "training"}) <= 1
-    learner = make_learner([settings.build(state.seed).to(device) for state in states], engine)
+    learner, stack = make_learner([settings.build(state.seed).to(device) for state in states], engine), states
     while active := [state for state in states if state.status == "training"]:
-        began = time.perf_counter()
+        if learner.restacks_freely and len(active) < len(stack):
+            models = [model for model, state in zip(learner.models, stack, strict=True) if state.status == "training"]
+            learner, stack = make_learner(models, engine), active
         for state in active:
             if "moments" not in state.arrays:
                 _begin_attempt(state, settings)
-        with flushing_denormals():
-            _round(learner, task, training, states)
-        for state in active:
-            state.seconds += (time.perf_counter() - began) / len(active)
-            if checkpoints:
-                state.take_snapshot(checkpoints)
-        if time.perf_counter() > deadline:
-            break
+        with flushing_denormals(), _lent_to(learner, stack) as moments:
+            while all(state.status == "training" and "moments" in state.arrays for state in active):
+                began = time.perf_counter()
+                _round(learner, moments, task, training, stack)
+                for state in active:
+                    state.seconds += (time.perf_counter() - began) / len(active)
+                    if checkpoints:
+                        state.take_snapshot(checkpoints)
+                if time.perf_counter() > deadline:
+                    return states
     return states
+
+
+@contextmanager
+def _lent_to(learner: Learner, states: list[SeedState]) -> Iterator[Tensor]:
+    """Puts the seeds' parameters in the learner, and keeps their moments [moment, seed, parameter] beside it."""
+    learner.parameters.copy_(torch.from_numpy(np.stack([state.arrays["parameters"] for state in states])))
+    moments = torch.from_numpy(np.stack([state.arrays["moments"] for state in states], 1)).to(learner.parameters)
+    yield moments
+    for state, own in zip(states, moments.unbind(1), strict=True):
+        if "moments" in state.arrays:
+            state.arrays["moments"] = _copied(own)
 
 
 def _begin_attempt(state: SeedState, settings: Settings) -> None:
@@ -58,12 +76,10 @@ def _begin_attempt(state: SeedState, settings: Settings) -> None:
     state.arrays |= {"parameters": parameters, "moments": moments}
 
 
-def _round(learner: Learner, task: Task, training: TrainingSettings, states: list[SeedState]) -> None:
-    """The first round only validates. A seed that has stopped keeps its row, so that shapes stay the same."""
+def _round(learner: Learner, moments: Tensor, task: Task, training: TrainingSettings, states: list[SeedState]) -> None:
+    """The first round only validates. A seed that has stopped but is still in the stack runs along, unheeded."""
     leader = next(state for state in states if state.status == "training")
     start, count = leader.sequences, training.round_after(leader.sequences) if leader.curve else 0
-    learner.parameters.copy_(torch.from_numpy(np.stack([state.arrays["parameters"] for state in states])))
-    moments = torch.from_numpy(np.stack([state.arrays["moments"] for state in states], 1)).to(learner.parameters)
     costs = [torch.full((len(states),), math.nan)]
     if count:
         ages = [start - state.attempt_began for state in states]
@@ -78,15 +94,14 @@ def _round(learner: Learner, task: Task, training: TrainingSettings, states: lis
             costs.append(cost)
 
     validation = fixed_episodes(task, Stream.VALIDATION, training.validation_episodes)
-    results = (
-        torch.stack(costs, 1).mean(1).tolist(),
-        learner.logits(validation),
-        learner.parameters.cpu(),
-        moments.cpu().unbind(1),
-    )
-    for state, cost, logits, parameters, own_moments in zip(states, *results, strict=True):
+    results = torch.stack(costs, 1).mean(1).tolist(), learner.logits(validation), learner.parameters
+    for state, cost, logits, parameters in zip(states, *results, strict=True):
         if state.status == "training":
-            state.arrays |= {"parameters": parameters.numpy().copy(), "moments": own_moments.numpy().copy()}
+            state.arrays["parameters"] = _copied(parameters)
             with np.errstate(invalid="ignore"):  # A seed that has diverged is scored NaN.
                 score = float(task.measure(validation, logits)[task.score].mean())
             state.add(cost, score, start + count, training)
+
+
+def _copied(tensor: Tensor) -> np.ndarray:
+    return tensor.to("cpu", copy=True).numpy()

@@ -1,0 +1,77 @@
+"""Where each recording will train, and how long that will take."""
+
+import math
+from typing import NamedTuple
+
+from ntm_probe.recording import estimates, jobs
+from ntm_probe.recording.cells import Cell
+from ntm_probe.recording.jobs import Plan
+from ntm_probe.recording.workers import Pool
+from ntm_probe.tasks import get_task
+
+#: Both count parameters × episodes for one CPU worker. They are fixed, so that a command always takes the same device.
+GPU_FROM_WIDTH = 2e6  # In one step of a batch. Below this, a core is through it before a GPU's kernels have started.
+GPU_FROM_WORK = 5e11  # Over every step of the budget. Below this, the cores are done before a GPU has loaded.
+
+
+class Work(NamedTuple):
+    """What is left to do in one recording."""
+
+    cell: Cell
+    to_train: list[int]
+    to_retrace: list[int]
+
+    @property
+    def runs(self) -> int:
+        return len(self.to_train) + len(self.to_retrace)
+
+
+def make_plans(pool: Pool, work: list[Work], engine: str, device: str) -> list[Plan]:
+    """One at a time, so that one worker compiles and the others find its cache."""
+    plans = []
+    for cell, to_train, _ in work:
+        settings, seeds = cell.settings, len(to_train)
+        takes_gpu = device == "cuda" or (
+            device == "auto"
+            and engine != "torch"
+            and not pool.is_cluster
+            and favours_gpu(cell, seeds, pool.size())
+            and pool.executor.submit(jobs.has_fused_gpu, settings).result()
+        )
+        rehearsal = pool.executor.submit(jobs.rehearse, settings, 0 if takes_gpu else seeds, engine, "cpu")
+        if takes_gpu:
+            on_gpu = pool.gpu_executor.submit(
+                jobs.rehearse, settings, -(-seeds // pool.gpus()), engine, "cuda"
+            ).result()
+        on_cpu = rehearsal.result()
+        plans.append(on_gpu if takes_gpu else on_cpu)
+    return plans
+
+
+def favours_gpu(cell: Cell, seeds: int, workers: int) -> bool:
+    """Whether a GPU would train these seeds sooner than that many CPU workers."""
+    task, training = get_task(cell.settings.task), cell.settings.training
+    if training is None:
+        return False
+    load = math.ceil(seeds / workers) * cell.settings.parameters
+    steps = training.max_sequences * task.most_steps(task.largest_sizes)
+    return load * training.batch >= GPU_FROM_WIDTH and load * steps >= GPU_FROM_WORK
+
+
+def forecast(pool: Pool, work: list[Work], plans: list[Plan], disk: int) -> str:
+    workers = pool.size()
+    seconds = sum(
+        math.ceil(len(part.to_train) / plan.seeds_per_job)
+        * training.max_sequences
+        * plan.seconds_per_sequence
+        / (pool.gpus() if plan.device == "cuda" else workers)
+        for part, plan in zip(work, plans, strict=True)
+        if (training := part.cell.settings.training)
+    )
+    runs = sum(part.runs for part in work)
+    where = "; ".join(sorted({f"{plan.device}, {plan.engine} engine" for plan in plans}))
+    return (
+        f"{runs} run{'s' * (runs > 1)}{f' in {len(work)} recordings' * (len(work) > 1)}, "
+        f"on {workers} worker{'s' * (workers > 1)} ({where}): about {estimates.in_seconds(seconds)} "
+        f"of training if none stops early, and at most {estimates.in_bytes(disk)} of disk."
+    )
