@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from ntm_probe import statistics
+from ntm_probe.analysis import limits
 from ntm_probe.analysis.results import Result
 from ntm_probe.analysis.scores import Sizes, capacity_notes, has_answers, median_seed, score_episodes, spell
 from ntm_probe.analysis.sizes import At, far_sizes, size_combinations
@@ -55,6 +56,7 @@ def ablate(
     cohort = gather(source, task, set=set, checkpoint=checkpoint, solved_below=solved_below, device=device)
     ablations = _ablations(mechanisms, cohort.subjects[0].model)
     all_sizes = size_combinations(cohort.task, at) + ([] if at else far_sizes(cohort.task))
+    room = limits.check_ablate(cohort.crowd, ablations, at, episodes)
 
     def measure(job: tuple[Subject, Sizes]) -> Runs:
         (subject, sizes), removals = job, [[], *([Without(name.split("+"))] for name in ablations)]
@@ -63,7 +65,7 @@ def ablate(
 
     rows, seed_rows, notes = [], [], capacity_notes([cohort], all_sizes)
     for sizes in all_sizes:
-        measured = map_subjects(measure, [(subject, sizes) for subject in cohort.subjects])
+        measured = map_subjects(measure, [(subject, sizes) for subject in cohort.subjects], room)
         by_subject = dict(zip(cohort.subjects, measured, strict=True))
         notes += _worse_than_guessing(cohort.task, sizes, by_subject)
         seed_rows += _seed_rows(ablations, sizes, by_subject)

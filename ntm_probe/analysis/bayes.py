@@ -7,6 +7,7 @@ import numpy as np
 import xarray as xr
 
 from ntm_probe import statistics
+from ntm_probe.analysis import limits
 from ntm_probe.analysis.scores import score_episodes
 from ntm_probe.analysis.subjects import Source, gather, map_subjects
 from ntm_probe.errors import ProbeError
@@ -67,7 +68,10 @@ def compare_to_bayes(
     if len({subject.seed for subject in cohort.subjects}) < len(cohort.subjects):
         raise ProbeError("snapshots of one seed are not independent; choose one checkpoint")
     sizes = {} if length is None else {"length": length}
-    each = map_subjects(lambda subject: excess_by_group(subject.model, cohort.task, episodes, sizes), cohort.subjects)
+    room = limits.check_compare([cohort.crowd], sizes, episodes)
+    each = map_subjects(
+        lambda subject: excess_by_group(subject.model, cohort.task, episodes, sizes), cohort.subjects, room
+    )
     excess = xr.concat(each, "seed", coords="minimal", compat="override", join="exact").assign_coords(
         seed=[subject.seed for subject in cohort.subjects],
         counted=("seed", [all_seeds or subject.is_evidence for subject in cohort.subjects]),

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from ntm_probe.analysis import limits
 from ntm_probe.analysis.cohorts import Sources, gather_all, settings_that_differ
 from ntm_probe.analysis.scores import Sizes, capacity_notes, has_answers, measure_bits, score_episodes, spell
 from ntm_probe.analysis.sizes import At, far_sizes, size_combinations
@@ -124,9 +125,10 @@ def measure_contest(
     settings = settings_that_differ(cohorts)
     baseline = None if baseline is None else find_baseline(baseline, cohorts, settings)
     all_sizes = size_combinations(task, at) if at else far_sizes(task)
+    room = limits.check_compare([cohort.crowd for cohort in cohorts], at, episodes)
     trials = [Trial(task.score, {}), *(Trial(f"{task.score} at {spell(sizes)}", sizes) for sizes in all_sizes)]
     entrants = [
-        Entrant(cohort, own, _scores(cohort, trials, episodes), _solved(cohort), _times(cohort, solved_below))
+        Entrant(cohort, own, _scores(cohort, trials, episodes, room), _solved(cohort), _times(cohort, solved_below))
         for cohort, own in zip(cohorts, settings, strict=True)
     ]
     return Contest(task, entrants, trials, episodes, baseline, capacity_notes(cohorts, all_sizes))
@@ -152,13 +154,13 @@ def find_baseline(wanted: Any, cohorts: list[Cohort], settings: list[dict[str, A
     return choose("baseline", text, names + [BAYES] * _has_bayes(cohorts[0].task))
 
 
-def _scores(cohort: Cohort, trials: list[Trial], episodes: int) -> dict[str, Arrays]:
+def _scores(cohort: Cohort, trials: list[Trial], episodes: int, room: int) -> dict[str, Arrays]:
     measure = _measure_halves if _has_bayes(cohort.task) else measure_bits
 
     def score(subject: Subject) -> list[Arrays]:
         return [score_episodes(subject.model, cohort.task, episodes, trial.sizes, measure=measure) for trial in trials]
 
-    by_trial = zip(*map_subjects(score, cohort.subjects), strict=True)
+    by_trial = zip(*map_subjects(score, cohort.subjects, room), strict=True)
     return {
         trial.measure: {name: np.array([seed[name] for seed in seeds]) for name in seeds[0]}
         for trial, seeds in zip(trials, by_trial, strict=True)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ntm_probe.analysis import limits
 from ntm_probe.analysis.cohorts import Sources, gather_all, settings_that_differ
 from ntm_probe.analysis.results import Result
 from ntm_probe.analysis.scores import Sizes, capacity_notes, measure_bits, score_episodes
@@ -46,6 +47,7 @@ def evaluate(
     cohorts = gather_all(sources, task, set=set, checkpoint=checkpoint, solved_below=solved_below, device=device)
     chosen_task, settings = cohorts[0].task, settings_that_differ(cohorts)
     all_sizes = size_combinations(chosen_task, at or chosen_task.test_sizes)
+    room = limits.check_evaluate([cohort.crowd for cohort in cohorts], at, episodes)
 
     def row(job: tuple[dict[str, Any], Subject, Sizes]) -> dict[str, Any]:
         labels, subject, sizes = job
@@ -60,7 +62,7 @@ def evaluate(
         for subject in cohort.subjects
         for sizes in all_sizes
     ]
-    table = pd.DataFrame(map_subjects(row, jobs))
+    table = pd.DataFrame(map_subjects(row, jobs, room))
     table.attrs = {
         "name": cohorts[0].name,
         "task": chosen_task.name,

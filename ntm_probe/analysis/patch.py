@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from ntm_probe.analysis import limits
 from ntm_probe.analysis.patch_pairs import DISPLACEMENT, Corruption, Pairs, choose_corruption, make_pairs
 from ntm_probe.analysis.patch_sweep import Sweep, split_axis
 from ntm_probe.analysis.results import Result
@@ -60,6 +61,7 @@ def patch(
         fitting = ", ".join(hook for hook in subject.model.shapes if split_axis(hook, by)) or "none in this model"
         raise ProbeError(f"{' and '.join(chosen)} cannot be split by {by}; these hook points can: {fitting}")
 
+    room = limits.check_patch(cohort.crowd, chosen, at, episodes, step, by)
     jobs = []
     for sizes in size_combinations(cohort.task, at):
         clean = cohort.task.sample(episodes, 0, **sizes)
@@ -67,7 +69,7 @@ def patch(
         origin = None if from_step is None else indices("from_step", from_step, clean.steps).item()
         jobs += [_Job(sizes, *pairs, steps, origin, by) for pairs in make_pairs(clean, corruption, chosen)]
 
-    found = map_subjects(lambda subject: [pd.concat(_tables(subject, job)) for job in jobs], cohort.subjects)
+    found = map_subjects(lambda subject: [pd.concat(_tables(subject, job)) for job in jobs], cohort.subjects, room)
     table = pd.concat([part for parts in found for part in parts], ignore_index=True)
     notes = [_notes(pd.concat(parts, ignore_index=True), cohort, job) for job, *parts in zip(jobs, *found, strict=True)]
     table.attrs = {"name": cohort.name, "sizes": list(cohort.task.training_sizes), "notes": list(chain(*notes))}

@@ -9,6 +9,7 @@ from sklearn.isotonic import IsotonicRegression
 from sklearn.tree import DecisionTreeRegressor
 from statsmodels.regression.linear_model import OLS
 
+from ntm_probe.analysis import limits
 from ntm_probe.analysis.subjects import Source, gather, map_subjects
 from ntm_probe.engines.choice import run_tensors
 from ntm_probe.errors import ProbeError
@@ -122,8 +123,10 @@ def fit_priorities(
     cohort = gather(source, task, **options)
     if not isinstance(cohort.task, Sort):
         raise ProbeError(f"only sort has priorities to fit, not {cohort.task.name}")
-    batch = cohort.task.sample(episodes, 0, **({} if items is None else {"items": items}))
-    fits = map_subjects(lambda subject: fit_writes(subject.model, batch), cohort.subjects)
+    sizes = {} if items is None else {"items": items}
+    room = limits.check_traces(cohort.crowd, sizes, episodes)
+    batch = cohort.task.sample(episodes, 0, **sizes)
+    fits = map_subjects(lambda subject: fit_writes(subject.model, batch), cohort.subjects, room)
     labels = [subject.labels | {"solved": subject.solved is not False} for subject in cohort.subjects]
     coords = {name: ("seed", [label[name] for label in labels]) for name in labels[0]}
     return xr.concat(fits, "seed", data_vars="all", join="outer").assign_coords(coords).assign_attrs(name=cohort.name)

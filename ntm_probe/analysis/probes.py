@@ -23,6 +23,7 @@ from ntm_probe.models.build import build_network
 from ntm_probe.models.network import Network
 from ntm_probe.models.ntm import NTM
 from ntm_probe.models.vocabulary import DISTRIBUTIONS
+from ntm_probe.resources import check_memory
 from ntm_probe.tasks import Episodes, Task
 from ntm_probe.tasks.streams import Stream
 from ntm_probe.tasks.task import Size
@@ -236,6 +237,8 @@ def _sample(labelled: np.ndarray, valid: np.ndarray, lag: int) -> tuple[np.ndarr
 
 def _traced(model: NTM, episodes: Episodes, hook: str, episode: np.ndarray, step: np.ndarray) -> np.ndarray:
     """[sample, feature]: a hook point at these episodes, which are in order, and steps."""
+    numbers = len(episode) * int(np.prod(model.shapes[hook]))  # The fit holds several copies, in float64.
+    check_memory(48 * numbers, f"a probe of {hook}", "probe a smaller variable, or fewer episodes")
     at_once, parts = max(1, TRACE_CELLS // (episodes.steps * int(np.prod(model.shapes[hook])))), []
     for start in range(0, len(episodes), at_once):
         trace = run_tensors(model, episodes[start : start + at_once], keep=[hook]).traces[hook].numpy()

@@ -16,8 +16,10 @@ import torch
 from loky import cpu_count
 from threadpoolctl import threadpool_limits
 
+from ntm_probe.analysis import limits
 from ntm_probe.engines.choice import choose_device
 from ntm_probe.errors import ProbeError, choose
+from ntm_probe.models.footprint import Footprint
 from ntm_probe.models.ntm import NTM
 from ntm_probe.tasks import Task, get_task
 from ntm_probe.training.scoring import final_scores
@@ -69,6 +71,11 @@ class Cohort:
     def locations(self) -> int:
         """The size of the models' memory; 0 if they have none."""
         return len(self.subjects[0].model.initial_memory)
+
+    @property
+    def crowd(self) -> limits.Crowd:
+        """Its size, for the estimates of what an analysis will need."""
+        return limits.Crowd(self.task, len(self.subjects), Footprint.of_model(self.subjects[0].model), is_loaded=True)
 
     @property
     def stages(self) -> dict[int | None, list[Subject]]:
@@ -124,14 +131,14 @@ def is_scripted(model: NTM) -> bool:
     return next(model.parameters(), None) is None
 
 
-def map_subjects(function: Callable[[Item], Result], subjects: Sequence[Item]) -> list[Result]:
-    """`function` of each subject, in order, with one thread on each core. The kernels release the GIL."""
+def map_subjects(function: Callable[[Item], Result], subjects: Sequence[Item], room: int | None = None) -> list[Result]:
+    """`function` of each subject, in order, with a thread on each core, or as many as the memory has `room` for."""
     if len(subjects) < 2:
         return [function(subject) for subject in subjects]
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     try:
-        with threadpool_limits(1, "blas"), ThreadPoolExecutor(cpu_count()) as pool:
+        with threadpool_limits(1, "blas"), ThreadPoolExecutor(min(cpu_count(), room or cpu_count())) as pool:
             return list(_with_progress(pool.map(function, subjects), len(subjects)))
     finally:
         torch.set_num_threads(threads)
@@ -150,6 +157,7 @@ def _from_recording(
     from ntm_probe.recording.store import load
 
     place, recording = choose_device(device), load(source)
+    limits.check_loading(limits.crowd_of(recording, changes, checkpoint, len(seeds or [])))
     outcomes = summary(recording, solved_below=solved_below).set_index("seed")
     subjects, validation = [], recording.curves.groupby(["seed", "sequences"])["validation"].last()
     for seed, sequences in _snapshots(recording, _chosen(seeds, recording.seeds), checkpoint):

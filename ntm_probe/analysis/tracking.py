@@ -9,6 +9,7 @@ import torch
 import xarray as xr
 from torch import Tensor
 
+from ntm_probe.analysis import limits
 from ntm_probe.analysis.sizes import At, size_combinations
 from ntm_probe.analysis.subjects import Source, Subject, gather, map_subjects
 from ntm_probe.engines.run import run
@@ -68,13 +69,14 @@ def track_heads(
     cohort = gather(source, task, set=set, checkpoint=checkpoint, device=device)
     if not all(subject.model.has_memory for subject in cohort.subjects):
         raise ProbeError(f"{cohort.name} has no memory, so it has no heads to track")
+    room = limits.check_traces(cohort.crowd, at, episodes)
     batches = [(sizes, cohort.task.sample(episodes, **sizes)) for sizes in size_combinations(cohort.task, at)]
 
     def rows_of(subject: Subject) -> list[dict[str, Any]]:
         tracked = [(sizes, track(run(subject.model, batch, keep=NEEDED))) for sizes, batch in batches]
         return [subject.labels | sizes | row for sizes, tracks in tracked for row in _summarise(tracks)]
 
-    return pd.DataFrame([row for rows in map_subjects(rows_of, cohort.subjects) for row in rows])
+    return pd.DataFrame([row for rows in map_subjects(rows_of, cohort.subjects, room) for row in rows])
 
 
 def content_sources(

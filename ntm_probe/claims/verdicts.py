@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from ntm_probe.analysis import limits
 from ntm_probe.analysis.subjects import Cohort, Source, Subject, gather, map_subjects
 from ntm_probe.analysis.tracking import track_heads
 from ntm_probe.claims.claim import FAILS, NO_MEMORY, OTHER, UNTESTED, Claim, Finding, claims_about
@@ -56,7 +57,7 @@ def examine(
     if episodes is not None and not (isinstance(episodes, int | np.integer) and episodes >= 1):
         raise ProbeError(f"the number of episodes must be a whole number from 1 up, not {episodes!r}")
     cohort = gather(source, task, set=set, checkpoint=checkpoint, solved_below=solved_below, device=device)
-    chosen = _choose_claims(cohort.task, claims)
+    chosen, room = _choose_claims(cohort.task, claims), limits.check_test(cohort.crowd, episodes)
 
     def measure(job: tuple[Claim, Subject]) -> xr.Dataset:
         claim, subject = job
@@ -69,7 +70,9 @@ def examine(
         return measured.assign_coords(subject.labels | facts | finding._asdict())
 
     count = len(cohort.subjects)
-    results = map_subjects(measure, [(claim, subject) for claim in chosen.values() for subject in cohort.subjects])
+    results = map_subjects(
+        measure, [(claim, subject) for claim in chosen.values() for subject in cohort.subjects], room
+    )
     measured = {name: _stack(results[index * count :][:count]) for index, name in enumerate(chosen)}
     seeds = {name: _per_seed(claim, measured[name]) for name, claim in chosen.items()}
     table = pd.DataFrame([row for name, claim in chosen.items() for row in _verdicts(claim, seeds[name], cohort)])

@@ -34,15 +34,18 @@ def ablate(
     format: options.Format = "table",
 ) -> None:
     """Remove each mechanism from the trained models, and measure the added cost."""
-    format = check_format(format)
+    from ntm_probe.analysis import limits
+
+    format, sizes, changes = check_format(format), options.sizes(at), options.assignments(set)
+    limits.check_ablate(limits.crowd_of(ntm_probe.load(recording), changes, checkpoint), mechanisms, sizes, episodes)
     check_figure(output)
     table = ntm_probe.ablate(
         recording,
         mechanisms,
-        at=options.sizes(at),
+        at=sizes,
         episodes=episodes,
         per_seed=per_seed,
-        set=options.assignments(set),
+        set=changes,
         checkpoint=checkpoint,
         solved_below=solved_below,
         device=device,

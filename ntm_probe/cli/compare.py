@@ -38,14 +38,19 @@ def compare(
     format: options.Format = "table",
 ) -> None:
     """Compare models of one task, or the settings of a grid, and judge the paper's claims that compare them."""
+    from ntm_probe.analysis import limits
+    from ntm_probe.recording.store import load_all
+
     format, rows = check_format(format), choose("kind of row", rows, ["effects", "claims", "seeds", "models"])
+    opened, sizes, changes = load_all(recordings), options.sizes(at), options.assignments(set)
+    limits.check_compare([limits.crowd_of(one, changes) for one in opened], sizes, episodes)
     check_figure(output)
     contest = ntm_probe.measure_contest(
-        recordings,
+        opened,
         baseline=baseline,
-        at=options.sizes(at),
+        at=sizes,
         episodes=episodes,
-        set=options.assignments(set),
+        set=changes,
         solved_below=solved_below,
         device=device,
     )

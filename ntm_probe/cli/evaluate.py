@@ -18,13 +18,18 @@ def evaluate(
     format: options.Format = "table",
 ) -> None:
     """Score every seed on fresh episodes, at sizes within and beyond training."""
+    from ntm_probe.analysis import limits
+    from ntm_probe.recording.store import load_all
+
     check_format(format)
+    opened, sizes, changes = load_all(recordings), options.sizes(at), options.assignments(set)
+    limits.check_evaluate([limits.crowd_of(one, changes, checkpoint) for one in opened], sizes, episodes)
     check_figure(output)
     table = ntm_probe.evaluate(
-        recordings,
-        at=options.sizes(at),
+        opened,
+        at=sizes,
         episodes=episodes,
-        set=options.assignments(set),
+        set=changes,
         checkpoint=checkpoint,
         solved_below=solved_below,
         device=device,

@@ -7,7 +7,8 @@ import typer
 
 from ntm_probe.errors import ProbeError
 
-#: Each is the function of that name, in the module of that name. A module imports libraries only when its command runs.
+#: Each is the function of that name, in the module of that name. A module imports libraries only when its command runs,
+#: and checks the limits first, as its function will again, so that a refusal does not wait for PyTorch.
 COMMANDS = ["record", "settings", "summary", "show", "evaluate", "ablate", "patch", "test", "compare", "report"]
 
 app = typer.Typer(
@@ -27,6 +28,9 @@ def main(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
     try:
         sys.exit(app(arguments or ["--help"], prog_name="ntm_probe", standalone_mode=False))
+    except MemoryError as error:  # The estimates are rough, and other programs take memory too.
+        print(f"error: out of memory. {error}".strip(), file=sys.stderr)
+        sys.exit(1)
     except (ProbeError, OSError, typer.TyperException) as error:
         message = error.format_message() if isinstance(error, typer.TyperException) else str(error)
         print("error:", " ".join(message.splitlines()), file=sys.stderr)

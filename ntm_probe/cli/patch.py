@@ -47,18 +47,23 @@ def patch(
     format: options.Format = "table",
 ) -> None:
     """Trace where the answer is carried: patch each hook point at each step, between clean and corrupted runs."""
+    from ntm_probe.analysis import limits
+
     check_format(format)
+    sizes, changes, steps = options.sizes(at), options.assignments(set), None if step is None else read_steps(step)
+    crowd = limits.crowd_of(ntm_probe.load(recording), changes, checkpoint)
+    limits.check_patch(crowd, hooks or ["state"], sizes, episodes, steps, by)
     check_figure(output)
     table = ntm_probe.patch(
         recording,
         hooks or "state",
         corrupt=corrupt,
-        at=options.sizes(at),
+        at=sizes,
         episodes=episodes,
-        step=None if step is None else read_steps(step),
+        step=steps,
         from_step=from_step,
         by=by,
-        set=options.assignments(set),
+        set=changes,
         checkpoint=checkpoint,
         solved_below=solved_below,
         device=device,

@@ -23,11 +23,16 @@ def report(
     device: options.Device = "auto",
 ) -> None:
     """Run every analysis, and write the results as one HTML file that works offline."""
+    from ntm_probe.analysis import limits
+    from ntm_probe.recording.store import load_all
+
+    opened, sizes = load_all(recordings), options.sizes(at)
+    limits.check_report(opened, sizes, episodes)
     ntm_probe.report(
-        recordings,
+        opened,
         output,
         baseline=baseline,
-        at=options.sizes(at),
+        at=sizes,
         episodes=episodes,
         solved_below=solved_below,
         title=title,

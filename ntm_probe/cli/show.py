@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+import ntm_probe
 from ntm_probe.cli import options
 
 
@@ -35,17 +36,21 @@ def show(
     ] = None,
 ) -> None:
     """Draw one episode, or write a page that steps through it."""
-    import ntm_probe
+    from ntm_probe.analysis import limits
 
     output = output or Path("trace.html" if vary else "trace.png")
+    sizes, changes, varied = options.sizes(at), options.assignments(set), options.lists(vary)
+    removals = [name for item in without or [] for name in item.split(",")]
+    crowd = limits.crowd_of(ntm_probe.load(recording), changes, checkpoint, seeds=1)
+    limits.check_show(crowd, sizes, varied, len(removals), output.suffix.lower() == ".html", crop)
     ntm_probe.show(
         recording,
         seed=seed,
-        at=options.sizes(at),
-        set=options.assignments(set),
+        at=sizes,
+        set=changes,
         checkpoint=checkpoint,
-        without=[name for item in without or [] for name in item.split(",")],
-        vary=options.lists(vary),
+        without=removals,
+        vary=varied,
         episode=episode,
         crop=crop,
         output=output,

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+import ntm_probe
 from ntm_probe.cli import options
 from ntm_probe.cli.tables import check_format, note, print_table
 
@@ -43,7 +44,10 @@ def test(
     device: options.Device = "auto",
 ) -> None:
     """Test the paper's claims about the mechanism, and give a verdict on each."""
-    format = check_format(format)
+    from ntm_probe.analysis import limits
+
+    format, changes = check_format(format), options.assignments(set)
+    limits.check_test(limits.crowd_of(ntm_probe.load(recording), changes, checkpoint), episodes)
     if output is not None:
         from ntm_probe.reports.claim_files import check_destination, save_findings
 
@@ -57,7 +61,7 @@ def test(
         solved_below=solved_below,
         checkpoint=checkpoint,
         episodes=episodes,
-        set=options.assignments(set),
+        set=changes,
         device=device,
     )
     if format == "table":

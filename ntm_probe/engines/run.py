@@ -1,14 +1,11 @@
 """`run`: one pass over a batch of episodes, as labelled data."""
 
-import math
 from collections.abc import Collection, Iterable
 
 import numpy as np
-import psutil
 import xarray as xr
 
 from ntm_probe.engines.choice import run_tensors
-from ntm_probe.errors import ProbeError
 from ntm_probe.models.edits import Intervenes
 from ntm_probe.models.ntm import NTM
 from ntm_probe.models.rollout import hooks_to_keep
@@ -30,7 +27,6 @@ def run(
     By default it keeps every hook point but `recurrence` and `memory`, which is the largest by far.
     """
     keep = hooks_to_keep(model, [*hooks_to_keep(model, keep), "memory"] if with_memory else keep)
-    _check_room(model, episodes, keep)
     traces = run_tensors(model, episodes, interventions, keep, engine=engine).traces
     trace = describe(episodes).assign(
         {name: (("episode", "step", *DIMS[name]), traces[name].numpy()) for name in traces}
@@ -41,19 +37,6 @@ def run(
     if "offset" in coords:
         coords["offset"] -= model.controller.max_shift
     return trace.assign_coords(coords)
-
-
-def _check_room(model: NTM, episodes: Episodes, keep: Collection[str]) -> None:
-    per_step = sum(math.prod(shape) for name, shape in model.shapes.items() if name in keep)
-    needed, free = (
-        episodes.phase.size * per_step * model.initial_memory.element_size(),
-        psutil.virtual_memory().available,
-    )
-    if needed > free:
-        raise ProbeError(
-            f"this trace needs {needed / 1e9:,.1f} GB of memory, but {free / 1e9:,.1f} GB is free; "
-            "run fewer episodes, or name fewer hook points in `keep`"
-        )
 
 
 def describe(episodes: Episodes) -> xr.Dataset:

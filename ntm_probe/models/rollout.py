@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
@@ -13,7 +14,8 @@ from ntm_probe.errors import ProbeError, choose
 from ntm_probe.models.controller import Values
 from ntm_probe.models.edits import Edit, Intervenes, apply_all, held_values, hold
 from ntm_probe.models.mechanisms import removal_of
-from ntm_probe.models.vocabulary import ON_REQUEST
+from ntm_probe.models.vocabulary import ON_REQUEST, STATE
+from ntm_probe.resources import check_memory
 from ntm_probe.tasks import Episodes
 
 if TYPE_CHECKING:
@@ -76,6 +78,7 @@ def roll_out(
     """Runs `steps` (by default all) from `state` (by default the initial one), and traces the hook points in `keep`."""
     keep, steps = hooks_to_keep(model, keep), range(episodes.steps) if steps is None else steps
     _check_fit(model, episodes)
+    _check_room(model, len(episodes), len(steps), keep)
     _check_start(model, episodes, steps, state)
 
     @cache
@@ -137,6 +140,15 @@ def _check_fit(model: NTM, episodes: Episodes) -> None:
             f"the model has {controller.inputs} inputs and {controller.outputs} outputs, "
             f"but {task.name} episodes have {task.inputs} and {task.outputs}"
         )
+
+
+def _check_room(model: NTM, episodes: int, steps: int, keep: Collection[str]) -> None:
+    sizes = {name: math.prod(shape) for name, shape in model.shapes.items()}
+    traced, state = (
+        sum(sizes.get(name, 0) for name in names) for names in ([*keep, "input", "input", "logits"], STATE)
+    )
+    needed = episodes * (steps * traced + 2 * state) * model.initial_memory.element_size()
+    check_memory(needed, "this run", "run fewer episodes, or name fewer hook points in `keep`")
 
 
 def _check_start(model: NTM, episodes: Episodes, steps: range, state: Values | None) -> None:

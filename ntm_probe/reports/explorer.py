@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from ntm_probe.analysis import limits
 from ntm_probe.errors import ProbeError
 from ntm_probe.figures.framing import Traces, frame, phase_spans, score_line, wrong_bits
 from ntm_probe.models.vocabulary import DIMS
 from ntm_probe.reports.page import Page, render
 
 DECIMALS = 4
-MOST_VALUES = 100_000_000  # A browser holds them all, at four bytes each.
 NOT_SHOWN = ("logits", "recurrence", "controller_cell")
 
 
@@ -41,9 +41,7 @@ def explore(
     if not all(group and set(group) <= set(names) for group in stops.values()):
         raise ProbeError(f"each stop must list one or more of the traces: {', '.join(names)}")
     shown = {name: _variables(run) for name, run in runs.items()}
-    count = sum(values.size for variables in shown.values() for values in variables.values())
-    if count > MOST_VALUES:
-        raise ProbeError(f"a page holds {MOST_VALUES:,} values, and this has {count:,}; show fewer steps or runs")
+    limits.check_page(sum(values.size for variables in shown.values() for values in variables.values()))
     title = title or f"One episode of {next(iter(runs.values())).attrs.get('task', 'a task')}"
     data = {
         "slider": slider,

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ntm_probe.analysis import limits
 from ntm_probe.analysis.cohorts import gather_all, settings_that_differ
 from ntm_probe.analysis.entrants import find_baseline
 from ntm_probe.analysis.sizes import At, size_combinations
@@ -45,6 +46,7 @@ def report(
     for recording in recordings:
         by_task.setdefault(recording.task.name, []).append(recording)
     sizes = _sizes_by_task(at or {}, [group[0].task for group in by_task.values()])
+    limits.check_report(recordings, at, episodes)
     cohorts = {task: gather_all(group, solved_below=solved_below, device=device) for task, group in by_task.items()}
     baselines = {} if baseline is None else _baseline_by_task(baseline, cohorts)
 

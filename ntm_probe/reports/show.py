@@ -1,15 +1,16 @@
 """`show`: run one episode, and draw it or make a page to explore it."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import product
+from itertools import islice, product
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import xarray as xr
 from matplotlib.figure import Figure
 
+from ntm_probe.analysis import limits
 from ntm_probe.analysis.sizes import At, size_combinations
-from ntm_probe.analysis.subjects import Source, gather
+from ntm_probe.analysis.subjects import Cohort, Source, gather
 from ntm_probe.engines.run import run
 from ntm_probe.errors import ProbeError
 from ntm_probe.figures.episode import plot_episode
@@ -20,8 +21,6 @@ from ntm_probe.models.ntm import NTM
 from ntm_probe.reports.explorer import explore
 from ntm_probe.reports.page import Page
 from ntm_probe.tasks import Task
-
-MOST_RUNS = 64
 
 
 class Variant(NamedTuple):
@@ -58,10 +57,13 @@ def show(
         interactive = output.suffix.lower() == ".html"
     if not isinstance(episode, int) or episode < 0:
         raise ProbeError(f"episode must be a whole number from 0 up, not {episode!r}")
-    task, title, variants = _choose(source, task, seed, at, dict(set or {}), checkpoint, vary or {})
+    choices = {key: list(dict.fromkeys(_listed(values))) for key, values in (vary or {}).items()}
+    cohort = gather(source, task)
+    crowd = cohort.crowd._replace(models=1).changed(set or {})
+    crowd = limits.crowd_of(cohort.recording, set, checkpoint, seeds=1) if cohort.recording else crowd
+    limits.check_show(crowd, at, choices, len(_listed(without)), interactive, crop)
+    task, title, variants = _choose(cohort, seed, at, dict(set or {}), checkpoint, choices)
     removals = _read_removals(without, variants[0].model)
-    if (count := len(variants) * (1 + len(removals))) > MOST_RUNS:
-        raise ProbeError(f"that makes {count} runs, and at most {MOST_RUNS} can be shown together")
 
     traces: dict[str, xr.Dataset] = {}
     stops: dict[str, list[str]] = {}
@@ -89,20 +91,17 @@ def show(
 
 
 def _choose(
-    source: Source,
-    task: Task | str | None,
+    cohort: Cohort,
     seed: int | None,
     at: At | None,
     changes: dict[str, Any],
     checkpoint: int | str | None,
-    vary: Mapping[str, Iterable[Any]],
+    choices: Mapping[str, list[Any]],
 ) -> tuple[Task, str, list[Variant]]:
     """The task, a title that holds all that the runs share, and the runs."""
-    choices = {key: list(dict.fromkeys(_listed(values))) for key, values in vary.items()}
     for key, values in choices.items():
         if key in changes or not values:
             raise ProbeError(f"{key} is both set and varied" if values else f"{key} has no values to vary over")
-    cohort = gather(source, task)
     subject = (cohort.evidence or cohort.subjects)[0]
     if seed is not None:
         by_seed = {subject.seed: subject for subject in cohort.subjects}
@@ -134,7 +133,8 @@ def _read_removals(without: str | Sequence[str], model: NTM) -> dict[str, list[s
 
 
 def _listed(values: Any) -> list[Any]:
-    return list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
+    is_many = isinstance(values, Iterable) and not isinstance(values, str)
+    return list(islice(values, 100_000)) if is_many else [values]  # A range may be endless.
 
 
 def _describe(labels: Mapping[str, Any]) -> str:

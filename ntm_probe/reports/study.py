@@ -10,6 +10,7 @@ from ntm_probe.analysis.compare import compare
 from ntm_probe.analysis.contrasts import median_time
 from ntm_probe.analysis.entrants import measure_contest
 from ntm_probe.analysis.evaluate import evaluate
+from ntm_probe.analysis.limits import SNAPSHOT_EPISODES
 from ntm_probe.analysis.scores import spell
 from ntm_probe.analysis.sizes import At
 from ntm_probe.analysis.subjects import Cohort, is_scripted
@@ -20,8 +21,6 @@ from ntm_probe.claims.verdicts import Examination, examine
 from ntm_probe.recording.store import Recording
 from ntm_probe.tasks import Task
 from ntm_probe.tasks.ngrams import NGrams
-
-SNAPSHOT_EPISODES = 8  # There are many snapshots, and their figure shows a trend, not a verdict.
 
 
 @dataclass(frozen=True, eq=False)

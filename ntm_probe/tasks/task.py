@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ntm_probe.errors import ProbeError, choose
+from ntm_probe.resources import check_memory
 from ntm_probe.tasks.episodes import Episodes, Phase, join
 from ntm_probe.tasks.streams import Stream
 
@@ -63,9 +64,11 @@ class Task(ABC):
         ranges = self.size_ranges(sizes)
         if not isinstance(count, Integral) or count < 1:
             raise ProbeError(f"the number of episodes must be a whole number from 1 up, not {count!r}")
-        total = count * self.most_steps(highest(ranges))
+        total = int(count) * self.most_steps(highest(ranges))
         if total > MAX_TOTAL_STEPS:
             raise ProbeError(f"{count:,} such episodes have {total:,} steps in all; the limit is {MAX_TOTAL_STEPS:,}")
+        each = 30 + 4 * (self.inputs + self.outputs)  # Bytes in a step, with the indices that lay it out.
+        check_memory(total * each, f"drawing {count:,} such episodes", "draw fewer at a time")
         drawn = {
             name: rng.integers(low, high + 1, -(-count // batch)).repeat(batch)[:count]
             for name, (low, high) in ranges.items()
@@ -96,7 +99,7 @@ class Task(ABC):
     def most_steps(self, sizes: Mapping[str, int]) -> int:
         """The number of steps in an episode of these sizes."""
         arrays = {name: np.array([size]) for name, size in sizes.items()}
-        if np.prod(list(sizes.values()), dtype=float) > MAX_TOTAL_STEPS:
+        if np.prod(list(sizes.values()), dtype=float) > 20 * MAX_STEPS:  # Even to lay it out would take long.
             raise ProbeError(f"an episode of sizes {dict(sizes)} is past the limit of {MAX_STEPS:,} steps")
         phases = self.lay_out(**arrays, **self.draw(np.random.default_rng(0), **arrays))
         steps = sum(int(np.max(phase.steps)) for phase in phases)

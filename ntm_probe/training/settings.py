@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from ntm_probe.errors import ProbeError, choose
+from ntm_probe.models.footprint import Footprint
 from ntm_probe.models.mechanisms import check_mechanism, mechanisms_of, removal_of
 from ntm_probe.models.scripted import SCRIPTS, build_script
 from ntm_probe.models.settings import Group, NetworkSettings, ScriptSettings
@@ -70,6 +71,10 @@ class Settings:
     def parameters(self) -> int:
         task, network = get_task(self.task), self.architecture
         return network.parameter_count(task.inputs, task.outputs) if isinstance(network, NetworkSettings) else 0
+
+    @property
+    def footprint(self) -> Footprint:
+        return Footprint.of_settings(self.architecture, self.parameters)
 
     @classmethod
     def from_flat(cls, values: Mapping[str, Any]) -> Settings:
