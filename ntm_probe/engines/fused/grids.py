@@ -25,7 +25,17 @@ from numba.extending import (
 )
 
 from ntm_probe.engines.fused.layout import FIELDS
-from ntm_probe.engines.fused.vectors import FLOAT, INDEX, Block, Vector, as_vector, call_llvm, inlined, lanes_inside
+from ntm_probe.engines.fused.vectors import (
+    FLOAT,
+    INDEX,
+    NARROW,
+    Block,
+    Vector,
+    as_vector,
+    call_llvm,
+    inlined,
+    lanes_inside,
+)
 
 BYTES = 4  # In a float.
 
@@ -135,6 +145,28 @@ def _store(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     else:
         builder.store(as_vector(context, builder, signature.args[2], args[2], block.lanes), pointer, align=BYTES)
     return context.get_dummy_value()
+
+
+@intrinsic
+def transpose_square(_: Any, out: Any, source: Any) -> Any:
+    """Transposes the NARROW × NARROW corner of `source` into that of `out`, in registers."""
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        def row(matrix: Any, number: int) -> Any:
+            index = cgutils.pack_struct(builder, [INDEX(number), INDEX(0)])
+            pointer = _locate(builder, matrix, types.UniTuple(types.int64, 2), index)[0]
+            return builder.bitcast(pointer, ir.VectorType(FLOAT, NARROW).as_pointer())
+
+        half, lanes = NARROW // 2, ir.VectorType(ir.IntType(32), NARROW)
+        zips = [lanes([start + lane // 2 + lane % 2 * NARROW for lane in range(NARROW)]) for start in (0, half)]
+        vectors = [builder.load(row(args[1], number), align=BYTES) for number in range(NARROW)]
+        for _ in range(half.bit_length()):  # Each riffle moves one bit of the row's number into the column's.
+            vectors = [builder.shuffle_vector(*vectors[first::half], mask) for first in range(half) for mask in zips]
+        for number, vector in enumerate(vectors):
+            builder.store(vector, row(args[0], number), align=BYTES)
+        return context.get_dummy_value()
+
+    return types.none(GRID, GRID), lower
 
 
 @inlined

@@ -24,7 +24,6 @@ from ntm_probe.engines.fused.vectors import WIDE, inlined
 from ntm_probe.errors import ProbeError
 from ntm_probe.models.memory import NORM_FLOOR, WEIGHT_FLOOR
 
-GROUP = 8  # Episodes that run together when nothing is taped. Their frames and the weights stay in the cache.
 GRADIENT_FRAMES = 64  # The weights' gradient is updated after this many frames, while they are still in the cache.
 
 
@@ -50,12 +49,15 @@ def _compile(source: str) -> tuple[Callable[..., None], Callable[..., float]]:
         weights: Matrices, batch: Batch, order: np.ndarray, table: np.ndarray,
         frames: np.ndarray, scratch: np.ndarray, states: np.ndarray, kept: np.ndarray,
     ) -> None:  # fmt: skip
-        """Advances `states` [episode, 1, state]. A row of `kept` is an offset, a length and the address of a trace."""
+        """Advances `states` [episode, 1, state]. A row of `kept` is an offset, a length and the address of a trace.
+
+        Episodes run in groups, with two of the `frames` for each.
+        """
         source  # noqa: B018
-        work = _frame(scratch, table)
-        for start in range(0, len(order), GROUP):
-            group, before = order[start : start + GROUP], _frame(frames, table)
-            now = later(before, GROUP)
+        work, size = _frame(scratch, table), len(frames) // 2
+        for start in range(0, len(order), size):
+            group, before = order[start : start + size], _frame(frames, table)
+            now = later(before, size)
             for slot, episode in enumerate(group):
                 put(later(before, slot).state, 0, row_at(states, episode, 0))
             for step in range(batch.lengths[group[0]]):

@@ -3,8 +3,22 @@
 # mypy: ignore-errors
 
 from ntm_probe.engines.fused.functions import dot
-from ntm_probe.engines.fused.grids import Grid, columns
-from ntm_probe.engines.fused.vectors import WIDE, Blocks, compiled, exactly, filled, inlined, wide
+from ntm_probe.engines.fused.grids import Grid, columns, rows, transpose_square
+from ntm_probe.engines.fused.vectors import (
+    NARROW,
+    WIDE,
+    Blocks,
+    compiled,
+    exactly,
+    exactly_wide,
+    filled,
+    inlined,
+    total,
+    wide,
+)
+
+#: A matrix of more floats than this is read PANEL rows at a time, so that a second tile finds them in the cache.
+CACHED, PANEL = 2**18, 16
 
 
 @inlined
@@ -30,27 +44,55 @@ def _tiles(out: Grid, a: Grid, b: Grid, add: bool, blocks: Blocks) -> None:
             out[r, j] = s0
 
 
+@inlined
+def _multiply_panel(out: Grid, a: Grid, b: Grid, add: bool) -> None:
+    rest = b.columns % WIDE
+    whole = b.columns - rest
+    _tiles(out, a, b, add, wide(whole))
+    out, b = columns(out, whole, rest), columns(b, whole, rest)
+    if rest > 2 * NARROW:  # Narrow blocks have too few sums in flight to keep the processor busy.
+        _tiles(out, a, b, add, exactly_wide(rest))
+    else:
+        _tiles(out, a, b, add, exactly(rest))
+
+
 @compiled
 def multiply(out: Grid, a: Grid, b: Grid, add: int) -> None:
     """out = a @ b, or out += a @ b. Only `a` may be transposed."""
-    rest = b.columns % WIDE
-    whole = b.columns - rest
-    _tiles(out, a, b, add != 0, wide(whole))
-    _tiles(columns(out, whole, rest), a, columns(b, whole, rest), add != 0, exactly(rest))
+    depth = PANEL if a.rows > 4 and b.rows * b.columns > CACHED else max(a.columns, 1)
+    for start in range(0, max(a.columns, 1), depth):
+        count = min(depth, a.columns - start)
+        _multiply_panel(out, columns(a, start, count), rows(b, start, count), add != 0 or start > 0)
 
 
 @compiled
 def dots(out: Grid, a: Grid, b: Grid) -> None:
-    """out = a @ b.T, for rows over locations."""
+    """out = a @ b.T, for rows over locations. Four rows of `b` share each load from `a`."""
+    locations, whole = wide(a.columns), b.rows - b.rows % 4
+    zero = filled(locations, 0)
     for r in range(a.rows):
-        for c in range(b.rows):
-            out[r, c] = dot(a, r, b, c, wide(a.columns))
+        for c in range(0, whole, 4):
+            s0, s1, s2, s3 = zero, zero, zero, zero
+            for i in locations:
+                part = a[r, i]
+                s0 += part * b[c, i]
+                s1 += part * b[c + 1, i]
+                s2 += part * b[c + 2, i]
+                s3 += part * b[c + 3, i]
+            out[r, c], out[r, c + 1], out[r, c + 2], out[r, c + 3] = total(s0), total(s1), total(s2), total(s3)
+        for c in range(whole, b.rows):
+            out[r, c] = dot(a, r, b, c, locations)
 
 
 @compiled
 def transpose(out: Grid, a: Grid) -> None:
     """out = the first `out.columns` rows of `a`, transposed."""
-    for start in range(0, out.rows, 16):  # One cache line of each of a's rows at a time.
+    if min(out.rows, out.columns) < NARROW:
         for r in range(out.columns):
-            for c in range(start, min(start + 16, out.rows)):
+            for c in range(out.rows):
                 out[c, r] = a[r, c]
+        return
+    for first_row in range(0, out.rows, NARROW):
+        for first_column in range(0, out.columns, NARROW):
+            c, r = min(first_row, out.rows - NARROW), min(first_column, out.columns - NARROW)  # The last ones overlap.
+            transpose_square(columns(rows(out, c, NARROW), r, NARROW), columns(rows(a, r, NARROW), c, NARROW))

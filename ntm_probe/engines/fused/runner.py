@@ -85,6 +85,11 @@ def _is_safe_in_kernel(edit: Edit) -> bool:
     return bool((safe.cpu().all(-1) | ~edit.when).all())
 
 
+def _group_size(weights: int, frame_size: int) -> int:
+    """Episodes that run together. Few keep their frames in the cache; many share each read of large weights."""
+    return int(np.clip(weights // (2 * frame_size) // 4 * 4, 8, 32))
+
+
 class _Runner:
     """A model's weights and a batch's state, in the kernel's layout."""
 
@@ -113,7 +118,7 @@ class _Runner:
                 Batch(seen, lengths, packed.spans, packed.sources),
                 np.argsort(-lengths, kind="stable"),
                 layout.table,
-                aligned_zeros(2 * passes.GROUP, packed.frame_size),
+                aligned_zeros(2 * _group_size(len(self.weights.buffer), packed.frame_size), packed.frame_size),
                 aligned_zeros(1, layout.scratch_size),
                 self.states if keep_state else self.states.copy(),
                 kept,

@@ -76,6 +76,7 @@ def _blocks(block: Block) -> Any:
 
 exactly = _blocks(Block(NARROW, exact=True))  # exactly(n): for any row. Lanes past the end load as 0.
 wide = _blocks(Block(WIDE, exact=False))  # wide(n): faster, for rows that are padded to a multiple of WIDE.
+exactly_wide = _blocks(Block(WIDE, exact=True))  # exactly_wide(n): for a row that fills most of one such block.
 
 
 @lower_builtin("getiter", Blocks)
