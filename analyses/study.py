@@ -11,7 +11,7 @@ import ntm_probe
 
 HERE = Path(__file__).resolve().parent
 RECORDINGS = HERE.parent / "recordings"
-STUDIES = ("verdicts", "necessity", "algorithms", "formation", "counting")
+STUDIES = ("verdicts", "learning", "necessity", "algorithms", "formation", "counting", "sorting")
 
 
 def published(task: str, model: str = "ntm-lstm") -> ntm_probe.Recording:
@@ -26,11 +26,12 @@ def recorded(task: str, seeds: int = 10, **options: Any) -> Any:
 
 def keep(name: str, result: pd.DataFrame | Figure) -> None:
     """Saves a table or a figure in results/."""
-    (HERE / "results").mkdir(exist_ok=True)
+    path = HERE / "results" / name
+    path.parent.mkdir(parents=True, exist_ok=True)
     if isinstance(result, Figure):
-        result.savefig(HERE / "results" / f"{name}.png", dpi=110)
+        result.savefig(path.with_suffix(".png"), dpi=110)
     else:
-        result.to_csv(HERE / "results" / f"{name}.csv", index=False, float_format="%.4g")
+        result.to_csv(path.with_suffix(".csv"), index=False, float_format="%.4g")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,5 @@
 """Keeping the workers busy. Only this process writes, and only when a job has come back."""
 
-import itertools
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import suppress
@@ -28,24 +27,28 @@ Errand = Generator["Job | Errand", Any, None]
 
 
 def run_errands(pool: Pool, errands: Iterable[Errand]) -> None:
-    """Keeps two errands going for each worker, so that none waits while a result is written."""
+    """Keeps two errands going for each worker or GPU, so that none waits while a result is written."""
     waiting: Iterator[Errand] = iter(errands)
-    running: dict[Future[Any], Errand] = {}
+    running: dict[Future[Any], tuple[Errand, str]] = {}
 
     def resume(errand: Errand, result: Any) -> None:
         with suppress(StopIteration):
             while not isinstance(asked := errand.send(result), Job):
                 resume(asked, None)
             executor = pool.gpu_executor if asked.device == "cuda" else pool.executor
-            running[executor.submit(asked.function, *asked.arguments)] = errand
+            running[executor.submit(asked.function, *asked.arguments)] = errand, asked.device
+
+    def has_room() -> bool:
+        on_gpu = sum(device == "cuda" for _, device in running.values())
+        return len(running) < 2 * pool.size() and on_gpu < 2 * pool.gpus()
 
     while True:
-        for errand in itertools.islice(waiting, max(2 * pool.size() - len(running), 0)):
+        while has_room() and (errand := next(waiting, None)):
             resume(errand, None)
         if not running:
             return
         for future in wait(running, timeout=1, return_when=FIRST_COMPLETED).done:
-            resume(running.pop(future), future.result())
+            resume(running.pop(future)[0], future.result())
 
 
 def training_errands(cell: Cell, seeds: Sequence[int], plan: Plan, display: Display) -> Iterator[Errand]:

@@ -12,6 +12,7 @@ from ntm_probe.training.settings import Settings
 from ntm_probe.training.state import SeedState
 
 STRETCH_SECONDS = {"cpu": 1.5, "cuda": 10.0}  # A job on a GPU begins by capturing its graphs.
+MOST_STACKED = 64_000_000  # Parameters in one job, whose state is then 1 GB. Each copy of it lies in main memory.
 
 
 class Plan(NamedTuple):
@@ -52,7 +53,7 @@ def rehearse(settings: Settings, seeds: int, engine: str, device: str) -> Plan:
         longest = task.most_steps(task.largest_sizes)
         free = torch.cuda.mem_get_info()[0]
         fitting = seeds_that_fit(model, training.batch, longest, training.validation_episodes, free)
-        plan = plan._replace(seeds_per_job=min(seeds, fitting))
+        plan = plan._replace(seeds_per_job=min(seeds, fitting, max(MOST_STACKED // settings.parameters, 1)))
     learner = make_learner([settings.build(0).to(place) for _ in range(plan.seeds_per_job)], engine)
     middling = {name: (low + high + 1) // 2 for name, (low, high) in task.training_sizes.items()}
     episodes, times = task.sample(3 * training.batch, **middling), []

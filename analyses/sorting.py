@@ -1,0 +1,44 @@
+"""How does it sort? Do more heads, distinct initial rows or a wide shift range bring out the paper's algorithm?"""
+
+import pandas as pd
+import seaborn as sns
+from matplotlib.figure import Figure
+from study import keep, published, recorded
+
+import ntm_probe
+
+HEADS, ROWS = {"heads": 5}, {"initial_memory": "learned"}
+SHIFT = {"locations": 63, "max_shift": 31}  # A head can reach every row in one step.
+VARIANTS = {
+    "five heads": HEADS,
+    "distinct rows": ROWS,
+    "distinct rows, content writes": ROWS | {"write_gate_bias": 3},  # The recipe starts its writes by location.
+    "wide shift": SHIFT,
+    "wide scalar shift": SHIFT | {"shift_form": "scalar"},  # Here a line in priority is the easiest thing to learn.
+    "heads, rows and shift": HEADS | ROWS | SHIFT,
+}
+BUDGET = {"max_sequences": 300_000}
+
+recordings = {"published": published("sort")} | {
+    name: recorded("sort", name=name, set=changes | BUDGET) for name, changes in VARIANTS.items()
+}
+tables = []
+for name, recording in recordings.items():
+    found = ntm_probe.examine(recording, "sort-linear").seeds.drop(columns=["claim", "solved"])
+    tables.append(
+        ntm_probe.summary(recording)[["seed", "solved", "cost", "attempts"]].merge(found).assign(variant=name)
+    )
+table = pd.concat(tables).set_index("variant").reset_index()
+
+figure = Figure((10, 4), layout="constrained")
+labels = {
+    "cost": "cost (bits per sequence)",
+    "line": "R² of write location on priority",
+    "arrival": "R² on arrival order",
+}
+for (column, label), axes in zip(labels.items(), figure.subplots(1, 3, sharey=True), strict=True):
+    sns.stripplot(table, x=column, y="variant", hue="mechanism", alpha=0.7, legend=column == "cost", ax=axes)
+    axes.set(xlabel=label, ylabel="")
+
+keep("sorting", table)
+keep("sorting", figure)
