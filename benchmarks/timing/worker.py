@@ -3,9 +3,7 @@
 import ctypes
 import gc
 import os
-import pkgutil
 import shutil
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -19,11 +17,9 @@ _results: dict[Case, Any] = {}  # Of the analyses on the latest recording and si
 
 def warm_up(folder: Path) -> None:
     os.chdir(folder)
-    for module in pkgutil.walk_packages(ntm_probe.__path__, "ntm_probe."):
-        if module.name != "ntm_probe.__main__":
-            import_module(module.name)
-    table = ntm_probe.evaluate("published/copy/ntm-lstm", at={"length": [1, 2]}, episodes=1)
-    _save(ntm_probe.plot_evaluation(table))
+    for name in ntm_probe.__all__:
+        getattr(ntm_probe, name)  # Each is imported when it is first used.
+    _save(ntm_probe.plot_comparison(ntm_probe.compare("published/copy", at={"length": 1}, episodes=1)))
 
 
 def prepare(case: Case) -> None:
