@@ -1,5 +1,6 @@
 """The memory and disk that are free, and the refusal of work that would not fit in them."""
 
+import os
 import shutil
 from contextlib import suppress
 from pathlib import Path
@@ -42,10 +43,13 @@ def check_memory(needed: float, what: str, advice: str) -> None:
         raise ProbeError(f"{what} needs about {in_bytes(needed)} of memory, but {in_bytes(free)} is free; {advice}")
 
 
-def check_disk(path: Path, needed: float, advice: str) -> None:
-    """`path` need not exist yet."""
-    path = path.resolve()
-    free = shutil.disk_usage(next(folder for folder in (path, *path.parents) if folder.exists())).free
+def check_disk(folder: Path, needed: float, advice: str) -> None:
+    """Refuses a folder, which need not exist yet, that cannot take `needed` more bytes."""
+    nearest = next(one for one in (folder.resolve(), *folder.resolve().parents) if one.exists())
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        fault = "cannot be written to" if nearest.is_dir() else "is not a folder"
+        raise ProbeError(f"cannot write in {str(folder)!r}: {str(nearest)!r} {fault}")
+    free = shutil.disk_usage(nearest).free
     if needed > free:
         raise ProbeError(f"this needs up to {in_bytes(needed)} of disk, but {in_bytes(free)} is free; {advice}")
 

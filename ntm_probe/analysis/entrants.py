@@ -151,7 +151,7 @@ def find_baseline(wanted: Any, cohorts: list[Cohort], settings: list[dict[str, A
     for name, own in zip(names, settings, strict=True):
         if asked <= {f"{key}={value}".lower() for key, value in own.items()}:
             return name
-    return choose("baseline", text, names + [BAYES] * _has_bayes(cohorts[0].task))
+    return choose("baseline", text.rstrip("/\\"), names + [BAYES] * _has_bayes(cohorts[0].task))
 
 
 def _scores(cohort: Cohort, trials: list[Trial], episodes: int, room: int) -> dict[str, Arrays]:

@@ -137,10 +137,12 @@ def map_subjects(function: Callable[[Item], Result], subjects: Sequence[Item], r
         return [function(subject) for subject in subjects]
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
+    pool = ThreadPoolExecutor(min(cpu_count(), room or cpu_count()), "analysis")
     try:
-        with threadpool_limits(1, "blas"), ThreadPoolExecutor(min(cpu_count(), room or cpu_count())) as pool:
+        with threadpool_limits(1, "blas"):
             return list(_with_progress(pool.map(function, subjects), len(subjects)))
     finally:
+        pool.shutdown(wait=not isinstance(sys.exception(), KeyboardInterrupt), cancel_futures=True)
         torch.set_num_threads(threads)
 
 

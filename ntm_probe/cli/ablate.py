@@ -37,6 +37,7 @@ def ablate(
     from ntm_probe.analysis import limits
 
     format, sizes, changes = check_format(format), options.sizes(at), options.assignments(set)
+    mechanisms = options.names(mechanisms)
     limits.check_ablate(limits.crowd_of(ntm_probe.load(recording), changes, checkpoint), mechanisms, sizes, episodes)
     check_figure(output)
     table = ntm_probe.ablate(

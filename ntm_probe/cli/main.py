@@ -1,6 +1,9 @@
 """The program: it lists the commands, and turns bad input into one line and a non-zero exit."""
 
+import io
+import os
 import sys
+import threading
 from importlib import import_module
 
 import typer
@@ -10,6 +13,7 @@ from ntm_probe.errors import ProbeError
 #: Each is the function of that name, in the module of that name. A module imports libraries only when its command runs,
 #: and checks the limits first, as its function will again, so that a refusal does not wait for PyTorch.
 COMMANDS = ["record", "settings", "summary", "show", "evaluate", "ablate", "patch", "test", "compare", "report"]
+INTERRUPTED = 130  # By Ctrl-C.
 
 app = typer.Typer(
     help="Find out what a Neural Turing Machine has really learned. Start with: ntm_probe record copy --seeds 10",
@@ -26,8 +30,11 @@ for _name in COMMANDS:
 def main(arguments: list[str] | None = None) -> None:
     """Runs one command and exits."""
     arguments = sys.argv[1:] if arguments is None else arguments
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper):  # Windows would write a file in a local encoding, which has no γ.
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
     try:
-        sys.exit(app(arguments or ["--help"], prog_name="ntm_probe", standalone_mode=False))
+        code = app(arguments or ["--help"], prog_name="ntm_probe", standalone_mode=False)
     except MemoryError as error:  # The estimates are rough, and other programs take memory too.
         print(f"error: out of memory. {error}".strip(), file=sys.stderr)
         sys.exit(1)
@@ -35,3 +42,6 @@ def main(arguments: list[str] | None = None) -> None:
         message = error.format_message() if isinstance(error, typer.TyperException) else str(error)
         print("error:", " ".join(message.splitlines()), file=sys.stderr)
         sys.exit(1 if isinstance(error, OSError) else 2)
+    if code == INTERRUPTED and any(thread.name.startswith("analysis") for thread in threading.enumerate()):
+        os._exit(code)  # Python would wait for them to finish their seeds, which may take hours.
+    sys.exit(code)

@@ -24,7 +24,9 @@ Corrupt = Annotated[
     ),
 ]
 Step = Annotated[str | None, typer.Option(metavar="A,B-C", help="Patch only at these steps.")]
-FromStep = Annotated[int | None, typer.Option(metavar="STEP", help="Take every patch from this step.")]
+FromStep = Annotated[
+    int | None, typer.Option(parser=options.whole, metavar="STEP", help="Take every patch from this step.")
+]
 By = Annotated[
     str | None, typer.Option(metavar="head|location", help="Patch one at a time. Also: column, unit, channel.")
 ]
@@ -52,11 +54,12 @@ def patch(
     check_format(format)
     sizes, changes, steps = options.sizes(at), options.assignments(set), None if step is None else read_steps(step)
     crowd = limits.crowd_of(ntm_probe.load(recording), changes, checkpoint)
-    limits.check_patch(crowd, hooks or ["state"], sizes, episodes, steps, by)
+    hooks = options.names(hooks) or ["state"]
+    limits.check_patch(crowd, hooks, sizes, episodes, steps, by)
     check_figure(output)
     table = ntm_probe.patch(
         recording,
-        hooks or "state",
+        hooks,
         corrupt=corrupt,
         at=sizes,
         episodes=episodes,

@@ -22,8 +22,8 @@ Repeated = list[str] | None
 def record(
     task: Task,
     model: Model = None,
-    seeds: Annotated[int, Option(metavar="N", help="How many seeds.")] = 1,
-    first_seed: Annotated[int, Option(metavar="K", help="The first of them.")] = 0,
+    seeds: Annotated[int, Option(parser=options.whole, metavar="N", help="How many seeds.")] = 1,
+    first_seed: Annotated[int, Option(parser=options.whole, metavar="K", help="The first of them.")] = 0,
     out: Annotated[Path, Option(metavar="DIR", help="The recording goes into DIR/TASK/NAME.")] = Path("recordings"),
     name: Annotated[str | None, Option(help="By default the model's, and every changed setting.")] = None,
     recipe: Recipe = None,
@@ -35,14 +35,20 @@ def record(
         Repeated, Option(metavar="KEY=VALUE", help="A setting; `settings TASK` lists them. Repeatable.")
     ] = None,
     vary: Annotated[Repeated, Option(metavar="KEY=A,B", help="Record a grid over these values. Repeatable.")] = None,
-    checkpoints: Annotated[int | None, Option(metavar="N", help="Snapshots to keep from each seed's training.")] = None,
-    episodes: Annotated[int | None, Option(metavar="N", help="Episodes to trace: 64 at first, 0 for none.")] = None,
+    checkpoints: Annotated[
+        int | None, Option(parser=options.whole, metavar="N", help="Snapshots to keep from each seed's training.")
+    ] = None,
+    episodes: Annotated[
+        int | None, Option(parser=options.whole, metavar="N", help="Episodes to trace: 64 at first, 0 for none.")
+    ] = None,
     with_: Annotated[
         Repeated, Option("--with", metavar="memory|none", help="Trace the memory at each step too.")
     ] = None,
     device: options.Device = "auto",
     engine: options.Engine = "auto",
-    workers: Annotated[int | None, Option(metavar="N", help="Processes. By default one for each core.")] = None,
+    workers: Annotated[
+        int | None, Option(parser=options.whole, metavar="N", help="Processes. By default one for each core.")
+    ] = None,
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Train on this dask cluster.")] = None,
     format: options.Format = "table",
 ) -> None:

@@ -16,7 +16,10 @@ def report(
     baseline: Baseline = None,
     at: options.At = None,
     episodes: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Episodes at each size. By default, each analysis's own.")
+        int | None,
+        typer.Option(
+            min=1, parser=options.whole, metavar="N", help="Episodes at each size. By default, each analysis's own."
+        ),
     ] = None,
     solved_below: options.SolvedBelow = None,
     title: Annotated[str | None, typer.Option(metavar="TEXT", help="The report's heading.")] = None,

@@ -11,7 +11,10 @@ from ntm_probe.cli import options
 
 def show(
     recording: options.Recording,
-    seed: Annotated[int | None, typer.Option(metavar="K", help="Which seed. By default, the first solved one.")] = None,
+    seed: Annotated[
+        int | None,
+        typer.Option(parser=options.whole, metavar="K", help="Which seed. By default, the first solved one."),
+    ] = None,
     at: options.At = None,
     set: options.Set = None,
     checkpoint: options.Checkpoint = None,
@@ -23,7 +26,9 @@ def show(
         list[str] | None,
         typer.Option(metavar="KEY=A,B", help="A run for each value, such as sharpness=1,2,3 for a scripted model."),
     ] = None,
-    episode: Annotated[int, typer.Option(min=0, metavar="K", help="Another number gives other data.")] = 0,
+    episode: Annotated[
+        int, typer.Option(min=0, parser=options.whole, metavar="K", help="Another number gives other data.")
+    ] = 0,
     crop: Annotated[bool, typer.Option(help="Show only the locations in use.")] = True,
     output: Annotated[
         Path | None,
@@ -40,7 +45,7 @@ def show(
 
     output = output or Path("trace.html" if vary else "trace.png")
     sizes, changes, varied = options.sizes(at), options.assignments(set), options.lists(vary)
-    removals = [name for item in without or [] for name in item.split(",")]
+    removals = options.names(without)
     crowd = limits.crowd_of(ntm_probe.load(recording), changes, checkpoint, seeds=1)
     limits.check_show(crowd, sizes, varied, len(removals), output.suffix.lower() == ".html", crop)
     ntm_probe.show(

@@ -28,7 +28,13 @@ def test(
     checkpoint: options.Checkpoint = None,
     episodes: Annotated[
         int | None,
-        typer.Option("--episodes", min=1, metavar="N", help="Episodes in each run; each claim has a default."),
+        typer.Option(
+            "--episodes",
+            min=1,
+            parser=options.whole,
+            metavar="N",
+            help="Episodes in each run; each claim has a default.",
+        ),
     ] = None,
     set: options.Set = None,
     output: Annotated[
@@ -56,7 +62,7 @@ def test(
 
     examination = examine(
         recording,
-        claims,
+        options.names(claims),
         all_seeds=all_seeds,
         solved_below=solved_below,
         checkpoint=checkpoint,

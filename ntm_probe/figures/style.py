@@ -28,6 +28,8 @@ from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
 from ntm_probe.errors import ProbeError
+from ntm_probe.files import replace_file
+from ntm_probe.resources import check_disk
 
 FORMATS = ("png", "svg", "pdf")
 
@@ -161,9 +163,7 @@ def check_figure_path(path: str | Path, formats: Iterable[str] = FORMATS) -> Pat
         raise ProbeError(f"cannot tell what to write to {str(path)!r}; end its name with one of: {', '.join(endings)}")
     if path.is_dir():
         raise ProbeError(f"cannot write {str(path)!r}: it is a folder")
-    nearest = next(folder for folder in path.absolute().parents if folder.exists())
-    if not nearest.is_dir():
-        raise ProbeError(f"cannot write {str(path)!r}: {str(nearest)!r} is not a folder")
+    check_disk(path.parent, 1e6, "make room, or write elsewhere")  # A usual figure or page.
     return path
 
 
@@ -180,5 +180,5 @@ def save(figure: Figure, path: str | Path) -> Path:
     path = check_figure_path(path)
     contents = to_bytes(figure, path.suffix.lower().removeprefix("."))
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(contents)
+    replace_file(path, contents)
     return path

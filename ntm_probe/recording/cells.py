@@ -1,7 +1,9 @@
 """The recordings that one `record` call makes: one, or one for each cell of a grid."""
 
+import codecs
 import itertools
 import math
+import re
 import tomllib
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -9,11 +11,13 @@ from pathlib import Path
 from typing import Any
 
 from ntm_probe.errors import ProbeError, choose
-from ntm_probe.recording.format import MANIFEST, NO_TRACES, Manifest, TraceOptions, read_manifest
+from ntm_probe.recording.format import MANIFEST, NO_TRACES, Manifest, TraceOptions, read_manifest, settings_of
 from ntm_probe.training.settings import Settings, normal_key, resolve
 
 MAX_CELLS = 200  # Each holds a lock file open, and macOS allows 256 open files.
 MAX_CHECKPOINTS = 1000
+MAX_NAME_BYTES = 255
+OPTIONS = ("seeds", "first_seed", "out", "name", "vary", "checkpoints", "episodes", "device", "engine", "workers")
 
 
 @dataclass(frozen=True)
@@ -30,16 +34,32 @@ class Cell:
 
 def read_config(path: Path) -> dict[str, Any]:
     """Settings from a TOML file. Tables only group them."""
-    try:
-        content = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except (OSError, UnicodeDecodeError, tomllib.TOMLDecodeError) as error:
-        raise ProbeError(f"cannot read {path} as UTF-8 TOML: {error}") from None
+    content = _read_toml(path)
     values: dict[str, Any] = {}
     for name, entry in content.items():
         for key, value in entry.items() if isinstance(entry, dict) else [(name, entry)]:
+            if normal_key(key) in OPTIONS:
+                raise ProbeError(f"{path} sets {key}, which is an option of record and not a setting; pass it as one")
             if values.setdefault(normal_key(key), value) != value:
                 raise ProbeError(f"{path} sets {key} twice, to {values[normal_key(key)]!r} and to {value!r}")
     return values
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    """PowerShell saves UTF-16, and older editors a local encoding, which can only matter in comments."""
+    try:
+        data = path.read_bytes()
+    except OSError as error:
+        raise ProbeError(f"cannot read {path}: {error.strerror}") from None
+    is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    lines = data.decode("utf-16" if is_wide else "utf-8-sig", errors="replace").splitlines()
+    try:
+        return tomllib.loads("\n".join([*lines, ""]))
+    except tomllib.TOMLDecodeError as error:
+        place = re.search(r"line (\d+)", str(error))
+        line = f", in {lines[int(place[1]) - 1][:80]!r}" if place else ""
+        example = 'model = "ntm-ff", stop_early = false'
+        raise ProbeError(f"cannot read {path} as TOML: {error}{line}; values are written as in: {example}") from None
 
 
 def grid(task: str, changes: Mapping[str, Any], vary: Mapping[str, Sequence[Any]]) -> list[Settings]:
@@ -79,6 +99,10 @@ def check_name(name: str) -> str:
     name = name.strip().rstrip("/\\")
     if not name or name.startswith(".") or any(mark in name for mark in "/\\:") or not name.isprintable():
         raise ProbeError(f"the name {name!r} must be one folder's name: no slash or colon, and no dot at its start")
+    if len(name.encode()) > MAX_NAME_BYTES:
+        raise ProbeError(f"the name takes {len(name.encode())} bytes, and a folder's may take {MAX_NAME_BYTES}")
+    if name.lower() == MANIFEST:
+        raise ProbeError(f"{MANIFEST} is the name of a recording's own file. Choose another name")
     return name
 
 
@@ -96,7 +120,7 @@ def open_cell(
     if (path / MANIFEST).exists():
         manifest = read_manifest(path)
         traces, kept = manifest.traces, manifest.checkpoints
-        old = Settings.from_flat(manifest.settings).flat() | {"checkpoints": kept}
+        old = settings_of(manifest, path).flat() | {"checkpoints": kept}
         new = settings.flat() | {"checkpoints": kept if checkpoints is None else checkpoints}
         differences = [
             f"{key} is {old[key]} there, not {new[key]}" for key in old if old[key] != new.get(key, old[key])

@@ -7,7 +7,6 @@ from ntm_probe import resources
 from ntm_probe.errors import ProbeError
 from ntm_probe.models.footprint import FLOAT
 from ntm_probe.recording.cells import Cell
-from ntm_probe.resources import in_bytes, in_seconds  # noqa: F401
 from ntm_probe.tasks import get_task
 from ntm_probe.tasks.task import MAX_TOTAL_STEPS
 

@@ -2,13 +2,15 @@
 
 import hashlib
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Final, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from ntm_probe.errors import ProbeError
+from ntm_probe.training.settings import Settings
 
 FORMAT_VERSION = 1
 MANIFEST, SEED_MANIFEST = "recording.json", "seed.json"
@@ -26,7 +28,7 @@ class _Json(BaseModel):
 
 
 class _Versioned(_Json):
-    format_version: int = FORMAT_VERSION
+    format_version: int = Field(default=FORMAT_VERSION, ge=1)
 
 
 class TraceOptions(_Json):
@@ -42,7 +44,7 @@ class Manifest(_Versioned):
 
     settings: dict[str, str | bool | int | float]
     traces: TraceOptions
-    checkpoints: int
+    checkpoints: int = Field(ge=0)
 
 
 class SeedManifest(_Json):
@@ -62,7 +64,7 @@ Json = TypeVar("Json", bound=_Json)
 def read_json(kind: type[Json], path: Path) -> Json:
     try:
         return kind.model_validate_json(path.read_text(encoding="utf-8-sig", errors="replace"))
-    except FileNotFoundError:
+    except (FileNotFoundError, IsADirectoryError, NotADirectoryError):
         raise ProbeError(f"{path} is missing") from None
     except ValidationError as error:
         fault = error.errors()[0]
@@ -78,6 +80,13 @@ def read_manifest(folder: Path) -> Manifest:
     return read_json(Manifest, folder / MANIFEST)
 
 
+def settings_of(manifest: Manifest, folder: Path) -> Settings:
+    try:
+        return Settings.from_flat(manifest.settings)
+    except (KeyError, ProbeError) as error:
+        raise ProbeError(f"{folder / MANIFEST} has a missing or bad setting: {error}") from None
+
+
 def seed_folder(recording: Path, seed: int) -> Path:
     return recording / f"seed-{seed:03d}"
 
@@ -89,6 +98,10 @@ def finished_seeds(recording: Path) -> list[int]:
 
 def checkpoint_file(sequences: int) -> str:
     return f"{CHECKPOINTS}/{sequences:09d}.safetensors"
+
+
+def weights_file(checkpoint: int | None) -> str:
+    return WEIGHTS if checkpoint is None else checkpoint_file(int(checkpoint))
 
 
 def checksums(files: Files) -> dict[str, str]:
@@ -103,12 +116,33 @@ def read_checked(folder: Path, sha256: Mapping[str, str], *parts: str) -> Files:
     files = {}
     for name in names:
         if ".." in Path(name).parts or not (folder / name).is_file():
-            raise ProbeError(f"{folder / name} is missing")
-        files[name] = (folder / name).read_bytes()
+            raise ProbeError(f"{folder / name} is missing; {remedy(folder, name)}")
+        content = (folder / name).read_bytes()
+        files[name] = (
+            content.replace(b"\r\n", b"\n") if name.endswith(".json") else content
+        )  # Git on Windows adds them.
     for name, found in checksums(files).items():
         if found != sha256[name]:
-            raise ProbeError(f"{folder / name} is damaged: its checksum is not the one in {SEED_MANIFEST}")
+            fault = f"its checksum is not the one in {SEED_MANIFEST}"
+            raise ProbeError(f"{folder / name} is damaged: {fault}; {remedy(folder, name)}")
     return files
+
+
+def remedy(folder: Path, name: str) -> str:
+    """What to do about a seed's file that cannot be read."""
+    spoilt = TRACES if name.startswith(TRACES) else folder.name
+    return f"restore it, or delete {spoilt} and run the record command again"
+
+
+@contextmanager
+def decoding(path: Path, advice: str) -> Iterator[None]:
+    """Names the file that fails to decode. A checksum shows only that it is what its maker wrote, whoever that was."""
+    try:
+        yield
+    except (ProbeError, MemoryError):
+        raise
+    except Exception as error:  # zarr and its codecs raise errors of many kinds.
+        raise ProbeError(f"{path} is damaged ({type(error).__name__}: {error}); {advice}") from None
 
 
 def as_zarr_store(files: Files, name: str) -> Any:

@@ -1,9 +1,11 @@
 """Where each recording will train, and how long that will take."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from ntm_probe.recording import estimates, jobs
+from ntm_probe import resources
+from ntm_probe.recording import jobs
 from ntm_probe.recording.cells import Cell
 from ntm_probe.recording.jobs import Plan
 from ntm_probe.recording.workers import Pool
@@ -18,7 +20,7 @@ class Work(NamedTuple):
     """What is left to do in one recording."""
 
     cell: Cell
-    to_train: list[int]
+    to_train: Sequence[int]
     to_retrace: list[int]
 
     @property
@@ -72,6 +74,6 @@ def forecast(pool: Pool, work: list[Work], plans: list[Plan], disk: int) -> str:
     where = "; ".join(sorted({f"{plan.device}, {plan.engine} engine" for plan in plans}))
     return (
         f"{runs} run{'s' * (runs > 1)}{f' in {len(work)} recordings' * (len(work) > 1)}, "
-        f"on {workers} worker{'s' * (workers > 1)} ({where}): about {estimates.in_seconds(seconds)} "
-        f"of training if none stops early, and at most {estimates.in_bytes(disk)} of disk."
+        f"on {workers} worker{'s' * (workers > 1)} ({where}): about {resources.in_seconds(seconds)} "
+        f"of training if none stops early, and at most {resources.in_bytes(disk)} of disk."
     )

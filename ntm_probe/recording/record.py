@@ -15,7 +15,7 @@ from ntm_probe.engines import DEVICES, ENGINES
 from ntm_probe.errors import ProbeError, choose
 from ntm_probe.recording import dispatch, estimates, jobs, planning, writing
 from ntm_probe.recording.cells import Cell, check_name, default_name, grid, open_cell, read_config
-from ntm_probe.recording.format import MANIFEST, SEED_MANIFEST, SeedManifest, finished_seeds, read_json, seed_folder
+from ntm_probe.recording.format import MANIFEST, finished_seeds
 from ntm_probe.recording.planning import Work
 from ntm_probe.recording.progress import Display
 from ntm_probe.recording.store import Recording
@@ -80,6 +80,9 @@ def record(
     work = survey()
     disk = sum(part.runs * estimates.disk_bytes(part.cell) for part in work)
     estimates.check_disk(folder, disk)
+    for part in (part for part in work if (part.cell.path / MANIFEST).exists()):
+        with _lock(part.cell.path):  # A second writer is refused before it starts workers.
+            writing.check_finished(part.cell.path)
     display = Display(sum(part.runs for part in work), bool(vary), quiet)
     _warn_of_small_memories(work, display)
 
@@ -116,9 +119,9 @@ def _changes(
 
 
 def _work_left(cell: Cell, seeds: range) -> Work:
-    finished = {seed: seed_folder(cell.path, seed) for seed in finished_seeds(cell.path)}
-    stale = [seed for seed in finished if read_json(SeedManifest, finished[seed] / SEED_MANIFEST).traces != cell.traces]
-    return Work(cell, [seed for seed in seeds if seed not in finished], stale)
+    finished = finished_seeds(cell.path)
+    stale = [seed for seed in finished if not writing.has_traces(cell.path, seed, cell.traces)]
+    return Work(cell, sorted({*seeds} - {*finished}) if finished else seeds, stale)
 
 
 def _warn_of_small_memories(work: list[Work], display: Display) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Iterable, Mapping
+from contextlib import AbstractContextManager
 from functools import cached_property
 from importlib import import_module
 from os import PathLike
@@ -16,7 +17,6 @@ from ntm_probe.errors import ProbeError
 from ntm_probe.recording import format
 from ntm_probe.recording.format import MANIFEST, SeedManifest
 from ntm_probe.tasks import get_task
-from ntm_probe.training.settings import Settings
 from ntm_probe.training.state import Point
 
 if TYPE_CHECKING:
@@ -31,10 +31,7 @@ class Recording:
     def __init__(self, path: Path) -> None:
         self.path, self.name = path, path.resolve().name
         self.manifest = format.read_manifest(path)
-        try:
-            self.settings = Settings.from_flat(self.manifest.settings)
-        except (KeyError, ProbeError) as error:
-            raise ProbeError(f"{path / MANIFEST} has a missing or bad setting: {error}") from None
+        self.settings = format.settings_of(self.manifest, path)
         self.task = get_task(self.settings.task)
         self.seeds = format.finished_seeds(path)
         self._root = path.resolve()  # Reading is lazy, and the working directory may change.
@@ -56,7 +53,8 @@ class Recording:
         """A seed's kept weights, or its snapshot after `checkpoint` sequences, with changes that need no retraining."""
         from ntm_probe.recording.weights import restore
 
-        return restore(self.settings, seed, self.weights(seed, checkpoint), set)
+        weights = self.weights(seed, checkpoint)
+        return restore(self.settings, seed, weights, set, str(self.folder(seed) / format.weights_file(checkpoint)))
 
     def weights(self, seed: int, checkpoint: int | None = None) -> bytes:
         """The content of a safetensors file."""
@@ -64,7 +62,7 @@ class Recording:
             raise ProbeError(
                 f"seed {seed} has no checkpoint {checkpoint!r}; choose from: {', '.join(map(str, choices))}"
             )
-        name = format.WEIGHTS if checkpoint is None else format.checkpoint_file(int(checkpoint))
+        name = format.weights_file(checkpoint)
         return self.read(seed, name)[name]
 
     def checkpoints(self, seed: int = 0) -> list[int]:
@@ -72,7 +70,8 @@ class Recording:
         names = [name for name in self.seed_manifest(seed).sha256 if name.startswith(format.CHECKPOINTS)]
         if not names:
             raise ProbeError(f"{self.path} has no checkpoints; record under another name with --checkpoints N")
-        return sorted(int(Path(name).stem) for name in names)
+        with self._decoding(seed, format.SEED_MANIFEST):
+            return sorted(int(Path(name).stem) for name in names)
 
     @cached_property
     def traces(self) -> xr.Dataset:
@@ -119,16 +118,26 @@ class Recording:
 
     @cached_property
     def _training(self) -> dict[int, tuple[pd.DataFrame, dict[str, Any]]]:
+        return {seed: self._read_training(seed) for seed in self.seeds}
+
+    def _read_training(self, seed: int) -> tuple[pd.DataFrame, dict[str, Any]]:
         import zarr
 
-        found = {}
-        for seed in self.seeds:
-            store = format.as_zarr_store(self.read(seed, format.TRAINING), format.TRAINING)
+        files = self.read(seed, format.TRAINING)
+        with self._decoding(seed, format.TRAINING):
+            store = format.as_zarr_store(files, format.TRAINING)
             group: Any = zarr.open_group(store, mode="r", zarr_format=format.ZARR_FORMAT)
-            outcome = dict(group.attrs)
-            curve = pd.DataFrame({"seed": seed, **{name: group[name][:] for name in Point._fields}})
-            found[seed] = curve, {"seed": seed, **outcome.pop("scores"), **outcome}
-        return found
+            arrays, outcome = {name: group[name] for name in Point._fields}, dict(group.attrs)
+            for chunk in (f"{format.TRAINING}/{name}/c/0" for name, array in arrays.items() if array.size):
+                if chunk not in files:
+                    raise ProbeError(f"{self.folder(seed) / format.SEED_MANIFEST} does not list {chunk}")
+            curve = pd.DataFrame({"seed": seed, **{name: array[:] for name, array in arrays.items()}})
+            if self.task.score not in outcome["scores"]:
+                raise KeyError(self.task.score)
+            return curve, {"seed": seed, **outcome.pop("scores"), **outcome}
+
+    def _decoding(self, seed: int, name: str) -> AbstractContextManager[None]:
+        return format.decoding(self.folder(seed) / name, format.remedy(self.folder(seed), name))
 
 
 Source: TypeAlias = Recording | str | PathLike[str]
@@ -165,6 +174,8 @@ def _recordings_in(folder: Path, depth: int = 4) -> list[Path]:
         return [found for entry in inside for found in search(entry, depth - 1)]
 
     folder = folder.parent if folder.name == MANIFEST else folder
+    if (folder / format.SEED_MANIFEST).is_file():
+        raise ProbeError(f"{folder} is one seed; name its recording, {folder.resolve().parent}")
     if not folder.is_dir():
         raise ProbeError(f"there is no folder {folder}; make a recording with: ntm_probe record copy")
     if not (found := search(folder, depth)):

@@ -12,7 +12,7 @@ import xarray as xr
 import zarr
 
 from ntm_probe.errors import ProbeError
-from ntm_probe.recording.format import TRACES, ZARR_FORMAT, as_zarr_store, read_checked
+from ntm_probe.recording.format import TRACES, ZARR_FORMAT, as_zarr_store, decoding, read_checked, remedy
 
 if TYPE_CHECKING:
     from ntm_probe.recording.store import Recording
@@ -30,7 +30,8 @@ def open_traces(recording: Recording) -> xr.Dataset:
 
     seeds = [(recording.folder(seed), manifest.sha256) for seed, manifest in manifests.items()]
     store = as_zarr_store(read_checked(*seeds[0], f"{TRACES}/zarr.json"), TRACES)
-    group: Any = zarr.open_group(store, mode="r", zarr_format=ZARR_FORMAT)
+    with decoding(seeds[0][0] / TRACES / "zarr.json", remedy(seeds[0][0], TRACES)):
+        group: Any = zarr.open_group(store, mode="r", zarr_format=ZARR_FORMAT)
     variables, coords = {}, {"seed": np.array(recording.seeds)}
     for name, array in sorted(group.arrays()):
         dims, chunks = array.metadata.dimension_names or (), _Chunks(seeds, name, array)
@@ -62,5 +63,6 @@ class _Chunks:
         seed, *index = block_id
         chunk = "/".join([self.folder, "c", *map(str, index)])
         files = read_checked(*self.seeds[seed], chunk) | read_checked(*self.seeds[seed], f"{self.folder}/zarr.json")
-        array = zarr.open_array(as_zarr_store(files, self.folder), mode="r", zarr_format=ZARR_FORMAT)
-        return np.asarray(array.blocks[tuple(index)]).astype(self.dtype, copy=False)[None]
+        with decoding(self.seeds[seed][0] / chunk, remedy(self.seeds[seed][0], chunk)):
+            array = zarr.open_array(as_zarr_store(files, self.folder), mode="r", zarr_format=ZARR_FORMAT)
+            return np.asarray(array.blocks[tuple(index)]).astype(self.dtype, copy=False)[None]

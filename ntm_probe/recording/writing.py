@@ -1,40 +1,34 @@
 """Writing a recording so that, wherever the process is killed, each `seed-*` folder is whole."""
 
 import json
-import os
 import shutil
 from dataclasses import fields
 from pathlib import Path
 
 import safetensors.numpy
 
-from ntm_probe.errors import ProbeError
+from ntm_probe.files import replace_file, sync
 from ntm_probe.recording.format import (
     MANIFEST,
     NO_TRACES,
     SEED_MANIFEST,
     TRACES,
+    TRAINING,
+    WEIGHTS,
     Files,
     Manifest,
     SeedManifest,
     TraceOptions,
     checksums,
+    decoding,
     finished_seeds,
+    read_checked,
     read_json,
     seed_folder,
 )
 from ntm_probe.training.state import Point, SeedState
 
 STATE = "state.safetensors"
-
-
-def replace_file(path: Path, content: bytes) -> None:
-    """The file has its old content or its new, even after a power cut."""
-    draft = path.with_name(f".{path.name}.new")
-    draft.write_bytes(content)
-    _sync(draft)
-    draft.replace(path)
-    _sync(path.parent)
 
 
 def prepare(recording: Path, manifest: Manifest) -> None:
@@ -45,6 +39,20 @@ def prepare(recording: Path, manifest: Manifest) -> None:
     replace_file(recording / MANIFEST, manifest.to_bytes())
     for seed in finished_seeds(recording):
         tidy(recording, seed)
+
+
+def check_finished(recording: Path) -> None:
+    """A seed that is skipped as finished must still have what only training can give it."""
+    for folder in (seed_folder(recording, seed) for seed in finished_seeds(recording)):
+        read_checked(folder, read_json(SeedManifest, folder / SEED_MANIFEST).sha256, WEIGHTS, TRAINING)
+
+
+def has_traces(recording: Path, seed: int, options: TraceOptions) -> bool:
+    """Whether a finished seed was traced with these options, and none of those files has gone."""
+    folder = seed_folder(recording, seed)
+    manifest = read_json(SeedManifest, folder / SEED_MANIFEST)
+    traces = (folder / name for name in manifest.sha256 if name.startswith(TRACES))
+    return manifest.traces == options and all(map(Path.is_file, traces))
 
 
 def save_state(recording: Path, state: SeedState) -> None:
@@ -62,23 +70,18 @@ def load_state(recording: Path, seed: int) -> SeedState:
     path = _workshop(recording, seed) / STATE
     if not path.exists():
         return SeedState(seed)
-    try:
-        with safetensors.safe_open(path, "numpy") as file:
-            plain, arrays = json.loads(file.metadata()["state"]), {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-    except safetensors.SafetensorError:
-        raise ProbeError(f"{path} is damaged; delete it to train seed {seed} from its start") from None
-    snapshots = {
-        sequences: arrays.pop(str(sequences)) for sequences in sorted(int(key) for key in arrays if key.isdigit())
-    }
-    return SeedState(
-        **plain | {"curve": [Point(*point) for point in plain["curve"]]}, arrays=arrays, snapshots=snapshots
-    )
+    with decoding(path, f"delete it to train seed {seed} from its start"), safetensors.safe_open(path, "numpy") as file:
+        plain, arrays = json.loads(file.metadata()["state"]), {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        taken = sorted(int(key) for key in arrays if key.isdigit())
+        snapshots = {sequences: arrays.pop(str(sequences)) for sequences in taken}
+        curve = [Point(*point) for point in plain.pop("curve")]
+        return SeedState(**plain, curve=curve, arrays=arrays, snapshots=snapshots)
 
 
 def publish(recording: Path, seed: int, files: Files) -> None:
     """Builds the seed in its hidden folder, and renames it into place."""
     _build(_workshop(recording, seed) / "draft", files).rename(seed_folder(recording, seed))
-    _sync(recording)
+    sync(recording)
     tidy(recording, seed)
 
 
@@ -116,14 +119,5 @@ def _build(folder: Path, files: Files) -> Path:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(content)
     for path in [*folder.rglob("*"), folder]:
-        _sync(path)
+        sync(path)
     return folder
-
-
-def _sync(path: Path) -> None:
-    if os.name == "posix" or path.is_file():  # Windows cannot open a folder.
-        descriptor = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)

@@ -6,6 +6,7 @@ from ntm_probe.claims.verdicts import Examination
 from ntm_probe.figures.claims import plot_claim, plot_verdicts
 from ntm_probe.figures.formation import plot_formation
 from ntm_probe.figures.style import check_figure_path, save
+from ntm_probe.files import replace_file
 from ntm_probe.reports.export import to_csv
 
 
@@ -28,9 +29,9 @@ def save_findings(examination: Examination, path: str | Path) -> list[Path]:
         return written[-1]
 
     for name, table in {"verdicts": examination.table, "seeds": examination.seeds}.items():
-        beside(f"{name}.csv").write_text(to_csv(table), encoding="utf-8")
+        replace_file(beside(f"{name}.csv"), to_csv(table).encode())
     for name, measured in examination.measured.items():
         if measured.data_vars:
-            measured.to_netcdf(beside(f"{name}.nc"), engine="scipy")
+            replace_file(beside(f"{name}.nc"), bytes(measured.to_netcdf(engine="scipy")))
             save(plot_claim(examination, name), beside(name + main.suffix))
     return written

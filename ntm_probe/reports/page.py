@@ -10,6 +10,7 @@ import jinja2
 from markupsafe import Markup
 
 from ntm_probe.figures.style import check_figure_path
+from ntm_probe.files import replace_file
 
 
 @dataclass(frozen=True, repr=False)
@@ -26,7 +27,7 @@ class Page:
         """Writes the page to a file whose name ends in .html."""
         path = check_figure_path(path, ["html"])
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(self.html, encoding="utf-8")
+        replace_file(path, self.html.encode(errors="replace"))
         return path
 
     def _repr_html_(self) -> Markup:
