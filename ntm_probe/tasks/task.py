@@ -67,7 +67,7 @@ class Task(ABC):
         total = int(count) * self.most_steps(highest(ranges))
         if total > MAX_TOTAL_STEPS:
             raise ProbeError(f"{count:,} such episodes have {total:,} steps in all; the limit is {MAX_TOTAL_STEPS:,}")
-        each = 30 + 4 * (self.inputs + self.outputs)  # Bytes in a step, with the indices that lay it out.
+        each = 60 + 4 * (self.inputs + self.outputs)  # Bytes in a step, with the indices that lay it out.
         check_memory(total * each, f"drawing {count:,} such episodes", "draw fewer at a time")
         drawn = {
             name: rng.integers(low, high + 1, -(-count // batch)).repeat(batch)[:count]
