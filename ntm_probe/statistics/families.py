@@ -1,5 +1,6 @@
 """Families of tests: Holm's correction, and how many seeds it takes to get past it."""
 
+import gc
 import itertools
 import math
 
@@ -21,7 +22,11 @@ def holm(p_values: ArrayLike) -> np.ndarray:
     p = finite_numbers("p-values", p_values)
     if p.ndim != 1 or np.any((p < 0) | (p > 1)):
         raise ProbeError("p-values must be a flat list of numbers from 0 to 1")
-    return multipletests(p, method="holm")[1] if p.size else p
+    gc.freeze()  # statsmodels collects garbage in each call, which takes 0.2 s unless the heap is set aside.
+    try:
+        return multipletests(p, method="holm")[1] if p.size else p
+    finally:
+        gc.unfreeze()
 
 
 def smallest_p(seeds: int, other_seeds: int | None = None, *, tests: int = 1) -> float:
