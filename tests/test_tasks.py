@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -113,6 +115,23 @@ def test_slips():
     repeated, skipped = np.insert(order, 10, 9)[:40], np.append(np.delete(order, 20), 0)
     answers = np.stack([vectors, one_bad, vectors[repeated], vectors[skipped], vectors[repeated][skipped]])
     assert count_slips(answers, np.stack([vectors] * 5), np.full(5, 40)).tolist() == [0, 0, 1, 1, 2]
+
+
+@given(seeds)
+@seeded
+def test_slips_are_those_of_a_cheapest_alignment(seed):
+    rng, length = np.random.default_rng(seed), np.array([7, 7, 6, 3])
+    vectors = rng.integers(0, 2, (4, 7, 8))
+    moved = (np.arange(7) - np.sort(rng.integers(-1, 2, (4, 7)))).clip(0, 6)
+    answers = np.take_along_axis(vectors, moved[..., None], 1) ^ (rng.random(vectors.shape) < 0.05)
+    for answer, items, count, found in zip(
+        answers, vectors, length, count_slips(answers, vectors, length, 1), strict=True
+    ):
+        paths = np.array(list(itertools.product([-1, 0, 1], repeat=count)))
+        source, slips = np.arange(count) - paths, np.abs(np.diff(paths, prepend=0)).sum(1)
+        wrong = np.where((source >= 0) & (source < count), (answer[:count] != items[source % count]).sum(-1), 4)
+        price = wrong.sum(1) + 6 * slips
+        assert found in slips[price == price.min()]
 
 
 @pytest.mark.parametrize("task", TASKS.values(), ids=TASKS)

@@ -8,7 +8,7 @@ from ntm_probe.tasks.episodes import Episodes, Phase
 from ntm_probe.tasks.task import Arrays, Task, invert_item, random_bits
 
 BITS = DELIMITER = 8
-SLIP_PENALTY = 6.0  # In wrong bits. A misplaced vector has 4 on average, so one bad vector is never read as two slips.
+SLIP_PENALTY = 6  # In wrong bits. A misplaced vector has 4 on average, so one bad vector is never read as two slips.
 
 
 class Copy(Task):
@@ -49,19 +49,31 @@ def count_slips(answer: np.ndarray, vectors: np.ndarray, length: np.ndarray, rea
 
     The alignment is a path of lags, from −reach to reach. It pays for each wrong bit, and for each change of lag.
     """
-    lags = np.arange(-reach, reach + 1)
-    changes = np.abs(lags[:, None] - lags)
     answer, vectors = (np.packbits(bits.astype(bool), -1)[..., 0] for bits in (answer, vectors))
-    slips = np.tile(np.abs(lags), (len(answer), 1))
-    price = SLIP_PENALTY * slips
     counted = np.zeros(len(answer))
+    flawed = ((answer != vectors) & (np.arange(answer.shape[1]) < length[:, None])).any(1)
+    if flawed.any():
+        counted[flawed] = _align(answer[flawed].T, vectors[flawed].T, length[flawed], reach)
+    return counted
+
+
+def _align(answer: np.ndarray, vectors: np.ndarray, length: np.ndarray, reach: int) -> np.ndarray:
+    """Viterbi's algorithm over arrays [lag, episode], for bytes [position, episode]."""
+    place, episode = np.arange(2 * reach + 1)[:, None], np.arange(len(length))
+    lags, base = place - reach, len(place)
+    slips = np.abs(lags) + 0 * episode
+    price, counted = SLIP_PENALTY * slips, np.zeros(len(length))
+    slope = SLIP_PENALTY * base * place
     for position in range(length.max()):
-        options = price[:, None, :] + SLIP_PENALTY * changes
-        before = options.argmin(-1)
-        slips = np.take_along_axis(slips, before, 1) + np.abs(lags - lags[before])
+        # The penalty is linear, so the best earlier lag on each side is a running minimum. Its last digit says which.
+        offers = price * base + place
+        from_below = np.minimum.accumulate(offers - slope) + slope
+        from_above = np.minimum.accumulate((offers + slope)[::-1])[::-1] - slope
+        price, before = np.divmod(np.minimum(from_below, from_above), base)
+        slips = slips[before, episode] + np.abs(place - before)
         source = position - lags
-        wrong = np.bitwise_count(answer[:, position, None] ^ vectors[:, source.clip(0, vectors.shape[1] - 1)])
-        price = options.min(-1) + np.where((source >= 0) & (source < length[:, None]), wrong, BITS / 2)
-        done = length == position + 1
-        counted[done] = slips[done, price[done].argmin(1)]
+        wrong = np.bitwise_count(answer[position] ^ vectors.take(source[:, 0], 0, mode="clip"))
+        price += np.where((source >= 0) & (source < length), wrong, BITS // 2)
+        if (done := length == position + 1).any():
+            counted[done] = slips[price.argmin(0), episode][done]
     return counted
