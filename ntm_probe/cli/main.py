@@ -1,5 +1,7 @@
 """The program: it lists the commands, and turns bad input into one line and a non-zero exit."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -29,7 +31,10 @@ for _name in COMMANDS:
 
 def main(arguments: list[str] | None = None) -> None:
     """Runs one command and exits."""
-    arguments = sys.argv[1:] if arguments is None else arguments
+    if arguments is None:  # The process is ours. Searching the libraries' objects for garbage would take it a second.
+        arguments = sys.argv[1:]
+        gc.set_threshold(10_000)
+        atexit.register(gc.freeze)
     for stream in sys.stdout, sys.stderr:
         if isinstance(stream, io.TextIOWrapper):  # Windows would write a file in a local encoding, which has no γ.
             stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
