@@ -42,13 +42,15 @@ class Sweep:
             fixed = self._run(hooks, range(from_step, from_step + 1), state)[0]
 
         found: dict[str, list[np.ndarray]] = {hook: [] for hook in hooks}
-        state = self.model.initial_state(len(self.logits))
-        for step in range(max(steps) + 1):  # One step at a time, so that no trace of the memory is ever held.
+        state, reached = self.model.initial_state(len(self.logits)), 0
+        for step in sorted(steps):  # One step at a time, so that no trace of the memory is ever held.
+            if reached < step:
+                state = self._run([], range(reached, step), state)[1]
             values, after = self._run(hooks, range(step, step + 1), state)
-            for hook in hooks if step in steps else ():
+            for hook in hooks:
                 donor = self._twins((fixed or values)[hook][:, 0])
                 found[hook].append(self._cells(hook, step, state, values[hook][:, 0], donor, split_axis(hook, by)))
-            state = after
+            state, reached = after, step + 1
         return {hook: np.array(cells) for hook, cells in found.items()}
 
     def _cells(self, hook: str, step: int, state: Values, own: Tensor, donor: Tensor, axis: int | None) -> np.ndarray:

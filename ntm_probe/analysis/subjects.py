@@ -10,6 +10,7 @@ import sys
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 import torch
@@ -77,15 +78,17 @@ class Cohort:
         """Its size, for the estimates of what an analysis will need."""
         return limits.Crowd(self.task, len(self.subjects), Footprint.of_model(self.subjects[0].model), is_loaded=True)
 
-    @property
+    @cached_property
     def stages(self) -> dict[int | None, list[Subject]]:
         """The subjects to pool over seeds: by sequences, each seed's latest snapshot. Without any, all under None."""
         stages: dict[int | None, list[Subject]] = {}
-        latest, seeds = {}, sorted({subject.seed for subject in self.subjects})
-        for subject in sorted(self.subjects, key=lambda subject: subject.sequences or 0):
-            latest[subject.seed] = subject
+        latest: dict[int, Subject] = {}
+        seeds = sorted({subject.seed for subject in self.subjects})
+        in_time = sorted(self.subjects, key=lambda subject: subject.sequences or 0)
+        for sequences, subjects in itertools.groupby(in_time, lambda subject: subject.sequences):
+            latest |= {subject.seed: subject for subject in subjects}
             if len(latest) == len(seeds):
-                stages[subject.sequences] = [latest[seed] for seed in seeds]
+                stages[sequences] = [latest[seed] for seed in seeds]
         return stages
 
 

@@ -144,10 +144,11 @@ def _verdicts(claim: Claim, seeds: pd.DataFrame, cohort: Cohort) -> list[dict[st
     """A row for each stage of training. `seeds` has a row for each subject, in order."""
     models = [subject.model for subject in cohort.subjects if subject.model.has_memory]
     decided = next(filter(None, map(claim.decided_in_advance, models)), None)
+    rows = {subject: row for row, subject in enumerate(cohort.subjects)}
     return [
         {"claim": claim.name}
         | ({} if sequences is None else {"sequences": sequences})
-        | _verdict(claim, seeds[[subject in stage for subject in cohort.subjects]], decided)
+        | _verdict(claim, seeds.take([rows[subject] for subject in stage]), decided)
         for sequences, stage in cohort.stages.items()
     ]
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable
+from functools import lru_cache
 
 import torch
 from torch import Tensor, nn
@@ -114,8 +115,7 @@ class NTM(nn.Module):
             "controller_cell": "controller_cell" in own,
             "memory": self.has_memory,
         }
-        shapes = {name: tuple(sizes[dim] for dim in dims) for name, dims in DIMS.items() if has.get(name, True)}
-        return {name: shape for name, shape in shapes.items() if 0 not in shape}
+        return dict(_shapes(tuple(name for name in has if not has[name]), **sizes))
 
     @property
     def mechanisms(self) -> list[str]:
@@ -141,6 +141,12 @@ class NTM(nn.Module):
         return NTM(
             self.controller, torch.cat([memory, rows])[:locations], self.without, self.input_gain, self.input_centre
         )
+
+
+@lru_cache  # Every run asks several times.
+def _shapes(absent: tuple[str, ...], **sizes: int) -> dict[str, tuple[int, ...]]:
+    shapes = {name: tuple(sizes[dim] for dim in dims) for name, dims in DIMS.items() if name not in absent}
+    return {name: shape for name, shape in shapes.items() if 0 not in shape}
 
 
 def _wrap(weights: Tensor, locations: int) -> Tensor:

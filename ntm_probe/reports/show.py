@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice, product
+from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,6 +12,7 @@ from matplotlib.figure import Figure
 from ntm_probe.analysis import limits
 from ntm_probe.analysis.sizes import At, size_combinations
 from ntm_probe.analysis.subjects import Cohort, Source, gather
+from ntm_probe.analysis.summary import summary
 from ntm_probe.engines.run import run
 from ntm_probe.errors import ProbeError
 from ntm_probe.figures.episode import plot_episode
@@ -18,6 +20,7 @@ from ntm_probe.figures.style import FORMATS, check_figure_path, save
 from ntm_probe.interventions.heads import Without
 from ntm_probe.models.mechanisms import check_mechanism
 from ntm_probe.models.ntm import NTM
+from ntm_probe.recording.store import Recording, load
 from ntm_probe.reports.explorer import explore
 from ntm_probe.reports.page import Page
 from ntm_probe.tasks import Task
@@ -58,7 +61,7 @@ def show(
     if not isinstance(episode, int) or episode < 0:
         raise ProbeError(f"episode must be a whole number from 0 up, not {episode!r}")
     choices = {key: list(dict.fromkeys(_listed(values))) for key, values in (vary or {}).items()}
-    cohort = gather(source, task)
+    cohort = _gather_one(source, task, seed)
     crowd = cohort.crowd._replace(models=1).changed(set or {})
     crowd = limits.crowd_of(cohort.recording, set, checkpoint, seeds=1) if cohort.recording else crowd
     limits.check_show(crowd, at, choices, len(_listed(without)), interactive, crop)
@@ -88,6 +91,17 @@ def show(
     if output is not None:
         page.save(output)
     return page
+
+
+def _gather_one(source: Source, task: Task | str | None, seed: int | None) -> Cohort:
+    """Of a recording, it loads only the seed that will be shown."""
+    if not isinstance(source, Recording | str | PathLike):
+        return gather(source, task)
+    recording = load(source)
+    if seed is None:
+        outcomes = summary(recording)
+        seed = outcomes["seed"][outcomes["solved"].argmax()] if recording.settings.training else recording.seeds[0]
+    return gather(recording, task, seeds=[seed] if seed in recording.seeds else None)
 
 
 def _choose(

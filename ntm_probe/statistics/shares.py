@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal
 
 from scipy import stats
@@ -29,11 +30,14 @@ def share(count: int, seeds: int) -> Estimate:
     _check_count(count, seeds)
     if not seeds:
         return Estimate.unmeasured("There are no seeds to measure.")
-    test = stats.binomtest(int(count), int(seeds))
+    return _exact_share(int(count), int(seeds))
+
+
+@lru_cache(maxsize=1024)  # SciPy searches for each end, and every stage of training asks again.
+def _exact_share(count: int, seeds: int) -> Estimate:
+    test = stats.binomtest(count, seeds)
     low, high = test.proportion_ci(1 - ALPHA, method="exact")
-    return Estimate(
-        float(test.statistic), float(low), float(high), float(test.pvalue), int(seeds), too_few_seeds(seeds)
-    )
+    return Estimate(float(test.statistic), float(low), float(high), float(test.pvalue), seeds, too_few_seeds(seeds))
 
 
 def share_difference(count_a: int, seeds_a: int, count_b: int, seeds_b: int) -> Estimate:
