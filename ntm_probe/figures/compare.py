@@ -118,7 +118,7 @@ def _scale_ratios(panel: Axes, values: np.ndarray | pd.Series) -> None:
     decades = 10.0 ** np.arange(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
     ticks = np.outer(decades, [1, 2, 5] if high / low < 12 else [1, 3] if high / low < 100 else [1]).ravel()
     ticks = ticks[(ticks >= low) & (ticks <= high)]
-    panel.set(xscale="log", xlim=(low, high))
+    panel.set(xlim=(low, high), xscale="log")  # Limits first: under a high bar every seed solves at 0, off the scale.
     panel.set_xticks(ticks, [f"{tick / 1000:,.6g}k" if tick >= 1000 else f"{tick:.6g}" for tick in ticks])
     panel.xaxis.set_minor_locator(NullLocator())
 
