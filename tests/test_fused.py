@@ -67,6 +67,11 @@ def test_traces_state_and_gradients(name, count):
     check_against_float64(jittered(ARCHITECTURES[name]), ragged(count))
 
 
+def test_weights_too_large_for_the_cache():
+    """They are multiplied in panels, for more episodes at once."""
+    check_against_float64(jittered({"read_heads": 0, "write_heads": 0, "units": 270}), ragged(37))
+
+
 @given(ANY_ARCHITECTURE, st.integers(1, 10))
 @settings(derandomize=True, deadline=None, max_examples=25)
 def test_any_architecture(changes, count):
