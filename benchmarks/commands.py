@@ -15,10 +15,11 @@ The whole cross product would take hours, so this is what is covered:
 
 Headlines run on `recordings/published`, or train in full. All other cases run on what their own `record` case made: a
 fixed 2,000 sequences, with traces. Such seeds have not learned, so the bar is raised until all count as solved. The
-usual size is each command's own number of episodes, and 128 locations, at the largest training size and twice it
-(`show` and `patch`: the first alone). `patch` takes every part of the state at three steps, since a whole sweep is
-quadratic in length by nature; a headline has a whole one. `compare` sets a recording against a copy of itself.
-`figures` draws and saves, as PNG, all that the other commands' `-o` does; the analyses behind them are not timed.
+usual size is 128 locations and the command's own number of episodes (32 for `test` and `report`), at the top of the
+training range of the task's first size, and at twice that (`show` and `patch`: the top alone). `patch` takes every part
+of the state at three steps, since a whole sweep is quadratic in length by nature; a headline has a whole one. `compare`
+sets a recording against a copy of itself. `figures` draws and saves, as PNG, all that `-o` does for `summary`,
+`evaluate`, `ablate`, `patch`, `test` and `compare`; the analyses behind them are not timed.
 """
 
 import argparse

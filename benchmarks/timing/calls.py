@@ -9,6 +9,7 @@ import ntm_probe
 from timing.cases import USUAL, Case
 
 SEQUENCES, TRACED_EPISODES, LOCATIONS = 2_000, 64, 128
+CLAIM_EPISODES = 32  # Left out, each claim would take its own number, and no one request would be ten times that.
 ALL_SOLVED = 1e9  # Bits. Statistics and figures leave unsolved seeds out, and would then have nothing to do.
 
 
@@ -77,11 +78,10 @@ def call_of(case: Case) -> Call:
 
 
 def _episodes(case: Case) -> dict[str, int]:
-    """Ten times the command's own number. Where its parts each have their own, ten times the least of those."""
-    if case.axis != "episodes":
-        return {}
     if case.command in ("test", "report"):
-        usual = min(claim.episodes for claim in ntm_probe.claims_about(case.task).values())
+        usual = CLAIM_EPISODES
+    elif case.axis != "episodes":
+        return {}
     elif case.command == "record":
         usual = TRACED_EPISODES
     else:

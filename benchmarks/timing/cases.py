@@ -24,9 +24,9 @@ REFERENCE, REFERENCE_SEEDS = ("copy", "ntm-lstm"), 10
 #: The tasks and models that are grown along each axis.
 COVER = {
     "seeds": [REFERENCE],
-    "episodes": [("ngrams", "lstm-matched"), ("recall", "ntm-ff")],
-    "length": [("sort", "lstm"), ("repeat-copy", "ntm-ff")],
-    "locations": [("recall", "ntm-lstm")],
+    "episodes": [("copy", "ntm-ff"), ("recall", "lstm-matched"), ("ngrams", "ntm-lstm")],
+    "length": [("copy", "ntm-lstm"), ("repeat-copy", "ntm-ff"), ("sort", "lstm")],
+    "locations": [("copy", "ntm-lstm"), ("sort", "ntm-ff")],
 }
 
 
