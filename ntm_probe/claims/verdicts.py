@@ -10,6 +10,7 @@ import pandas as pd
 import xarray as xr
 
 from ntm_probe.analysis import limits
+from ntm_probe.analysis.results import Result
 from ntm_probe.analysis.subjects import Cohort, Source, Subject, gather, map_subjects
 from ntm_probe.analysis.tracking import track_heads
 from ntm_probe.claims.claim import FAILS, NO_MEMORY, OTHER, UNTESTED, Claim, Finding, claims_about
@@ -77,7 +78,7 @@ def examine(
     seeds = {name: _per_seed(claim, measured[name]) for name, claim in chosen.items()}
     table = pd.DataFrame([row for name, claim in chosen.items() for row in _verdicts(claim, seeds[name], cohort)])
     table.attrs["notes"] = _notes(chosen, cohort, all_seeds)
-    return Examination(cohort, chosen, table, pd.concat(seeds.values(), ignore_index=True), measured)
+    return Examination(cohort, chosen, Result.of(table), pd.concat(seeds.values(), ignore_index=True), measured)
 
 
 def test(

@@ -1,5 +1,6 @@
 """One episode, drawn as the paper's Figure 6: what went in and out, what was added and read, and where."""
 
+import textwrap
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
@@ -80,7 +81,8 @@ def plot_episode(traces: Traces, episode: int = 0, *, title: str = "", crop: boo
     figure.align_ylabels()
     title = title or (next(iter(runs)) if len(runs) == 1 else "")
     if title:
-        figure.suptitle(title, x=0.01, ha="left", wrap=True)
+        letters = int(11 * figure.get_figwidth())  # matplotlib's own wrapping would read `$x$` as mathematics.
+        figure.suptitle(textwrap.fill(title, letters), x=0.01, ha="left")
     return figure
 
 

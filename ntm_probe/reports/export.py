@@ -8,7 +8,9 @@ import numpy as np
 import pandas as pd
 
 LONG_TEXT = 40  # A LaTeX column with a longer cell is set as a paragraph.
+PAGE_LETTERS, PAGE_ROWS = 70, 40  # About what fits on a page of an article.
 
+_SHRUNK = r"\noindent\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}"
 _MATHEMATICS = {"−": "-", "×": r"\times", "±": r"\pm", "≤": r"\leq", "≥": r"\geq", "∞": r"\infty", "→": r"\to"}
 _MATHEMATICS |= {"β": r"\beta", "γ": r"\gamma", "σ": r"\sigma", "ρ": r"\rho", "²": "^2", "½": r"\frac{1}{2}"}
 _LATEX = str.maketrans(
@@ -72,7 +74,7 @@ def to_csv(table: pd.DataFrame) -> str:
 
 
 def to_latex(table: pd.DataFrame) -> str:
-    """A `tabular` for the booktabs package.
+    """A `tabular` for the booktabs package. A wide one shrinks to the line, and a long one is cut into pages.
 
     It does not use pandas' escaping, which leaves <, > and Greek letters for LaTeX to misprint or refuse.
     """
@@ -82,5 +84,10 @@ def to_latex(table: pd.DataFrame) -> str:
         for place, (_, column) in enumerate(table.items())
     )
     first, *others = (" & ".join(cell.translate(_LATEX) for cell in row) + r" \\" for row in [header, *rows])
-    lines = [rf"\begin{{tabular}}{{{layout}}}", r"\toprule", first, r"\midrule", *others, r"\bottomrule"]
-    return "\n".join([r"% Needs \usepackage{booktabs}.", *lines, r"\end{tabular}", ""])
+    widths = [min(max(map(len, column)), LONG_TEXT) for column in zip(header, *rows, strict=True)]
+    is_wide, parts = sum(widths) + 2 * len(widths) > PAGE_LETTERS, []
+    for start in range(0, max(len(others), 1), PAGE_ROWS):
+        body = [r"\toprule", first, r"\midrule", *others[start : start + PAGE_ROWS], r"\bottomrule"]
+        part = "\n".join([rf"\begin{{tabular}}{{{layout}}}", *body, r"\end{tabular}"])
+        parts.append(f"{_SHRUNK}{{%\n{part}}}" if is_wide else part)
+    return rf"% Needs \usepackage{{booktabs{', graphicx' * is_wide}}}." + "\n" + "\n\n".join(parts) + "\n"

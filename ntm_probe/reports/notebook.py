@@ -1,11 +1,13 @@
 """How recordings and result tables look in a notebook. They take the notebook's own colours, light or dark."""
 
+from typing import Any
+
 import pandas as pd
 from markupsafe import Markup
 
 from ntm_probe.analysis.summary import summary
 from ntm_probe.recording.store import Recording
-from ntm_probe.reports.export import cell_text
+from ntm_probe.reports.export import LONG_TEXT, cell_text
 from ntm_probe.reports.page import render
 
 
@@ -22,8 +24,12 @@ def table_html(table: pd.DataFrame) -> str:
     return Markup(render("notebook/table.html", rows=rows, notes=table.attrs.get("notes", [])))
 
 
+def _is_long(column: pd.Series) -> bool:
+    return any(len(str(value)) > LONG_TEXT for value in column)
+
+
 def _table(table: pd.DataFrame, most_rows: int | None) -> Markup:
-    html = table.to_html(
-        index=False, border=0, na_rep="–", float_format=cell_text, max_rows=most_rows, show_dimensions="truncate"
-    )
+    sentences = {name: "28em" for name, column in table.head().items() if _is_long(column)}
+    options: dict[str, Any] = {"max_rows": most_rows, "show_dimensions": "truncate", "col_space": sentences}
+    html = table.to_html(index=False, border=0, na_rep="–", float_format=cell_text, **options)
     return Markup(html.replace("&lt;NA&gt;", "–"))  # pandas has escaped every cell.
