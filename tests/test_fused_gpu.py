@@ -74,7 +74,7 @@ def test_training_without_a_scalar_shift():
 
 
 def test_logits_are_the_same_when_episodes_run_in_parts(monkeypatch):
-    monkeypatch.setattr(fused_gpu, "VALIDATION_FLOATS", 1)
+    monkeypatch.setattr(fused_gpu, "VALIDATION_SHARE", 0)
     models, episodes = seeds_of(ARCHITECTURES["scalar shift"]), TASK.sample(2, length=1, repeats=(1, 2))
     expected = np.stack([model(episodes, keep=["logits"])["logits"].detach() for model in models])
     logits = fused_gpu.FusedGpuLearner([model.to(DEVICE) for model in models]).logits(episodes)

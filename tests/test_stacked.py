@@ -8,7 +8,7 @@ import torch
 
 import ntm_probe
 from ntm_probe.engines.choice import make_learner
-from ntm_probe.engines.cuda_graphs import replayed
+from ntm_probe.engines.cuda_graphs import Graphs
 from ntm_probe.engines.stacked import StackedLearner, seeds_that_fit
 from ntm_probe.tasks import get_task
 from ntm_probe.tasks.streams import Stream
@@ -109,9 +109,9 @@ def test_the_step_compiles_whole_and_gives_the_same_gradients(monkeypatch):
 def test_each_shape_is_captured_once_and_all_in_one_pool_on_one_stream(monkeypatch):
     monkeypatch.setattr(torch, "cuda", cuda := MagicMock())
     cuda.Stream.side_effect = cuda.graph_pool_handle.side_effect = MagicMock
-    replay = replayed(torch.neg)
+    graphs = Graphs(warm_ups=1)
     for size in 1, 2, 1:
-        replay(torch.ones(size))
+        graphs.replay(torch.neg, torch.ones(size))
     first, second = cuda.graph.call_args_list
     assert first.kwargs == second.kwargs and first.kwargs.keys() == {"pool", "stream"}
 

@@ -4,23 +4,21 @@ On a GPU the step is compiled, and a whole batch, forward and backward, is repla
 """
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.func import functional_call, vmap
 
-from ntm_probe.engines.cuda_graphs import replayed
-from ntm_probe.engines.learner import Learner, named_views
-from ntm_probe.engines.staging import STEP_MULTIPLE, mean_bits, padded_batches, shared_input
+from ntm_probe.engines.cuda_graphs import Graphs
+from ntm_probe.engines.learner import named_views
+from ntm_probe.engines.staging import STEP_MULTIPLE, StagedLearner, mean_bits
 from ntm_probe.models.controller import Values
 from ntm_probe.models.edits import held_values
 from ntm_probe.models.mechanisms import removal_of
 from ntm_probe.models.ntm import NTM
-from ntm_probe.tasks import Episodes
 
 MEMORY_SHARE = 0.5  # Of a GPU's free memory, for the values that the backward pass needs.
 
@@ -48,34 +46,29 @@ class _OneSeed(nn.Module):
         return state, torch.stack(logits, 1)
 
 
-class StackedLearner(Learner):
+class StackedLearner(StagedLearner):
     """Takes all its seeds in one pass. `compiled` is by default true on a GPU."""
 
     restacks_freely = False
 
     def __init__(self, models: Sequence[NTM], compiled: bool | None = None) -> None:
         super().__init__(models)
-        self.on_gpu, self.one_seed = self.parameters.is_cuda, _OneSeed(models[0])
+        self.one_seed = _OneSeed(models[0])
         self.leaves = {name: view.requires_grad_() for name, view in named_views(models[0], self.parameters).items()}
         buffers = {name: torch.stack([m.get_buffer(name) for m in models]) for name, _ in models[0].named_buffers()}
         self.tensors = {f"model.{name}": tensor for name, tensor in (self.leaves | buffers).items()}
         self.advance = (vmap if len(models) > 1 else _unstacked)(partial(_call, self.one_seed))
-        use_compiler = self.on_gpu if compiled is None else compiled
+        on_gpu = self.parameters.is_cuda
+        use_compiler = on_gpu if compiled is None else compiled
         self.compiled_step = torch.compile(self.advance, dynamic=False) if use_compiler else None
-        self.backward = replayed(self._backward) if self.on_gpu and use_compiler else self._backward
+        self.graphs = Graphs(warm_ups=3) if on_gpu and use_compiler else None
 
-    def gradients(self, episodes: Sequence[Episodes], batch: int) -> Iterator[Tensor]:
-        return (self.backward(*data) for data in padded_batches(self.models[0], episodes, batch))
+    def forward(self, seen: Tensor) -> Tensor:
+        return self.advance(self.tensors, {}, seen)[1]
 
-    def logits(self, episodes: Episodes) -> np.ndarray:
-        with torch.no_grad():
-            seen = shared_input(self.models[0], episodes).expand(len(self.models), -1, -1, -1)
-            return self.advance(self.tensors, {}, seen)[1].numpy(force=True)
-
-    def _backward(self, seen: Tensor, target: Tensor, scored: Tensor) -> Tensor:
-        """Padding runs on like any other step, but is not scored. Nothing here waits for the device."""
+    def backward(self, seen: Tensor, target: Tensor, scored: Tensor) -> Tensor:
         if self.compiled_step is None:
-            logits = self.advance(self.tensors, {}, seen)[1]
+            logits = self.forward(seen)
         else:
             state, pieces = {}, []  # type: ignore[var-annotated]
             for one_step in seen.split(1, dim=2):

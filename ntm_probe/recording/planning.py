@@ -11,9 +11,11 @@ from ntm_probe.recording.jobs import Plan
 from ntm_probe.recording.workers import Pool
 from ntm_probe.tasks import get_task
 
-#: Both count parameters × episodes for one CPU worker. They are fixed, so that a command always takes the same device.
-GPU_FROM_WIDTH = 2e6  # In one step of a batch. Below this, a core is through it before a GPU's kernels have started.
-GPU_FROM_WORK = 5e11  # Over every step of the budget. Below this, the cores are done before a GPU has loaded.
+#: How a GPU compares with CPU workers, in parameters × episodes. These are measured once and then fixed, so that one
+#: command on one machine always takes the same device.
+GPU_STEP = 1e6  # A core gets through this much while a GPU launches the kernels of one step.
+GPU_START = 5e11  # And this much while a GPU starts up.
+GPU_CORES = 12  # Once it is going, a GPU does the work of this many.
 
 
 class Work(NamedTuple):
@@ -55,9 +57,10 @@ def favours_gpu(cell: Cell, seeds: int, workers: int) -> bool:
     task, training = get_task(cell.settings.task), cell.settings.training
     if training is None:
         return False
-    load = math.ceil(seeds / workers) * cell.settings.parameters
-    steps = training.max_sequences * task.most_steps(task.largest_sizes)
-    return load * training.batch >= GPU_FROM_WIDTH and load * steps >= GPU_FROM_WORK
+    steps = training.max_sequences / training.batch * task.most_steps(task.largest_sizes)
+    one_step = cell.settings.parameters * training.batch
+    on_cores = steps * one_step * math.ceil(seeds / workers)
+    return GPU_START + steps * (GPU_STEP + one_step * seeds / GPU_CORES) < on_cores
 
 
 def forecast(pool: Pool, work: list[Work], plans: list[Plan], disk: int) -> str:

@@ -1,24 +1,22 @@
 """Gradients from the Triton kernels."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
-import numpy as np
 import torch
 from torch import Tensor
 
-from ntm_probe.engines.cuda_graphs import replayed
+from ntm_probe.engines.cuda_graphs import Graphs
 from ntm_probe.engines.fused_gpu.layout import Layout
 from ntm_probe.engines.fused_gpu.tape import Tape
-from ntm_probe.engines.learner import Learner, named_views
-from ntm_probe.engines.staging import mean_bits, padded_batches, shared_input
+from ntm_probe.engines.learner import named_views
+from ntm_probe.engines.staging import StagedLearner, mean_bits
 from ntm_probe.models.ntm import NTM
-from ntm_probe.tasks import Episodes
 
-VALIDATION_FLOATS = 1 << 28  # Episodes are validated in parts, whose frames hold about this many numbers.
+VALIDATION_SHARE = 0.05  # Episodes are validated in parts, whose frames take this share of the card's memory.
 
 
-class FusedGpuLearner(Learner):
+class FusedGpuLearner(StagedLearner):
     """Takes all its seeds in one pass, which a CUDA graph replays."""
 
     def __init__(self, models: Sequence[NTM]) -> None:
@@ -38,19 +36,16 @@ class FusedGpuLearner(Learner):
                 self.learned["memory"] = values["initial_memory"].mT, d_values["initial_memory"].mT
             else:
                 self.fixed["memory"] = torch.stack([model.initial_memory.T for model in models])
-        self.backward = replayed(self._backward, warm_ups=1) if self.parameters.is_cuda else self._backward
+        self.graphs = Graphs(warm_ups=1) if self.parameters.is_cuda else None
 
-    def gradients(self, episodes: Sequence[Episodes], batch: int) -> Iterator[Tensor]:
-        return (self.backward(*data) for data in padded_batches(self.models[0], episodes, batch))
+    def forward(self, seen: Tensor) -> Tensor:
+        seeds, _, steps, _ = seen.shape
+        lengths = seen.new_full((seeds,), steps, dtype=torch.int32)
+        room = VALIDATION_SHARE * torch.cuda.get_device_properties(seen.device).total_memory if seen.is_cuda else 0
+        at_once = max(int(room) // (seeds * (steps + 1) * self.layout.frame_size * seen.element_size()), 1)
+        return torch.cat([self._tape(part, lengths).forward().contiguous() for part in seen.split(at_once, 1)], 1)
 
-    def logits(self, episodes: Episodes) -> np.ndarray:
-        seen = shared_input(self.models[0], episodes).expand(len(self.models), -1, -1, -1)
-        lengths = seen.new_full((len(seen),), episodes.steps, dtype=torch.int32)
-        at_once = max(VALIDATION_FLOATS // (len(seen) * (episodes.steps + 1) * self.layout.frame_size), 1)
-        parts = [self._tape(part, lengths).forward().contiguous() for part in seen.split(at_once, 1)]
-        return torch.cat(parts, 1).numpy(force=True)
-
-    def _backward(self, seen: Tensor, target: Tensor, scored: Tensor) -> Tensor:
+    def backward(self, seen: Tensor, target: Tensor, scored: Tensor) -> Tensor:
         counting = torch.arange(1, seen.shape[2] + 1, device=seen.device)
         tape = self._tape(seen, (scored * counting).amax((1, 2)).int())
         logits = torch.where(scored[..., None] > 0, tape.forward(), 0)

@@ -9,10 +9,9 @@ from triton import cdiv
 from ntm_probe.engines.fused_gpu import controller, dense, memory
 from ntm_probe.engines.fused_gpu.layout import Layout, Matrix
 
-#: For each product, the sides of a block: rows, inputs, outputs. Narrow ones spread a few seeds over a whole card.
-BLOCKS = {"forward": (16, 64, 32), "backward": (16, 32, 64), "weight_gradient": (32, 32, 64)}
-DENSE_OPTIONS = {"num_warps": 4, "num_stages": 3}
-FLOATS_PER_WARP = 1024  # Of the memory's block.
+#: For each product, the sides of a block: rows, inputs, outputs. These sizes are from a search on an H200.
+BLOCKS = {"forward": (16, 32, 64), "backward": (16, 32, 32), "weight_gradient": (16, 64, 64)}
+FLOATS_PER_WARP = 2048  # Of the memory's block.
 
 
 class Tape:
@@ -82,7 +81,7 @@ class Tape:
         getattr(dense, kind)[*grid, self.seeds](
             inputs[first + 1], outputs[first + 1, ..., matrix.target], weights[:, matrix.start :], weights.stride(0),
             matrix.sources, self.lengths, first, steps, self.batch, self.layout.frame_size, inputs.stride(0),
-            *sizes[1:], *BLOCKS[kind], **DENSE_OPTIONS,
+            *sizes[1:], *BLOCKS[kind], num_warps=4, num_stages=3,
         )  # fmt: skip
 
     def _units(self, kernel: Any, layer: int, step: int, *frames: Tensor) -> None:
