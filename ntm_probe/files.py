@@ -1,7 +1,8 @@
 """Writing a file so that a kill, a full disk or a power cut leaves its old content or its new."""
 
 import os
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 
@@ -9,14 +10,22 @@ def replace_file(path: Path, content: bytes) -> None:
     path = path.resolve()  # A link stays a link.
     draft = path.with_name(f".{path.name}.new")
     try:
-        draft.write_bytes(content)
-        sync(draft)
-        draft.replace(path)
-    except OSError as error:
-        with suppress(OSError):
-            draft.unlink()
-        raise OSError(error.errno, error.strerror, str(path)) from None  # A failed write names no file by itself.
+        with naming(path):
+            draft.write_bytes(content)
+            sync(draft)
+            draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
     sync(path.parent)
+
+
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """A write that fails, as on a full disk, names no file by itself."""
+    try:
+        yield
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
 
 
 def sync(path: Path) -> None:

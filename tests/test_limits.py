@@ -117,9 +117,9 @@ def test_python_refuses_too(one_gigabyte, call, message):
 
 
 def test_models_that_would_not_fit_are_not_loaded(monkeypatch):
-    monkeypatch.setattr(resources, "free_memory", lambda: 60e6)
-    with pytest.raises(ProbeError, match=r"loading 10 such models needs about 6[0-9] MB"):
-        gather(COPY, set={"locations": 65536})  # Each memory has 65,536 × 20 × 4 bytes, which is 5.2 MB.
+    monkeypatch.setattr(resources, "free_memory", lambda: 20e6)
+    with pytest.raises(ProbeError, match=r"loading 10 such models needs about 5[56] MB"):
+        gather(COPY, set={"locations": 65536})  # Each has 65,536 × 20 cells and 62,480 weights, of 4 bytes.
 
 
 def test_fewer_threads_start_where_memory_is_short(monkeypatch):

@@ -14,7 +14,7 @@ from numbers import Integral
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ntm_probe import resources
-from ntm_probe.analysis.sizes import At, far_sizes, size_combinations
+from ntm_probe.analysis.sizes import At, far_sizes, size_combinations, steps_at
 from ntm_probe.errors import ProbeError
 from ntm_probe.models.footprint import FLOAT, Footprint
 from ntm_probe.models.mechanisms import WHOLE
@@ -34,8 +34,9 @@ MAX_PAGE_VALUES = 100_000_000  # A browser holds them all, at four bytes each.
 
 SNAPSHOT_EPISODES = 8  # A report has many snapshots, and their figure shows a trend, not a verdict.
 LONG_SECONDS = 600  # Longer work is announced.
-BATCH_BYTES = 100e6  # A thread's batch of episodes, and what the engine makes of it.
-ROW_BYTES, SCORE_BYTES = 1000, 100  # A row, while its table is printed; one episode's scores in one run.
+BATCH_EPISODES, BATCH_MEMORY_CELLS = 256, 4_000_000  # Scored at once; the cells are summed over the episodes.
+BATCH_BYTES = 150e6  # A thread's batch of episodes, and their scores or their figure.
+ROW_BYTES, SCORE_BYTES = 2000, 100  # A row, while its table is printed; one episode's scores in one run.
 FEWER = "ask for fewer episodes, smaller sizes or fewer checkpoints"
 
 
@@ -48,7 +49,7 @@ class Crowd(NamedTuple):
     is_loaded: bool = False
 
     def steps(self, all_sizes: Iterable[Mapping[str, int]]) -> int:
-        return sum(map(self.task.most_steps, all_sizes))
+        return sum(steps_at(self.task, **sizes) for sizes in all_sizes)
 
     def changed(self, settings: Mapping[str, Any]) -> Crowd:
         """Of all that can be set without retraining, only `locations` changes the cost."""
@@ -70,15 +71,15 @@ class ClaimCost(NamedTuple):
 
     episodes: int  # By default.
     steps: int  # Over all their runs.
-    states: int  # The most memory held, in states of the model.
+    copies: int  # The most that are held of the memory, each with eight steps of the heads' weightings.
 
 
 CLAIM_COSTS = {
-    "copy": ClaimCost(32, 3500, 70),
-    "repeat-copy": ClaimCost(60, 700, 30),
+    "copy": ClaimCost(32, 3500, 45),
+    "repeat-copy": ClaimCost(60, 700, 20),
     "recall": ClaimCost(32, 250, 30),
-    "ngrams": ClaimCost(64, 2300, 90),
-    "sort": ClaimCost(96, 700, 40),
+    "ngrams": ClaimCost(64, 2300, 60),
+    "sort": ClaimCost(96, 700, 30),
 }
 
 
@@ -94,8 +95,9 @@ def crowd_of(
     return Crowd(recording.task, models, recording.settings.footprint).changed(set or {})
 
 
-def check_loading(crowd: Crowd) -> int:
-    return _check(f"loading {crowd.models:,} such models", [crowd], [Need(0)], "ask for fewer locations or checkpoints")
+def check_loading(crowd: Crowd) -> None:
+    what, needed = f"loading {crowd.models:,} such models", crowd.models * crowd.footprint.bytes
+    resources.check_memory(needed, what, "ask for fewer locations or checkpoints")
 
 
 def check_evaluate(crowds: Sequence[Crowd], at: At | None, episodes: int) -> int:
@@ -139,7 +141,7 @@ def check_patch(crowd: Crowd, hooks: Collection[str], at: At | None, episodes: i
     axes |= {"unit": footprint.units, "channel": task.inputs}
     by = normal_key(by or "none")
     parts = sum(axes[by] if by in axes and any(dim.endswith(by) for dim in DIMS[hook]) else 1 for hook in named)
-    lengths = [task.most_steps(sizes) for sizes in size_combinations(task, at)]
+    lengths = [steps_at(task, **sizes) for sizes in size_combinations(task, at)]
     for length in lengths:
         cells = 2 * crowd.models * parts * _steps_chosen(step, length)  # Each is run in both directions.
         rows += cells
@@ -148,7 +150,7 @@ def check_patch(crowd: Crowd, hooks: Collection[str], at: At | None, episodes: i
     if rows > MAX_ROWS:
         raise ProbeError(f"this sweep has {rows:,} rows, and the limit is {MAX_ROWS:,}; {advice}")
     pair = 2 * FLOAT * episodes * (task.inputs + task.outputs)
-    working = BATCH_BYTES + 20 * FLOAT * episodes * footprint.state + 4 * pair * max(lengths)
+    working = 20 * FLOAT * episodes * footprint.state + 4 * pair * max(lengths)
     need = Need(runs * footprint.step_seconds, working, rows * ROW_BYTES + 2 * pair * sum(lengths))
     return _check("this sweep", [crowd], [need], advice)
 
@@ -197,14 +199,16 @@ def _with_usual(crowd: Crowd, at: At | None) -> list[dict[str, int]]:
 def _scoring(crowd: Crowd, all_sizes: Sequence[Mapping[str, int]], episodes: int) -> Need:
     runs = crowd.models * _count(episodes)
     seconds = runs * crowd.steps(all_sizes) * crowd.footprint.step_seconds
-    return Need(seconds, BATCH_BYTES + 8 * FLOAT * crowd.footprint.state, runs * len(all_sizes) * SCORE_BYTES)
+    at_once = min(episodes, BATCH_EPISODES, BATCH_MEMORY_CELLS // max(crowd.footprint.cells, 1) + 1)
+    return Need(seconds, 3 * FLOAT * at_once * crowd.footprint.state, runs * len(all_sizes) * SCORE_BYTES)
 
 
 def _claims(crowd: Crowd, episodes: int | None) -> Need:
     cost = CLAIM_COSTS.get(crowd.task.name, ClaimCost(1, 0, 0))
     episodes = cost.episodes if episodes is None else _count(episodes)
-    each = 500 * cost.steps + FLOAT * cost.states * crowd.footprint.state
-    return Need(crowd.models * episodes * cost.steps * crowd.footprint.step_seconds, BATCH_BYTES + episodes * each)
+    footprint = crowd.footprint
+    each = 500 * cost.steps + FLOAT * cost.copies * footprint.locations * (footprint.columns + 8 * footprint.heads)
+    return Need(crowd.models * episodes * cost.steps * footprint.step_seconds, episodes * each)
 
 
 def _showing(crowd: Crowd, steps: int, with_memory: bool) -> Need:
@@ -231,7 +235,7 @@ def _check(what: str, crowds: Sequence[Crowd], needs: Sequence[Need], advice: st
     if seconds > 3600 * MAX_CORE_HOURS:
         raise ProbeError(f"{forecast}, and the limit is {MAX_CORE_HOURS} h; {advice}")
     kept = sum(need.kept for need in needs) + sum(c.models * c.footprint.bytes for c in crowds if not c.is_loaded)
-    working = max(need.working for need in needs) + 2 * max(crowd.footprint.bytes for crowd in crowds)
+    working = BATCH_BYTES + max(need.working for need in needs) + max(crowd.footprint.running for crowd in crowds)
     resources.check_memory(kept + working, what, advice)
     if seconds > LONG_SECONDS and all(crowd.is_loaded for crowd in crowds):  # So it is said once, as the work begins.
         logging.getLogger("ntm_probe").warning("%s", forecast)

@@ -5,6 +5,7 @@ from numbers import Integral
 
 import numpy as np
 
+from ntm_probe.analysis.limits import BATCH_EPISODES, BATCH_MEMORY_CELLS
 from ntm_probe.analysis.subjects import Cohort
 from ntm_probe.engines.choice import run_tensors
 from ntm_probe.errors import ProbeError
@@ -20,9 +21,7 @@ Measure = Callable[[Episodes, np.ndarray], Arrays]  # From episodes and logits t
 FEW_WRONG = 0.01  # A share of wrong bits. Below it, a model is counted as doing the task.
 TINY_BITS = 0.01  # Per sequence. A smaller difference in cost shows only when each training was stopped.
 
-BATCH_EPISODES = 256
 BATCH_STEPS = 250_000  # Summed over a batch's episodes.
-BATCH_MEMORY_CELLS = 4_000_000  # Likewise.
 
 
 def score_episodes(

@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from typing import TypeAlias
 
 from ntm_probe.errors import ProbeError, choose
@@ -33,8 +34,14 @@ def size_combinations(task: Task, at: At | None = None) -> list[dict[str, int]]:
     for values in dict.fromkeys(itertools.product(*choices.values())):
         ranges = task.size_ranges(dict(zip(choices, values, strict=True)))
         combinations.append(highest(ranges))
-        task.most_steps(combinations[-1])  # Refuses an episode that is too long, before any work.
+        steps_at(task, **combinations[-1])  # Refuses an episode that is too long, before any work.
     return combinations
+
+
+@lru_cache(maxsize=4 * MAX_SIZES)
+def steps_at(task: Task, /, **sizes: int) -> int:
+    """The steps in an episode. Finding out lays one out, and the estimates ask several times."""
+    return task.most_steps(sizes)
 
 
 def far_sizes(task: Task) -> list[dict[str, int]]:

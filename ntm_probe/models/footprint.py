@@ -37,9 +37,18 @@ class Footprint(NamedTuple):
         return cls(parameters, units, heads, locations, columns, offsets)
 
     @property
+    def cells(self) -> int:
+        return self.locations * self.columns
+
+    @property
     def bytes(self) -> float:
         """Of the loaded model."""
-        return 50e3 + FLOAT * (self.parameters + self.locations * self.columns)
+        return 50e3 + FLOAT * (self.parameters + self.cells)
+
+    @property
+    def running(self) -> float:
+        """The bytes that the kernel works in: its copies of the weights, and two steps of a few episodes."""
+        return 2 * self.bytes + 24 * FLOAT * self.traced(with_memory=True)
 
     @property
     def state(self) -> int:
@@ -49,7 +58,7 @@ class Footprint(NamedTuple):
     def traced(self, with_memory: bool = False) -> int:
         """The numbers in one step of a trace."""
         per_head = 4 * self.locations + 3 * self.columns + self.offsets
-        return self.heads * per_head + 2 * self.units + self.locations * self.columns * with_memory
+        return self.heads * per_head + 2 * self.units + self.cells * with_memory
 
     @property
     def step_seconds(self) -> float:

@@ -34,7 +34,7 @@ def trace_bytes(cell: Cell) -> int:
 def disk_bytes(cell: Cell) -> int:
     """For one seed, at most."""
     footprint, blocks = cell.settings.footprint, SEED_BLOCKS + TRACE_BLOCKS * bool(cell.traces.episodes)
-    weights = BLOCK + FLOAT * (footprint.parameters + footprint.locations * footprint.columns)
+    weights = BLOCK + FLOAT * (footprint.parameters + footprint.cells)
     return trace_bytes(cell) + weights * (1 + cell.checkpoints) + BLOCK * blocks
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import safetensors.numpy
 
-from ntm_probe.files import replace_file, sync
+from ntm_probe.files import naming, replace_file, sync
 from ntm_probe.recording.format import (
     MANIFEST,
     NO_TRACES,
@@ -117,7 +117,8 @@ def _build(folder: Path, files: Files) -> Path:
     folder.mkdir(parents=True)
     for name, content in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(content)
+        with naming(folder / name):
+            (folder / name).write_bytes(content)
     for path in [*folder.rglob("*"), folder]:
         sync(path)
     return folder
