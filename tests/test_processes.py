@@ -72,6 +72,21 @@ def test_the_same_command_finishes_after_ctrl_c_and_a_kill(undisturbed, tmp_path
     assert [ntm_probe.load(folder).weights(seed) for seed in range(3)] == undisturbed
 
 
+def test_ctrl_c_does_not_wait_for_an_analysis_to_finish_its_seeds():
+    recording = Path(__file__).parents[1] / "recordings" / "published" / "copy" / "ntm-lstm"
+    options = ["evaluate", recording, "--set=locations=16384", "--at=length=40000"]  # Many minutes for each seed.
+    with subprocess.Popen([sys.executable, "-c", AS_IN_A_TERMINAL, *options], stderr=subprocess.PIPE, text=True) as run:
+        try:
+            assert "on one core" in run.stderr.readline()
+            process = psutil.Process(run.pid)
+            begun = process.cpu_times().user
+            wait_for(lambda: process.cpu_times().user > begun + 0.5)
+            run.send_signal(signal.SIGINT)
+            assert run.communicate(timeout=120)[1] == "" and run.returncode == 130
+        finally:
+            run.kill()
+
+
 @pytest.mark.filterwarnings("default")
 def test_a_cluster_that_loses_a_worker_gives_the_local_result(undisturbed, tmp_path):
     from distributed import LocalCluster
