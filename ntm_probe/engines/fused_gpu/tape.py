@@ -4,14 +4,14 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from triton import cdiv
+from triton import cdiv, next_power_of_2
 
 from ntm_probe.engines.fused_gpu import controller, dense, memory
 from ntm_probe.engines.fused_gpu.layout import Layout, Matrix
 
 #: For each product, the sides of a block: rows, inputs, outputs. These sizes are from a search on an H200.
 BLOCKS = {"forward": (16, 32, 64), "backward": (16, 32, 32), "weight_gradient": (16, 64, 64)}
-FLOATS_PER_WARP = 2048  # Of the memory's block.
+FLOATS_PER_WARP = 2048  # Of the memory and of a weighting at every offset, which are held in registers.
 
 
 class Tape:
@@ -94,5 +94,5 @@ class Tape:
 
     def _memory(self, kernel: Any, step: int, *frames: Tensor) -> None:
         at = self.layout.memory
-        warps = max(at.location_block * max(at.column_block, at.offset_block) // FLOATS_PER_WARP, 1)
+        warps = next_power_of_2(max(at.location_block * (at.column_block + at.offset_block) // FLOATS_PER_WARP, 1))
         kernel[self.batch, self.seeds](*frames, self.lengths, step, at, num_warps=warps, num_stages=1)
