@@ -4,6 +4,7 @@ Each imports its own libraries, which spares the caller PyTorch.
 """
 
 import time
+from itertools import pairwise
 from typing import NamedTuple
 
 from ntm_probe.recording.format import Files, TraceOptions
@@ -56,11 +57,11 @@ def rehearse(settings: Settings, seeds: int, engine: str, device: str) -> Plan:
         plan = plan._replace(seeds_per_job=min(seeds, fitting, max(MOST_STACKED // settings.parameters, 1)))
     learner = make_learner([settings.build(0).to(place) for _ in range(plan.seeds_per_job)], engine)
     middling = {name: (low + high + 1) // 2 for name, (low, high) in task.training_sizes.items()}
-    episodes, times = task.sample(3 * training.batch, **middling), []
+    episodes, times = task.sample(4 * training.batch, **middling), []
     for costs in learner.gradients([episodes] * plan.seeds_per_job, training.batch):
         costs.cpu()
         times.append(time.perf_counter())
-    return plan._replace(seconds_per_sequence=(times[2] - times[1]) / training.batch)
+    return plan._replace(seconds_per_sequence=min(later - at for at, later in pairwise(times)) / training.batch)
 
 
 def advance(settings: Settings, states: list[SeedState], checkpoints: int, plan: Plan) -> list[SeedState]:

@@ -44,11 +44,11 @@ def make_plans(pool: Pool, work: list[Work], engine: str, device: str) -> list[P
         )
         rehearsal = pool.executor.submit(jobs.rehearse, settings, 0 if takes_gpu else seeds, engine, "cpu")
         if takes_gpu:
-            on_gpu = pool.gpu_executor.submit(
-                jobs.rehearse, settings, -(-seeds // pool.gpus()), engine, "cuda"
-            ).result()
-        on_cpu = rehearsal.result()
-        plans.append(on_gpu if takes_gpu else on_cpu)
+            share = math.ceil(seeds / pool.gpus())
+            plans.append(pool.gpu_executor.submit(jobs.rehearse, settings, share, engine, "cuda").result())
+            rehearsal.result()  # The cores, which will finish the seeds, have compiled meanwhile.
+        else:
+            plans.append(rehearsal.result())
     return plans
 
 
