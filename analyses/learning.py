@@ -9,23 +9,22 @@ from study import keep, published, recorded
 
 import ntm_probe
 
-MODELS = ["ntm-lstm", "ntm-ff", "lstm-matched", "lstm"]
-CONTESTS = {task: (task, "default", MODELS) for task in ("copy", "repeat-copy", "recall", "ngrams", "sort")} | {
-    f"{task}-paper": (task, "paper", ["ntm-lstm", "lstm-matched"]) for task in ("copy", "recall")
-}
 
-for name in sys.argv[1:] or CONTESTS:
-    task, recipe, models = CONTESTS[name]
-    recordings = {
-        model: published(task)
-        if (model, recipe) == ("ntm-lstm", "default")
-        else recorded(task, model=model, recipe=recipe)
-        for model in models
-    }
-    contest = ntm_probe.measure_contest(list(recordings.values()), baseline=recordings["lstm-matched"])
+def contestants(name: str) -> list[ntm_probe.Recording]:
+    """The matched LSTM comes last."""
+    if (task := name.removesuffix("-paper")) != name:
+        shortened = {"model": "lstm-matched", "set": {"max_sequences": 400_000}}
+        return [recorded(task, recipe="paper"), recorded(task, recipe="paper", **shortened)]
+    large = recorded(task, 3 if task == "repeat-copy" else 10, model="lstm")  # There it has 5.3 million parameters.
+    return [published(task), recorded(task, model="ntm-ff"), large, recorded(task, model="lstm-matched")]
+
+
+for name in sys.argv[1:] or ["copy", "repeat-copy", "recall", "ngrams", "sort", "copy-paper", "recall-paper"]:
+    recordings = contestants(name)
+    contest = ntm_probe.measure_contest(recordings, baseline=recordings[-1])
     effects = ntm_probe.compare(contest)
     keep(f"learning/{name}-seeds", ntm_probe.compare(contest, per_seed=True))
-    keep(f"learning/{name}-claims", ntm_probe.compare_claims(contest))
+    keep(f"learning/{name}-claims", ntm_probe.compare_claims(contest).loc[:, "claim":"p"])
     keep(f"learning/{name}-effects", effects.loc[:, "a":"value_b"])
     keep(f"learning/{name}-effects", ntm_probe.plot_comparison(effects))
-    keep(f"learning/{name}-curves", ntm_probe.plot_curves(list(recordings.values())))
+    keep(f"learning/{name}-curves", ntm_probe.plot_curves(recordings))
