@@ -88,9 +88,10 @@ class Site:
 
     def affine(self, scale: Tensor | float = 1.0, offset: Tensor | float = 0.0) -> list[Edit]:
         """The edit `value * scale + offset`, each a number or as `read` gives it."""
-        scale = torch.where(self.mask, self._where_fired(scale), 1)
-        offset = torch.where(self.mask, self._where_fired(offset), 0)
-        if not (scale.isfinite().all() and offset.isfinite().all()):
+        scale, offset = self._where_fired(scale), self._where_fired(offset)
+        if self.mask.numel() > 1 or not self.mask:
+            scale, offset = torch.where(self.mask, scale, 1), torch.where(self.mask, offset, 0)
+        if not (_is_finite(scale) and _is_finite(offset)):
             raise ProbeError(f"the value for {self.hook} must be finite, but it has NaN or infinity")
         edit = Edit(self.hook, self.when, scale, offset)
         if self.hook in SHARES and not (_is_share(offset).all() and _is_share(scale + offset).all()):
@@ -136,7 +137,7 @@ class Site:
         if part.shape[1] > 1 and self.when.sum(1).max() == 1:
             step = _compact(np.arange(self.episodes.steps)[None], self.when.numpy())
             part = part.take_along_dim(self._along("step", step), 1)
-        if part.isfinite().all():
+        if _is_finite(part):
             return part
         used = self.when.any([axis for axis in (0, 1) if part.shape[axis] == 1], keepdim=True)
         return torch.where(used.view(*used.shape, *[1] * len(self.shape)).to(part.device), part, 0)
@@ -155,6 +156,11 @@ def _compact(index: np.ndarray, fired: np.ndarray) -> np.ndarray:
         if ((index == highest) | ~fired).all():
             index, fired = highest, np.asarray(fired.any(axis, keepdims=True))
     return np.where(fired, index, np.where(fired, index, 0).max())
+
+
+def _is_finite(value: Tensor) -> bool:
+    """`value.isfinite().all()`, without its copies of what may be a whole trace."""
+    return bool(torch.stack(value.detach().aminmax()).isfinite().all())
 
 
 def _is_share(value: Tensor) -> Tensor:

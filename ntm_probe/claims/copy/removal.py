@@ -16,6 +16,7 @@ from ntm_probe.tasks import Task
 HARM = 0.05  # In added errors per bit, where chance is 0.5.
 WORKS = (1 - HOLDS) / 2  # The most errors per bit in a copy that counts as working.
 EVERY_LENGTH = "needed-at-every-length"
+AT_ONCE = 32  # Episodes in a batch, which holds each of them in every condition and at every length.
 
 
 class Removal(Claim):
@@ -27,19 +28,23 @@ class Removal(Claim):
     episodes = 16
 
     def errors(self, model: NTM, task: Task, episodes: int) -> xr.DataArray:
-        """[removed, length]: the share of wrong bits. All conditions run as one batch, on the same episodes."""
+        """[removed, length]: the share of wrong bits. All conditions run on the same episodes."""
         short = usual_length(model)
         long = int(np.clip(locations(model) * 15 // 16, short + 2, 120))
         lengths, names = [short, round((short * long) ** 0.5), long], ["nothing", *self.removed]
         vectors = task.sample(episodes, length=long).truth["vectors"]
-        condition, length, episode = (
-            index.ravel() for index in np.meshgrid(names, lengths, np.arange(episodes), indexing="ij")
-        )
-        batch = task.build({"length": length}, {"vectors": vectors[episode]})
-        edits = [edit for name in self.removed for edit in without(model, name, episode=condition == name)]
-        logits = run_tensors(model, batch, edits, ["logits"]).traces["logits"].numpy()
-        per_bit = task.measure(batch, logits)["wrong_bits"] / (length * task.data_bits)
-        return xr.DataArray(per_bit.reshape(len(names), -1, episodes).mean(-1), {"removed": names, "length": lengths})
+
+        def per_bit(chosen: np.ndarray) -> np.ndarray:
+            """[removed, length, episode], from one batch."""
+            condition, length, episode = (index.ravel() for index in np.meshgrid(names, lengths, chosen, indexing="ij"))
+            batch = task.build({"length": length}, {"vectors": vectors[episode]})
+            edits = [edit for name in self.removed for edit in without(model, name, episode=condition == name)]
+            logits = run_tensors(model, batch, edits, ["logits"]).traces["logits"].numpy()
+            shares = task.measure(batch, logits)["wrong_bits"] / (length * task.data_bits)
+            return shares.reshape(len(names), len(lengths), -1)
+
+        parts = [per_bit(chosen) for chosen in np.split(np.arange(episodes), range(AT_ONCE, episodes, AT_ONCE))]
+        return xr.DataArray(np.concatenate(parts, -1).mean(-1), {"removed": names, "length": lengths})
 
     def summarise(self, error: xr.DataArray, deciding: xr.DataArray) -> xr.Dataset:
         """The deciding numbers, given the error [length] under the removal that decides the claim."""
