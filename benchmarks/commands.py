@@ -1,6 +1,6 @@
-"""The time and peak memory of every command and its Python function. Run it on an idle machine.
+"""The time and peak memory of every command and its Python function. Run it on an idle Linux machine.
 
-    python benchmarks/commands.py                                  # everything: about 14 minutes on two cores
+    python benchmarks/commands.py                                  # everything: under 20 minutes on two cores
     python benchmarks/commands.py --command patch test --task copy --model ntm-ff
     python benchmarks/commands.py --command ablate --axis length --cross
 

@@ -67,9 +67,9 @@ class Bench:
             return Cost(error=f"{type(error).__name__}: {error}")
 
     def _in_python(self, case: Case) -> Cost:
-        before = _megabytes(_family(self.process))
+        before, helpers = _megabytes(_family(self.process)), _megabytes(self.process.children(recursive=True))
         timing = self.warm.submit(_timed, partial(worker.perform, case), resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)
-        peak = _peak_megabytes(self.process, timing)
+        peak = max(_peak_megabytes(self.process, timing), helpers + self.warm.submit(worker.peak_megabytes).result())
         return Cost(*timing.result(), peak, max(peak - before, 0))
 
     def _in_shell(self, case: Case) -> Cost:

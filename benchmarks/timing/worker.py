@@ -3,6 +3,7 @@
 import ctypes
 import gc
 import os
+import resource
 import shutil
 from pathlib import Path
 from typing import Any
@@ -11,11 +12,13 @@ import ntm_probe
 from timing.calls import call_of, recording_case, recording_path, twin_path
 from timing.cases import Case
 
+GLIBC, ARENA_MAX = ctypes.CDLL("libc.so.6"), -8
 DRAWN = ["evaluate", "ablate", "patch", "test", "compare"]
 _results: dict[Case, Any] = {}  # Of the analyses on the latest recording and size, for `figures`.
 
 
 def warm_up(folder: Path) -> None:
+    GLIBC.mallopt(ARENA_MAX, 1)  # A thread's own heap cannot be trimmed, and a later case would reuse it unseen.
     os.chdir(folder)
     for name in ntm_probe.__all__:
         getattr(ntm_probe, name)  # Each is imported when it is first used.
@@ -37,8 +40,13 @@ def prepare(case: Case) -> None:
         if analysis not in _results:
             perform(analysis)
     gc.collect()
-    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):  # Only glibc has it, and only glibc needs it.
-        trim(0)
+    GLIBC.malloc_trim(0)
+    Path("/proc/self/clear_refs").write_text("5")  # Resets the high-water mark.
+
+
+def peak_megabytes() -> float:
+    """Of this process since `prepare`. It is exact, where sampling can miss a brief peak."""
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6
 
 
 def perform(case: Case) -> None:
