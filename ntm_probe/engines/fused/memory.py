@@ -16,7 +16,7 @@ from ntm_probe.engines.fused.products import dots, multiply
 from ntm_probe.engines.fused.vectors import compiled, exactly, filled, inlined, inside, sqrt, total, wide
 from ntm_probe.models.memory import NORM_FLOOR, WEIGHT_FLOOR
 
-SET, ADD = 0, 1
+SET, ADD = np.int64(0), np.int64(1)  # Given Python's own numbers, Numba would compile `multiply` once for each.
 
 
 @compiled
