@@ -15,6 +15,7 @@ import pytest
 import torch
 
 import ntm_probe
+from ntm_probe.recording.workers import local_pool
 
 LONG = {"units": 16, "locations": 32, "max_sequences": 60_000, "stop_early": False}  # Several stretches for a seed.
 OPTIONS = {"seeds": 3, "name": "run", "set": LONG, "episodes": 2, "quiet": True}
@@ -152,6 +153,7 @@ def test_cached_code_is_never_stale_and_trains_as_newly_compiled_code_does(tmp_p
     shutil.copytree(Path(ntm_probe.__file__).parent, tmp_path / "ntm_probe")
     code = """
 import ntm_probe
+from ntm_probe.recording.workers import local_pool
 from ntm_probe.engines.fused import passes
 from ntm_probe.training.loop import train
 from ntm_probe.training.settings import resolve
@@ -177,3 +179,12 @@ def test_a_read_only_install_caches_in_the_users_folder(tmp_path, monkeypatch):
         monkeypatch.setenv(variable, str(tmp_path / "home"))
     code = "from ntm_probe.engines.fused import passes; print(passes.learn.stats.cache_path)"
     assert Path(python(code, tmp_path).stdout.strip()).is_relative_to(tmp_path / "home")
+
+
+def test_a_worker_that_has_grown_is_kept():
+    """loky measures a worker after its first job, and again after one that ends a second later."""
+    grow = "import builtins, time; builtins.held = b'x' * 400_000_000; time.sleep(1.1)"
+    with local_pool(1) as pool:
+        first = pool.executor.submit(os.getpid).result()
+        pool.executor.submit(exec, grow, {}).result()
+        assert pool.executor.submit(os.getpid).result() == first

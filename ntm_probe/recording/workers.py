@@ -19,6 +19,8 @@ import psutil
 from ntm_probe.errors import ProbeError
 
 ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "BLOSC_NTHREADS"], "1")
+#: loky would take a large trace, or CUDA's libraries, for a leak, and start the worker again.
+ENVIRONMENT = ONE_THREAD | {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}
 CONNECT_SECONDS = 5
 RESUME = "finished seeds are safe, and the same command goes on from here"
 
@@ -44,7 +46,7 @@ def local_pool(workers: int) -> Iterator[Pool]:
     One more process drives the GPU. Each executor starts its processes with its first job.
     """
     executor, gpu_executor = (
-        loky.ProcessPoolExecutor(count, initializer=_start_worker, initargs=(os.getpid(),), env=ONE_THREAD)
+        loky.ProcessPoolExecutor(count, initializer=_start_worker, initargs=(os.getpid(),), env=ENVIRONMENT)
         for count in (workers, 1)
     )
     try:
