@@ -117,10 +117,9 @@ def read_checked(folder: Path, sha256: Mapping[str, str], *parts: str) -> Files:
     for name in names:
         if ".." in Path(name).parts or not (folder / name).is_file():
             raise ProbeError(f"{folder / name} is missing; {remedy(folder, name)}")
-        content = (folder / name).read_bytes()
-        files[name] = (
-            content.replace(b"\r\n", b"\n") if name.endswith(".json") else content
-        )  # Git on Windows adds them.
+        files[name] = (folder / name).read_bytes()
+        if name.endswith(".json"):  # Git on Windows changes their line ends.
+            files[name] = files[name].replace(b"\r\n", b"\n")
     for name, found in checksums(files).items():
         if found != sha256[name]:
             fault = f"its checksum is not the one in {SEED_MANIFEST}"
