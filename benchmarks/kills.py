@@ -7,6 +7,7 @@ Two commands then finish the recording at once, and it must equal one that was n
 
 import argparse
 import contextlib
+import glob
 import os
 import random
 import signal
@@ -14,6 +15,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -49,9 +51,10 @@ def start(folder: Path, seeds: int, workers: int) -> subprocess.Popen[str]:
 
 def wait_for_new(folder: Path, pattern: str, run: subprocess.Popen[str]) -> None:
     """The last kill may have left such a file, which does not count."""
-    old = set(folder.glob(pattern))
+    matching = partial(glob.glob, pattern, root_dir=folder)  # pathlib's fails on a folder that has just gone.
+    old = set(matching())
     run.stderr.readline()  # The forecast: writing is about to begin.
-    while run.poll() is None and not set(folder.glob(pattern)) - old:
+    while run.poll() is None and not set(matching()) - old:
         time.sleep(0.0005)
 
 
