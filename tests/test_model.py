@@ -185,5 +185,5 @@ def test_a_run_that_makes_no_sense_is_refused(arguments, message):
 
 def test_a_trace_past_the_free_memory_is_refused():
     model = resolve("copy", {"locations": 65_536, "columns": 64}).build(0)
-    with pytest.raises(ntm_probe.ProbeError, match=r"needs 3,3\d\d.\d GB of memory"):
+    with pytest.raises(ntm_probe.ProbeError, match=r"needs about 3,3\d\d.\d GB of memory"):
         ntm_probe.run(model, TASKS["copy"].sample(100, length=1000), keep="memory")

@@ -17,7 +17,7 @@ def _units(lengths: tensor, step: tensor, batch: tensor, units: tensor, frame_si
     """The places of this program's units, and which of them exist."""
     seed, index = tl.program_id(1), tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
     place = (seed * batch + index // units).to(tl.int64) * frame_size + index % units
-    return place, (index < batch * units) & (step < tl.load(lengths + seed))
+    return place, index < tl.where(step < tl.load(lengths + seed), batch * units, 0)
 
 
 @triton.jit

@@ -12,6 +12,7 @@ from ntm_probe.engines.fused_gpu.layout import Layout, Matrix
 #: For each product, the sides of a block: rows, inputs, outputs. These sizes are from a search on an H200.
 BLOCKS = {"forward": (16, 32, 64), "backward": (16, 32, 32), "weight_gradient": (16, 64, 64)}
 FLOATS_PER_WARP = 2048  # Of the memory and of a weighting at every offset, which are held in registers.
+OPTIONS = {"enable_fp_fusion": True}  # Triton 3.9 warns that this will cease to be its default.
 
 
 class Tape:
@@ -81,7 +82,7 @@ class Tape:
         getattr(dense, kind)[*grid, self.seeds](
             inputs[first + 1], outputs[first + 1, ..., matrix.target], weights[:, matrix.start :], weights.stride(0),
             matrix.sources, self.lengths, first, steps, self.batch, self.layout.frame_size, inputs.stride(0),
-            *sizes[1:], *BLOCKS[kind], num_warps=4, num_stages=3,
+            *sizes[1:], *BLOCKS[kind], num_warps=4, num_stages=3, **OPTIONS,
         )  # fmt: skip
 
     def _units(self, kernel: Any, layer: int, step: int, *frames: Tensor) -> None:
@@ -89,10 +90,10 @@ class Tape:
         slots = "controller", "controller_cell", layout.carried.get("controller_cell", "controller_cell")
         kernel[cdiv(self.batch * units, controller.BLOCK.value), self.seeds](
             *frames, self.lengths, step, self.batch, units, layout.frame_size, layout.layers[layer].target.start,
-            *(layout.slots[slot].start + layer * units for slot in slots), layout.network.recurrent,
+            *(layout.slots[slot].start + layer * units for slot in slots), layout.network.recurrent, **OPTIONS,
         )  # fmt: skip
 
     def _memory(self, kernel: Any, step: int, *frames: Tensor) -> None:
         at = self.layout.memory
         warps = next_power_of_2(max(at.location_block * (at.column_block + at.offset_block) // FLOATS_PER_WARP, 1))
-        kernel[self.batch, self.seeds](*frames, self.lengths, step, at, num_warps=warps, num_stages=1)
+        kernel[self.batch, self.seeds](*frames, self.lengths, step, at, num_warps=warps, num_stages=1, **OPTIONS)
