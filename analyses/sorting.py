@@ -17,10 +17,11 @@ VARIANTS = {
     "wide scalar shift": SHIFT | {"shift_form": "scalar"},  # Here a line in priority is the easiest thing to learn.
     "heads, rows and shift": HEADS | ROWS | SHIFT,
 }
-BUDGET = {"max_sequences": 300_000}
+BUDGET, FEWER_SEEDS = {"max_sequences": 300_000}, {"distinct rows, content writes": 5, "wide shift": 5}
 
 recordings = {"published": published("sort")} | {
-    name: recorded("sort", name=name, set=changes | BUDGET) for name, changes in VARIANTS.items()
+    name: recorded("sort", FEWER_SEEDS.get(name, 10), name=name, set=changes | BUDGET)
+    for name, changes in VARIANTS.items()
 }
 tables = []
 for name, recording in recordings.items():
