@@ -17,7 +17,7 @@ VARIANTS = {
     "wide scalar shift": SHIFT | {"shift_form": "scalar"},  # Here a line in priority is the easiest thing to learn.
     "heads, rows and shift": HEADS | ROWS | SHIFT,
 }
-BUDGET, FEWER_SEEDS = {"max_sequences": 300_000}, {"distinct rows, content writes": 5, "wide shift": 5}
+BUDGET, FEWER_SEEDS = {"max_sequences": 300_000}, {"distinct rows, content writes": 3, "wide shift": 3}
 
 recordings = {"published": published("sort")} | {
     name: recorded("sort", FEWER_SEEDS.get(name, 10), name=name, set=changes | BUDGET)
