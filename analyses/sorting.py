@@ -31,15 +31,17 @@ for name, recording in recordings.items():
     )
 table = pd.concat(tables).set_index("variant").reset_index()
 
-figure = Figure((10, 4), layout="constrained")
+figure = Figure((11, 4), layout="constrained")
 labels = {
     "cost": "cost (bits per sequence)",
-    "line": "R² of write location on priority",
-    "arrival": "R² on arrival order",
+    "arrival": "R² on order of arrival",
+    "binned": "R² on bins of priority",
+    "line": "R² on a line in priority",
 }
-for (column, label), axes in zip(labels.items(), figure.subplots(1, 3, sharey=True), strict=True):
+for (column, label), axes in zip(labels.items(), figure.subplots(1, len(labels), sharey=True), strict=True):
     sns.stripplot(table, x=column, y="variant", hue="mechanism", alpha=0.7, legend=column == "cost", ax=axes)
     axes.set(xlabel=label, ylabel="")
+figure.suptitle("sort: each seed's cost, and what predicts where it writes")
 
 keep("sorting", table)
 keep("sorting", figure)
