@@ -11,8 +11,8 @@ from ntm_probe.recording.jobs import Plan
 from ntm_probe.recording.workers import Pool
 from ntm_probe.tasks import get_task
 
-#: How a GPU compares with CPU workers, in parameters × episodes. These are measured once and then fixed, so that one
-#: command on one machine always takes the same device.
+#: How a GPU compares with CPU workers, in parameters × episodes. These are measured once and then fixed, so that the
+#: choice does not turn on a noisy timing.
 GPU_STEP = 1e6  # A core gets through this much while a GPU launches the kernels of one step.
 GPU_START = 5e11  # And this much while a GPU starts up.
 GPU_CORES = 12  # Once it is going, a GPU does the work of this many.
