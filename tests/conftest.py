@@ -1,4 +1,5 @@
 import os
+from pathlib import Path
 
 import pytest
 import torch
@@ -17,6 +18,12 @@ def trained_copy(tmp_path_factory):
     """Three solved seeds, with checkpoints. Tests must not change it."""
     out = tmp_path_factory.mktemp("trained")
     return ntm_probe.record("copy", seeds=3, first_seed=1001, out=out, checkpoints=5, episodes=8, quiet=True)
+
+
+@pytest.fixture(scope="session")
+def published():
+    """The folder of the recordings that release 0.2.0 published, which outlive any retraining. Do not change them."""
+    return Path(__file__).parent / "fixtures" / "published-0.2.0"
 
 
 @pytest.fixture

@@ -7,34 +7,15 @@ import pytest
 
 import ntm_probe
 from ntm_probe.analysis.subjects import Cohort, Subject
-from ntm_probe.claims.claim import FAILS, NO_MEMORY, OTHER, UNTESTED
+from ntm_probe.claims.claim import FAILS, NO_EVIDENCE, NO_MEMORY, OTHER, UNTESTED
 from ntm_probe.models.build import build_network
-from ntm_probe.models.scripted import SCRIPTS, build_script
-from ntm_probe.models.settings import NetworkSettings, ScriptSettings
+from ntm_probe.models.scripted import SCRIPTS
+from ntm_probe.models.settings import NetworkSettings
 from ntm_probe.tasks import TASKS
-from tests.claim_cases import CASES, NOISE
+from tests.claim_cases import CASES, FLIPS, NOISE
+from tests.claim_cases.case import script
 
 CLAIMS = {name: claim for task in TASKS for name, claim in ntm_probe.claims_about(task).items()}
-
-
-class Anonymous(ntm_probe.Controller):
-    """A controller with nothing to know it by but what it does."""
-
-    def __init__(self, controller):
-        super().__init__()
-        for name in ("inputs", "outputs", "read_heads", "write_heads", "max_shift", "recurrent"):
-            setattr(self, name, getattr(controller, name))
-        for name in ("initial_state", "think", "emit", "answer"):
-            setattr(self, name, getattr(controller, name))
-
-    initial_state = think = emit = answer = None
-
-
-def script(name, seed, without=(), **settings):
-    model = build_script(name, ScriptSettings(**{**SCRIPTS[name].defaults, **settings}), seed)
-    return ntm_probe.NTM(
-        Anonymous(model.controller), model.initial_memory, without, model.input_gain, model.input_centre
-    )
 
 
 def networks(task, count=1, **settings):
@@ -46,12 +27,22 @@ def networks(task, count=1, **settings):
 @pytest.mark.parametrize("case", CASES, ids=lambda case: f"{case.claim}:{case.model}")
 def test_the_known_mechanism_is_found(case):
     models = [script(case.model, seed, **{"noise": NOISE * (seed >= 3), **case.settings}) for seed in range(6)]
-    found = ntm_probe.examine(models, case.claim, SCRIPTS[case.model].task, episodes=getattr(case, "episodes", 8))
+    found = ntm_probe.examine(models, case.claim, SCRIPTS[case.model].task, episodes=case.episodes)
     assert found.seeds["mechanism"].tolist() == [case.mechanism] * 6
     row, supports = found.table.iloc[0], CLAIMS[case.claim].is_supported_by(case.mechanism)
-    assert (row.verdict, row.seeds, row.seeds_supporting) == ("supported" if supports else "refuted", 6, 6 * supports)
     assert row.mechanisms == f"{case.mechanism} 6"
+    if case.mechanism in NO_EVIDENCE:
+        assert (row.verdict, row.seeds, row.untested) == ("inconclusive", 0, 6)
+        return
+    assert (row.verdict, row.seeds, row.seeds_supporting) == ("supported" if supports else "refuted", 6, 6 * supports)
     assert row.evidence and "nan" not in row.evidence.split()
+
+
+@pytest.mark.parametrize("flip", FLIPS, ids=lambda flip: f"{flip.claim}:{flip.model}")
+def test_the_finding_flips_where_the_docs_say(flip):
+    models = [script(flip.model, seed, dial=dial, **flip.settings) for seed, dial in enumerate(flip.findings)]
+    found = ntm_probe.examine(models, flip.claim, SCRIPTS[flip.model].task, episodes=flip.episodes)
+    assert dict(zip(flip.findings, found.seeds["mechanism"], strict=True)) == flip.findings
 
 
 @pytest.mark.parametrize("name", CLAIMS)
@@ -59,14 +50,15 @@ def test_each_claim_has_a_case_for_and_a_named_case_against(name):
     claim, found = CLAIMS[name], {case.mechanism for case in CASES if case.claim == name}
     assert any(map(claim.is_supported_by, found))
     assert found & set(claim.rivals)
-    assert found <= {claim.mechanism, *claim.variants, *claim.rivals, OTHER}
+    assert found <= {claim.mechanism, *claim.variants, *claim.rivals, OTHER, *NO_EVIDENCE}
 
 
 @pytest.mark.parametrize("task", TASKS)
-def test_a_plain_lstm_supports_no_claim_about_memory(task):
+def test_a_plain_lstm_is_no_evidence_on_a_claim_about_memory(task):
     names = [name for name, claim in ntm_probe.claims_about(task).items() if claim.needs_memory]
     table = ntm_probe.test(networks(task, 6, read_heads=0, write_heads=0, units=8), names, all_seeds=True)
-    assert set(table["verdict"]) == {"refuted"} and set(table["mechanism"]) == {NO_MEMORY}
+    assert set(table["verdict"]) == {"inconclusive"} and set(table["mechanism"]) == {NO_MEMORY}
+    assert set(table["seeds"]) == {0} and set(table["untested"]) == {6}
     assert table["reason"].str.contains("no memory").all()
     unsolved = ntm_probe.test(networks(task, read_heads=0, write_heads=0, units=8), names)
     assert set(unsolved["verdict"]) == {"inconclusive"} and unsolved["reason"].str.contains("no memory").all()
@@ -90,11 +82,17 @@ def test_unsolved_seeds_are_shown_but_are_no_evidence():
     assert np.allclose(found.seeds["score"], [0] * 3 + [1] * 6, atol=0.15)
 
     row = ntm_probe.test(mixed, "copy-array", all_seeds=True, episodes=8).iloc[0]
-    assert (row.verdict, row.seeds, row.mechanisms) == ("inconclusive", 9, "array 6, fails-task 3")
-    assert "split" in row.reason
+    assert (row.verdict, row.seeds, row.untested, row.mechanisms) == ("supported", 6, 3, "array 6, fails-task 3")
+    assert "3 more could not be tested" in row.reason
 
     row = ntm_probe.test(cohort, "copy-array", episodes=8).iloc[0]
     assert (row.verdict, row.seeds) == ("inconclusive", 0) and "No seed solved" in row.reason
+
+
+def test_a_memory_too_small_for_the_task_refutes_nothing(published):
+    row = ntm_probe.test(published / "recall/ntm-lstm", "recall-lookup", set={"locations": 16}, episodes=8).iloc[0]
+    assert (row.verdict, row.seeds, row.untested, row.mechanisms) == ("inconclusive", 0, 9, "fails-task 9")
+    assert "No seed could be tested" in row.reason
 
 
 def test_too_few_seeds_give_no_verdict():

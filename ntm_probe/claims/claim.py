@@ -17,18 +17,20 @@ from ntm_probe.tasks import TASKS, Task
 OTHER = "other"  # It performs the task, but passes the test of no named mechanism.
 FAILS = "fails-task"  # It does not perform the task well enough to have a mechanism.
 NO_MEMORY = "no-memory"  # It has no memory for the claim to be about.
-UNTESTED = "untested"  # Its settings rule out the intervention.
+UNTESTED = "untested"  # The test cannot be made on it: its settings rule out the intervention, or a control fails.
+NO_EVIDENCE = (FAILS, NO_MEMORY, UNTESTED)  # A seed with one of these findings counts neither for a claim nor against.
 
 
 class Finding(NamedTuple):
-    mechanism: str  # The paper's, a rival, OTHER or FAILS.
+    mechanism: str  # The paper's, a variant, a rival, OTHER, or one of NO_EVIDENCE.
     score: float  # Continuous: near 1 for the paper's mechanism, and near 0 by chance.
 
 
 class Claim(ABC):
     """What the paper says, how to `measure` one model, and how to `judge` the measurements.
 
-    A claim knows a model only by running it: from its traces, its `shapes` and its response to interventions.
+    A claim is one statement, and a seed supports it only if all of the statement holds of that seed. A claim knows a
+    model only by running it: from its traces, its `shapes` and its response to interventions.
     """
 
     name: str
@@ -38,13 +40,14 @@ class Claim(ABC):
     observed: str
     intervened: str
     mechanism: str  # The name of the paper's mechanism.
-    variants: Mapping[str, str] = {}  # Other findings that bear the claim out, by name, each with what it means.
+    variants: Mapping[str, str] = {}  # Other findings that imply the whole statement, each with what it means.
     rivals: Mapping[str, str]  # Findings that do not, likewise.
     rule: str
     sentence: str  # The deciding numbers: a template for `str.format`, over the measurements with no dimensions.
     episodes: int = 32  # In each run, unless the user says otherwise.
     least_episodes: int = 8  # Fewer would leave some condition with none, so a smaller request is raised to this.
     needs_memory: bool = True
+    every_seed_counts: bool = False  # Solved or not: for a claim about the very score that decides what is solved.
 
     @abstractmethod
     def measure(self, model: NTM, task: Task, episodes: int) -> xr.Dataset:

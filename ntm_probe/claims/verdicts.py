@@ -13,7 +13,7 @@ from ntm_probe.analysis import limits
 from ntm_probe.analysis.results import Result
 from ntm_probe.analysis.subjects import Cohort, Source, Subject, gather, map_subjects
 from ntm_probe.analysis.tracking import track_heads
-from ntm_probe.claims.claim import FAILS, NO_MEMORY, OTHER, UNTESTED, Claim, Finding, claims_about
+from ntm_probe.claims.claim import FAILS, NO_EVIDENCE, NO_MEMORY, OTHER, UNTESTED, Claim, Finding, claims_about
 from ntm_probe.errors import ProbeError, choose
 from ntm_probe.statistics.shares import verdict
 from ntm_probe.tasks import TASKS, Task
@@ -22,8 +22,10 @@ MEANINGS = {
     OTHER: "it performs the task, but passes the test of no named mechanism",
     FAILS: "it does not perform the task well enough to have a mechanism",
     NO_MEMORY: "the model has no memory and no heads for the claim to be about",
-    UNTESTED: "the model's settings rule out the intervention",
+    UNTESTED: "the model's settings rule out the intervention, or it fails the test's control",
 }
+#: An `eligible` seed is one whose finding is asked for, as a solved seed's is. It is `counted` if it could be tested.
+LABELS = ("seed", "sequences", "solved", "eligible", "counted", "mechanism", "score")
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +69,9 @@ def examine(
         else:
             measured = claim.measure(subject.model, cohort.task, max(episodes or claim.episodes, claim.least_episodes))
             finding = claim.judge(measured)
-        facts = {"solved": subject.solved is not False, "counted": all_seeds or subject.is_evidence}
+        eligible = all_seeds or claim.every_seed_counts or subject.is_evidence
+        counted = eligible and finding.mechanism not in NO_EVIDENCE
+        facts = {"solved": subject.solved is not False, "eligible": eligible, "counted": counted}
         return measured.assign_coords(subject.labels | facts | finding._asdict())
 
     count = len(cohort.subjects)
@@ -96,7 +100,8 @@ def test(
     """The paper's claims about the task (by default all), each with a verdict over the solved seeds.
 
     `source` is a recording, or models with their `task`. `all_seeds` counts unsolved seeds too. `checkpoint` is a
-    number of sequences, or "all". `examine` also gives each seed's findings, and is what the plots take.
+    number of sequences, or "all". A seed that could not be tested is no evidence, and is tallied under `untested`.
+    `examine` also gives each seed's findings, and is what the plots take.
     """
     return examine(
         source,
@@ -134,7 +139,7 @@ def _stack(each: list[xr.Dataset]) -> xr.Dataset:
 
 
 def _per_seed(claim: Claim, measured: xr.Dataset) -> pd.DataFrame:
-    labels = [name for name in ("seed", "sequences", "solved", "counted", "mechanism", "score") if name in measured]
+    labels = [name for name in LABELS if name in measured]
     numbers = [name for name, value in measured.items() if value.ndim == 1]
     table = pd.DataFrame({"claim": claim.name} | {name: measured[name].to_numpy() for name in [*labels, *numbers]})
     table.insert(len(labels), "supports", table["mechanism"].map(claim.is_supported_by))
@@ -155,46 +160,66 @@ def _verdicts(claim: Claim, seeds: pd.DataFrame, cohort: Cohort) -> list[dict[st
 
 
 def _verdict(claim: Claim, seeds: pd.DataFrame, decided: str | None) -> dict[str, Any]:
-    counted = seeds[seeds["counted"]]
-    found, supporting = counted["mechanism"].value_counts(), int(counted["supports"].sum())
+    eligible, counted = seeds[seeds["eligible"]], seeds[seeds["counted"]]
+    supporting = int(counted["supports"].sum())
     result = verdict(supporting, len(counted))
-    reason, mechanism, evidence = result.reason, None, ""
-    if len(counted):
-        mechanism = str(found.index[0])
-        if mechanism not in (NO_MEMORY, UNTESTED):
-            typical = counted[counted["mechanism"] == mechanism].median(numeric_only=True)
-            evidence = claim.sentence.format(**typical)
-        if mechanism != claim.mechanism:
-            reason += f" The commonest finding is {mechanism} ({meaning(claim, mechanism)})."
+    mechanism = _commonest(counted) or _commonest(eligible)
+    if decided:
+        reason = f"The settings decide this in advance. {decided}"
+    elif counted.empty:
+        reason = _why_no_evidence(seeds)
     else:
-        reason = "No seed solved the task, so there is no evidence either way."
-        reason += f" Besides, {MEANINGS[NO_MEMORY]}." * bool((seeds["mechanism"] == NO_MEMORY).all())
+        reason = result.reason
+        if mechanism and mechanism != claim.mechanism:
+            reason += f" The commonest finding is {mechanism} ({meaning(claim, mechanism)})."
+        if len(counted) < len(eligible):
+            reason += f" {len(eligible) - len(counted)} more could not be tested, which is no evidence either way."
+    evidence = ""
+    if mechanism not in (None, NO_MEMORY, UNTESTED):
+        evidence = claim.sentence.format(**eligible[eligible["mechanism"] == mechanism].median(numeric_only=True))
     return {
         "verdict": "inconclusive" if decided else result.verdict,
         "seeds": len(counted),
         "seeds_supporting": supporting,
+        "untested": len(eligible) - len(counted),
         "unsolved": int((~seeds["solved"]).sum()),
         "mechanism": mechanism,
-        "mechanisms": ", ".join(f"{name} {count}" for name, count in found.items()),
+        "mechanisms": ", ".join(f"{name} {count}" for name, count in eligible["mechanism"].value_counts().items()),
         "score": counted["score"].dropna().median(),
         "low": result.share.low if len(counted) else np.nan,
         "high": result.share.high if len(counted) else np.nan,
         "evidence": evidence,
-        "reason": f"The settings decide this in advance. {decided}" if decided else reason,
+        "reason": reason,
         "statement": claim.statement,
     }
+
+
+def _commonest(seeds: pd.DataFrame) -> str | None:
+    return next(iter(seeds["mechanism"].value_counts().index), None)
+
+
+def _why_no_evidence(seeds: pd.DataFrame) -> str:
+    if mechanism := _commonest(seeds[seeds["eligible"]]):
+        return f"No seed could be tested, so there is no evidence either way: {MEANINGS[mechanism]}."
+    reason = "No seed solved the task, so there is no evidence either way."
+    if (seeds["mechanism"] == NO_MEMORY).all():
+        reason += f" Besides, {MEANINGS[NO_MEMORY]}."
+    return reason
 
 
 def _notes(claims: dict[str, Claim], cohort: Cohort, all_seeds: bool) -> list[str]:
     notes, subjects = [], cohort.subjects
     left_out = [str(subject.seed) for subject in subjects if not subject.is_evidence]
-    if left_out and not all_seeds:
+    exempt = [name for name, claim in claims.items() if claim.every_seed_counts]
+    if left_out and not all_seeds and len(exempt) < len(claims):
+        seeds = "seed" if len(left_out) == 1 else "seeds"
+        exception = f" Every seed counts for {', '.join(exempt)}." if exempt else ""
         notes.append(
-            f"Unsolved, and so no evidence either way: seed{'s' * (len(left_out) > 1)} {', '.join(left_out)}. "
-            "--all-seeds counts them, and --solved-below sets another bar."
+            f"Unsolved, and so no evidence either way: {seeds} {', '.join(left_out)}. "
+            f"--all-seeds counts them, and --solved-below sets another bar.{exception}"
         )
     if len({subject.sequences for subject in subjects}) > 1:
-        notes.append("At each number of sequences, every seed counts with its latest snapshot, solved or not.")
+        notes.append("At each number of sequences, every seed is tested at its latest snapshot, solved or not.")
     for claim in claims.values():
         caveats = {claim.caveat(subject.model) for subject in subjects if subject.model.has_memory}
         notes += [f"{claim.name}: {caveat}" for caveat in sorted(filter(None, caveats))]

@@ -15,7 +15,7 @@ from ntm_probe.cli.tables import check_format, note, print_table
 if TYPE_CHECKING:
     import pandas as pd
 
-BRIEF = ["claim", "sequences", "verdict", "seeds", "seeds_supporting", "unsolved", "score", "mechanisms"]
+BRIEF = ["claim", "sequences", "verdict", "seeds", "seeds_supporting", "untested", "unsolved", "score", "mechanisms"]
 
 
 def test(

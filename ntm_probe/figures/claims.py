@@ -14,7 +14,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from ntm_probe.claims.claim import FAILS, NO_MEMORY, OTHER, UNTESTED, Claim
+from ntm_probe.claims.claim import NO_EVIDENCE, OTHER, Claim
 from ntm_probe.claims.verdicts import Examination
 from ntm_probe.errors import choose
 from ntm_probe.figures.facets import title
@@ -39,7 +39,7 @@ KINDS = {
     "a variant that supports it": BLUE,
     "rivals (warm colours)": ORANGE,
     "other": INK,
-    "no mechanism": GREY,
+    "could not be tested": GREY,
 }
 
 
@@ -58,15 +58,15 @@ def plot_verdicts(examination: Examination) -> Figure:
         found = seeds["mechanism"][counted].value_counts()
         counts.barh(place - 0.12, found, 0.36, found.cumsum() - found, color=[palette[name] for name in found.index])
         counts.barh(place - 0.12, (~counted).sum(), 0.36, counted.sum(), color="none", edgecolor=GREY)
-        left_out = [f"unsolved {(~counted).sum()}"] * (not counted.all())
-        words = ", ".join(filter(None, [row["mechanisms"], *left_out]))
+        unsolved = (~seeds["eligible"]).sum()
+        words = ", ".join(filter(None, [row["mechanisms"], f"unsolved {unsolved}" if unsolved else ""]))
         counts.annotate(words, (0, place + 0.1), (4, 0), textcoords="offset points", va="top", fontsize=8)
     scores.set_yticks(range(len(rows)), [f"{row['claim']}\n{row['verdict']}" for row in rows])
     for label, row in zip(scores.get_yticklabels(), rows, strict=True):
         label.set(color=VERDICT_COLOURS[row["verdict"]], fontsize=9, fontweight="bold")
     scores.update_datalim([(0, 0), (1, 0)])
     scores.autoscale_view()
-    scores.set(ylim=(len(rows) - 0.5, -0.5), xlabel="score of each seed (hollow: unsolved)")
+    scores.set(ylim=(len(rows) - 0.5, -0.5), xlabel="score of each seed (hollow: no evidence)")
     counts.set(xlabel="seeds with each mechanism")
     counts.locator_params("x", integer=True)
     figure.legend(handles=legend_entries(KINDS, KINDS), loc="outside lower center", ncols=len(KINDS))
@@ -103,7 +103,7 @@ def plot_numbers(measured: xr.Dataset) -> Figure:
 def mechanism_colours(claim: Claim) -> dict[str, str]:
     """The colour of each finding, as in `KINDS`."""
     named = dict.fromkeys(claim.variants, BLUE) | dict(zip(claim.rivals, cycle(RIVAL_COLOURS)))
-    unnamed = {OTHER: INK} | dict.fromkeys([FAILS, NO_MEMORY, UNTESTED], GREY)
+    unnamed = {OTHER: INK} | dict.fromkeys(NO_EVIDENCE, GREY)
     return {claim.mechanism: GREEN, **named, **unnamed}
 
 

@@ -19,7 +19,6 @@ from ntm_probe.models.rollout import roll_out
 from ntm_probe.models.settings import MAX_LOCATIONS
 from ntm_probe.models.vocabulary import DIMS, HEAD_PARAMETERS, HEADS
 from ntm_probe.tasks import Episodes
-from ntm_probe.tasks.streams import Stream
 
 
 class NTM(nn.Module):
@@ -124,7 +123,11 @@ class NTM(nn.Module):
         return [name for name in present if not MECHANISMS[name].items() <= removal_of(self.without).items()]
 
     def resized(self, locations: int) -> NTM:
-        """This controller with a memory of another size. New rows repeat a constant memory, or are drawn at random."""
+        """This controller with a memory of another size.
+
+        New rows are blank: they hold what all the old rows have in common, and 0 in the columns where those differ.
+        Rows drawn at random would match keys that were trained to tell the old rows apart.
+        """
         memory = self.initial_memory
         if locations == len(memory):
             return self
@@ -135,9 +138,8 @@ class NTM(nn.Module):
         least = max(self.controller.max_shift, 1)
         if not least <= locations <= MAX_LOCATIONS:
             raise ProbeError(f"locations must be from {least} to {MAX_LOCATIONS:,}, not {locations}")
-        noise = Stream.MEMORY.rng(0, 1).normal(size=(max(locations - len(memory), 0), memory.shape[1]))
-        spread = (memory - memory[0]).std(0, correction=0)
-        rows = torch.where(spread > 0, memory.mean(0), memory[0]) + spread * torch.from_numpy(noise).to(memory)
+        blank = torch.where((memory == memory[0]).all(0), memory[0], 0)
+        rows = blank.expand(max(locations - len(memory), 0), -1)
         return NTM(
             self.controller, torch.cat([memory, rows])[:locations], self.without, self.input_gain, self.input_centre
         )

@@ -183,7 +183,7 @@ def _tally(claim: Claim, rows: pd.DataFrame, study: Study) -> str:
     shares = [f"{row['seeds_supporting']} of {row['seeds']}" for row in rows.to_dict("records")]
     tally = f"holds in {briefly(shares, f'{rows.seeds_supporting.sum()} of their {rows.seeds.sum()}')} seeds"
     if not rows["seeds"].any():
-        tally = "no solved seed"
+        tally = "no seed could be tested" if rows["untested"].any() else "no solved seed"
     elif len(shares) > 1 == len(set(shares)):
         tally = f"holds in {shares[0]} seeds each"
     if 0 < rows["seeds"].max() < statistics.seeds_needed():

@@ -155,7 +155,7 @@ def _claims(study: Study) -> list[Block]:
         if examination is None:
             return []
         table = examination.table
-        shown = table[["claim", "verdict", "seeds", "seeds_supporting", "mechanisms"]]
+        shown = table[["claim", "verdict", "seeds", "seeds_supporting", "untested", "mechanisms"]]
         caption = "Each seed's score (near 1 for the paper's mechanism, near 0 by chance), and the mechanisms found."
         return [
             Picture(name, plot_verdicts(examination), caption),

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from ntm_probe.errors import ProbeError, choose
 from ntm_probe.models.footprint import Footprint
 from ntm_probe.models.mechanisms import check_mechanism, mechanisms_of, removal_of
-from ntm_probe.models.scripted import SCRIPTS, build_script
+from ntm_probe.models.scripted import SCRIPTS, build_script, dial_of
 from ntm_probe.models.settings import Group, NetworkSettings, ScriptSettings
 from ntm_probe.tasks import Task, get_task
 from ntm_probe.training.recipes import MODELS, RECIPES, recipe_for
@@ -84,9 +84,9 @@ class Settings:
         model, recipe = _model_for(task, values.pop("model")), choose("recipe", values.pop("recipe"), RECIPES)
         without = values.pop("without")
         if model in SCRIPTS:
-            return cls(
-                task.name, model, recipe, _mechanisms(without, True, True), ScriptSettings().updated(values), None
-            )
+            script = ScriptSettings().updated(values)
+            dial_of(model, script)  # It refuses a dial that the script lacks, before anything is recorded.
+            return cls(task.name, model, recipe, _mechanisms(without, True, True), script, None)
 
         for_training = {key: values.pop(key) for key in TrainingSettings.model_fields if key in values}
         network, training = NetworkSettings().updated(MODELS[model] | values), TrainingSettings().updated(for_training)

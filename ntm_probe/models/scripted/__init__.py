@@ -9,6 +9,8 @@ from collections.abc import Collection, Mapping
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from ntm_probe.errors import ProbeError
+
 if TYPE_CHECKING:
     from ntm_probe.models.ntm import NTM
     from ntm_probe.models.settings import ScriptSettings
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
 class Script(NamedTuple):
     task: str
     defaults: Mapping[str, Any] = {}  # Where they are not those of ScriptSettings.
+    dial: float | None = None  # Where its dial stands by default, if it has one. Its docstring says what that turns.
 
 
 SCRIPTS: dict[str, Script] = {
@@ -51,8 +54,17 @@ SCRIPTS: dict[str, Script] = {
 }
 
 
+def dial_of(name: str, settings: ScriptSettings) -> float | None:
+    """Where the script's dial stands: as the settings have it, or else at its default. None if it has no dial."""
+    default = SCRIPTS[name].dial
+    if default is None and settings.dial is not None:
+        others = [other for other, script in SCRIPTS.items() if script.dial is not None]
+        raise ProbeError(f"{name} has no dial; these have one: {', '.join(others)}")
+    return default if settings.dial is None else settings.dial
+
+
 def build_script(name: str, settings: ScriptSettings, seed: int, without: Collection[str] = ()) -> NTM:
     """The scripted model of that name. The seed chooses where its heads start, and which way they run."""
     module = import_module(f"{__name__}.{name.removeprefix('scripted-').replace('-', '_')}")
-    model = module.build(settings, seed)
+    model = module.build(settings.model_copy(update={"dial": dial_of(name, settings)}), seed)
     return type(model)(model.controller, model.initial_memory, without, model.input_gain, model.input_centre)

@@ -57,6 +57,7 @@ class Program(Controller):
         super().__init__()
         self.settings, self.inputs, self.outputs = settings, self.task.inputs, self.task.outputs
         self.start = int(Stream.SCRIPT.rng(seed).integers(settings.locations))
+        self.dial = settings.dial or 0.0  # From 0, the paper's mechanism, to 1, its rival.
         self.direction = -1 if seed % 2 else 1
         self.widths = {**self.registers, "noise_row": 1}
         heads, width = self.read_heads + self.write_heads, 3 * self.columns + 2 * self.max_shift + 4
