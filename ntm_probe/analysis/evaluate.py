@@ -85,4 +85,4 @@ def median_first_error(first_errors: np.ndarray) -> float:
 
 
 def _measure_all(episodes: Episodes, logits: np.ndarray) -> Arrays:
-    return measure_bits(episodes, logits) | episodes.task.diagnose(episodes, logits)
+    return measure_bits(episodes, logits) | episodes.task.diagnose_logits(episodes, logits)

@@ -191,7 +191,7 @@ def edit_effects(model: NTM, episodes: Episodes, found: Probe) -> dict[str, floa
 
     def outcome(*edits: Add) -> tuple[np.ndarray, float]:
         traces = run_tensors(model, episodes, edits, ["logits", "output"]).traces
-        cost = episodes.task.measure(episodes, traces["logits"].numpy())[episodes.task.score][episode].mean()
+        cost = episodes.task.score_logits(episodes, traces["logits"].numpy())[episodes.task.score][episode].mean()
         return traces["output"].numpy()[episode, step].mean(-1), float(cost)
 
     (before, cost), (after, edited_cost) = outcome(), outcome(found.edit(by, where=where))

@@ -46,7 +46,7 @@ def score_episodes(
 
 def measure_bits(episodes: Episodes, logits: np.ndarray) -> Arrays:
     """The task's measures, and `wrong_share`: the share of the scored bits that are wrong."""
-    scores = episodes.task.measure(episodes, logits)
+    scores = episodes.task.score_logits(episodes, logits)
     return scores | {"wrong_share": scores["wrong_bits"] / (episodes.scored.sum(1) * episodes.task.outputs)}
 
 

@@ -37,7 +37,7 @@ class Copy(Task):
     def rows_needed(self, sizes: Mapping[str, int]) -> int:
         return sizes["length"]
 
-    def diagnose(self, episodes: Episodes, logits: np.ndarray) -> Arrays:
+    def diagnose_logits(self, episodes: Episodes, logits: np.ndarray) -> Arrays:
         length, vectors = episodes.sizes["length"], episodes.truth["vectors"]
         answer = np.zeros(vectors.shape, bool)
         answer[np.arange(vectors.shape[1]) < length[:, None]] = logits[episodes.scored] > 0

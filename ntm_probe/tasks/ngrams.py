@@ -52,9 +52,9 @@ class NGrams(Task):
     def rows_needed(self, sizes: Mapping[str, int]) -> int:
         return CONTEXTS
 
-    def measure(self, episodes: Episodes, logits: np.ndarray) -> Arrays:
+    def score_logits(self, episodes: Episodes, logits: np.ndarray) -> Arrays:
         """Adds `excess_cost`, which has the mean of the cost above Bayes with far less noise."""
-        return super().measure(episodes, logits) | {"excess_cost": excess_cost(episodes, logits).sum(1)}
+        return super().score_logits(episodes, logits) | {"excess_cost": excess_cost(episodes, logits).sum(1)}
 
 
 def contexts(episodes: Episodes) -> np.ndarray:

@@ -6,10 +6,12 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ntm_probe.errors import ProbeError, choose
 from ntm_probe.resources import check_memory
 from ntm_probe.tasks.episodes import Episodes, Phase, join
+from ntm_probe.tasks.logits import read_logits
 from ntm_probe.tasks.streams import Stream
 
 Size = int | tuple[int, int]  # One size, or an inclusive range to draw from.
@@ -111,11 +113,19 @@ class Task(ABC):
         """How many memory locations the paper's algorithm fills in an episode of these sizes."""
         return 1
 
-    def measure(self, episodes: Episodes, logits: np.ndarray) -> Arrays:
-        """Each episode's scores, from logits [episode, step, output_channel].
+    def measure(self, episodes: Episodes, logits: ArrayLike) -> Arrays:
+        """Each episode's scores, from logits [episode, step, output_channel]. An xarray is read by its labels.
 
         `cost` is in bits. `first_error` counts scored steps from 0, and is NaN where there is no error.
         """
+        return self.score_logits(episodes, read_logits(episodes, logits))
+
+    def diagnose(self, episodes: Episodes, logits: ArrayLike) -> Arrays:
+        """Further scores of each episode, too costly to take during training."""
+        return self.diagnose_logits(episodes, read_logits(episodes, logits))
+
+    def score_logits(self, episodes: Episodes, logits: np.ndarray) -> Arrays:
+        """`measure` without its checks, for logits that come straight from a model. A subclass adds its scores here."""
         scored = episodes.scored
         margin = np.where(episodes.target > 0.5, logits, -logits)[scored].astype(np.float64)
         cost, wrong = np.zeros(scored.shape), np.zeros(scored.shape)
@@ -130,8 +140,8 @@ class Task(ABC):
             "first_error": np.where(exact, np.nan, place),
         }
 
-    def diagnose(self, episodes: Episodes, logits: np.ndarray) -> Arrays:
-        """Further scores of each episode, too costly to take during training."""
+    def diagnose_logits(self, episodes: Episodes, logits: np.ndarray) -> Arrays:
+        """`diagnose` without its checks."""
         return {}
 
 

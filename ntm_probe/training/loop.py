@@ -99,7 +99,7 @@ def _round(learner: Learner, moments: Tensor, task: Task, training: TrainingSett
         if state.status == "training":
             state.arrays["parameters"] = _copied(parameters)
             with np.errstate(invalid="ignore"):  # A seed that has diverged is scored NaN.
-                score = float(task.measure(validation, logits)[task.score].mean())
+                score = float(task.score_logits(validation, logits)[task.score].mean())
             state.add(cost, score, start + count, training)
 
 

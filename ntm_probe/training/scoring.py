@@ -24,5 +24,7 @@ def final_scores(model: NTM, task: Task, engine: str = "auto") -> dict[str, floa
     parts = (episodes[start : start + 256] for start in range(0, TEST_EPISODES, 256))
     logits = np.concatenate([run_tensors(model, part, keep=["logits"], engine=engine)[0]["logits"] for part in parts])
     return {
-        name: float(value.mean()) for name, value in task.measure(episodes, logits).items() if name != "first_error"
+        name: float(value.mean())
+        for name, value in task.score_logits(episodes, logits).items()
+        if name != "first_error"
     }
