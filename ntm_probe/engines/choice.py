@@ -1,12 +1,14 @@
 """Which engine runs a model, and on which device."""
 
+import logging
 from collections.abc import Callable, Collection, Iterable, Sequence
-from importlib.util import find_spec
+from functools import cache
 
 import torch
 from torch import nn
 
 from ntm_probe.engines import DEVICES, ENGINES
+from ntm_probe.engines.compilers import numba_fault, triton_fault
 from ntm_probe.engines.fused_gpu.layout import MAX_BLOCK, memory_fits
 from ntm_probe.engines.learner import Learner
 from ntm_probe.errors import ProbeError, choose
@@ -28,24 +30,43 @@ def choose_device(name: str = "auto") -> torch.device:
 
 
 def choose_engine(name: str, model: NTM, training: bool = False) -> str:
-    """`auto` is `fused` wherever that can do the job, and `torch` for all else."""
+    """`auto` is `fused` wherever that can do the job, and `torch` for all else. It warns if a compiler fails."""
     name, device = choose("engine", name, ENGINES), model.initial_memory.device
+    if name == "torch":
+        return "torch"
     obstacle = fused_obstacle(model, device, training)
     if name == "fused" and obstacle:
         raise ProbeError(f"engine 'fused' {obstacle}; use engine 'torch'")
-    return "torch" if obstacle or name == "torch" else "fused"
+    if obstacle and not _misfit(model, device, training):
+        _warn_once(f"warning: engine 'fused' {obstacle}; using engine 'torch', which is slower")
+    return "torch" if obstacle else "fused"
 
 
 def fused_obstacle(model: NTM, device: torch.device, training: bool) -> str | None:
     """Why the kernels cannot take this model on that device, if they cannot."""
+    if misfit := _misfit(model, device, training):
+        return misfit
+    fault = numba_fault(training) if device.type == "cpu" else triton_fault()
+    return f"cannot run here: {fault}" if fault else None
+
+
+@cache
+def _warn_once(message: str) -> None:
+    logging.getLogger("ntm_probe").warning(message)
+
+
+def _misfit(model: NTM, device: torch.device, training: bool) -> str | None:
+    """Why the kernels, even if they compile, are not made for this job."""
     if model.initial_memory.dtype != torch.float32 or not _is_as_built(model):
         return "runs only the built-in networks, unaltered and in float32"
+    if nn.modules.module._has_any_global_hook():  # type: ignore[no-untyped-call]
+        return "would skip the PyTorch hooks that are registered for all modules"
     if device.type == "cpu":
         return None
     if device.type != "cuda" or not training:
         return "runs a model only on the CPU, though it also trains one on a GPU"
-    if not find_spec("triton") or torch.version.hip or torch.cuda.get_device_capability(device) < (8, 0):
-        return "needs Triton, and an NVIDIA GPU of compute capability 8.0 or more"
+    if torch.version.hip or torch.cuda.get_device_capability(device) < (8, 0):
+        return "needs an NVIDIA GPU of compute capability 8.0 or more"
     if not memory_fits(model):
         return f"takes on a GPU a memory of up to {MAX_BLOCK:,} numbers, with each side rounded up to a power of two"
     return None
@@ -56,6 +77,8 @@ def _is_as_built(model: NTM) -> bool:
     network = model.controller
     if type(model) is not NTM or type(network) is not Network or not all(map(_is_plain, network.modules())):
         return False
+    if _has_replaced_method(model):
+        return False
     settings = network.settings.model_copy(update={"initial_memory": "constant"})  # Its rows are not the network's.
     count = sum(parameter.numel() for parameter in network.parameters())
     locations, columns = model.initial_memory.shape
@@ -65,11 +88,16 @@ def _is_as_built(model: NTM) -> bool:
 
 def _is_plain(module: nn.Module) -> bool:
     """It has no PyTorch hook and no replaced method, and was not swapped or pruned."""
-    if module._forward_hooks or module._forward_pre_hooks or any(map(callable, vars(module).values())):
+    hooks = module._forward_hooks, module._forward_pre_hooks, module._backward_hooks, module._backward_pre_hooks
+    if any(hooks) or _has_replaced_method(module):
         return False
     if type(module) is Dense:
         return list(module._parameters) == ["weight", "bias"]
     return type(module) in (Network, nn.ModuleList, nn.ParameterDict)
+
+
+def _has_replaced_method(module: nn.Module) -> bool:
+    return any(map(callable, vars(module).values()))
 
 
 def run_tensors(

@@ -1,9 +1,11 @@
 """The PyTorch engine for training: the one definition, mapped over a leading dimension of seeds with `torch.func`.
 
-On a GPU the step is compiled, and a whole batch, forward and backward, is replayed as one CUDA graph.
+On a GPU the step is compiled, and a whole batch, forward and backward, is replayed as one CUDA graph. Where
+Triton cannot run, the step is not compiled.
 """
 
 import math
+import sys
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
@@ -12,6 +14,7 @@ import torch
 from torch import Tensor, nn
 from torch.func import functional_call, vmap
 
+from ntm_probe.engines.compilers import triton_fault
 from ntm_probe.engines.cuda_graphs import Graphs
 from ntm_probe.engines.learner import named_views
 from ntm_probe.engines.staging import STEP_MULTIPLE, StagedLearner, mean_bits
@@ -47,7 +50,7 @@ class _OneSeed(nn.Module):
 
 
 class StackedLearner(StagedLearner):
-    """Takes all its seeds in one pass. `compiled` is by default true on a GPU."""
+    """Takes all its seeds in one pass. `compiled` is by default true on a GPU that Triton can compile for."""
 
     restacks_freely = False
 
@@ -59,8 +62,8 @@ class StackedLearner(StagedLearner):
         self.tensors = {f"model.{name}": tensor for name, tensor in (self.leaves | buffers).items()}
         self.advance = (vmap if len(models) > 1 else _unstacked)(partial(_call, self.one_seed))
         on_gpu = self.parameters.is_cuda
-        use_compiler = on_gpu if compiled is None else compiled
-        self.compiled_step = torch.compile(self.advance, dynamic=False) if use_compiler else None
+        use_compiler = can_compile_for(self.parameters.device) if compiled is None else compiled
+        self.compiled_step = _compiled(self.advance) if use_compiler else None
         self.graphs = Graphs(warm_ups=3) if on_gpu and use_compiler else None
 
     def forward(self, seen: Tensor) -> Tensor:
@@ -81,6 +84,22 @@ class StackedLearner(StagedLearner):
         gradients = torch.autograd.grad(costs.sum(), list(self.leaves.values()), materialize_grads=True)
         torch.cat([gradient.flatten(1) for gradient in gradients], 1, out=self.gradient)
         return costs.detach()
+
+
+def can_compile_for(device: torch.device) -> bool:
+    """`torch.compile` writes a GPU's kernels in Triton, which needs compute capability 7.0."""
+    return device.type == "cuda" and not triton_fault() and torch.cuda.get_device_capability(device) >= (7, 0)
+
+
+def _compiled(step: Callable[..., Any]) -> Callable[..., Any]:
+    """PyTorch stops compiling a function after 8 variants, or 256 in all, and each architecture adds two of them."""
+    compiled = torch.compile(step, dynamic=False)
+
+    def without_limit(*arguments: Any) -> Any:
+        with torch._dynamo.config.patch(recompile_limit=sys.maxsize, accumulated_recompile_limit=sys.maxsize):
+            return compiled(*arguments)
+
+    return without_limit
 
 
 def _call(one_seed: _OneSeed, tensors: Values, state: Values, seen: Tensor) -> tuple[Values, Tensor]:

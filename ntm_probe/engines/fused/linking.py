@@ -24,5 +24,7 @@ class SelfContained(Compiler):
 
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
+        if not hasattr(JITCodeLibrary, "_optimize_final_module"):  # The override would silently never be called.
+            raise NotImplementedError("this release of Numba links its functions in another way")
         self.state.library = _OwnCopies(self.state.targetctx.codegen(), "kernel")
         self.state.library.enable_object_caching()
