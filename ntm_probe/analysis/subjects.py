@@ -22,11 +22,12 @@ from ntm_probe.engines.choice import choose_device
 from ntm_probe.errors import ProbeError, choose
 from ntm_probe.models.footprint import Footprint
 from ntm_probe.models.ntm import NTM
+from ntm_probe.numerals import NUMBER, read_whole
 from ntm_probe.tasks import Task, get_task
 from ntm_probe.training.scoring import final_scores
 
 if TYPE_CHECKING:
-    from ntm_probe.recording.store import Recording
+from ntm_probe.recording.store import Recording
 
 Source: TypeAlias = "Cohort | Recording | str | os.PathLike[str] | NTM | Iterable[NTM] | Mapping[int, NTM]"
 Item = TypeVar("Item")
@@ -208,13 +209,14 @@ def _snapshots(recording: Recording, seeds: list[int], checkpoint: int | str | N
     if checkpoint is None:
         return [(seed, None) for seed in seeds]
     taken = {seed: recording.checkpoints(seed) for seed in seeds}
-    text = str(checkpoint).strip().lower().replace(",", "").replace("_", "")
+    text = str(checkpoint).strip().lower()
     if text == "all":
         return [(seed, sequences) for seed in seeds for sequences in taken[seed]]
     choices = sorted(set(itertools.chain(*taken.values())))
-    if not text.isdecimal() or int(text) not in choices:
+    wanted = read_whole(text) if NUMBER.fullmatch(text) else None
+    if wanted is None or wanted not in choices:
         raise ProbeError(f"there is no checkpoint {checkpoint}; choose from: all, {', '.join(map(str, choices))}")
-    return [(seed, max(sequences for sequences in taken[seed] if sequences <= int(text))) for seed in seeds]
+    return [(seed, max(sequences for sequences in taken[seed] if sequences <= wanted)) for seed in seeds]
 
 
 def _with_progress(results: Iterable[Result], total: int) -> Iterable[Result]:

@@ -1,27 +1,29 @@
 """The arguments and options that several commands share, and how their text is read."""
 
-import re
-from fractions import Fraction
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from ntm_probe.cli.tables import note
 from ntm_probe.errors import ProbeError
-
-WHOLE = re.compile(r"\d{1,30}(_\d{3})*|\d{1,9}(\.\d{1,9})?[eE]\+?\d{1,2}")
+from ntm_probe.numerals import is_list_or_number, read_number, read_whole, split_list
 
 
 def whole(text: str | int) -> int:
-    """Reads an option that is a whole number.
+    """Reads an option that is a whole number. Typer adds the option's name to the message."""
+    try:
+        return read_whole(str(text))
+    except ProbeError as error:
+        raise typer.BadParameter(str(error)) from None
 
-    >>> whole("1e3"), whole("2.5e2"), whole("10_000"), whole("-1")
-    (1000, 250, 10000, -1)
-    """
-    text = str(text).strip()
-    if not WHOLE.fullmatch(text.removeprefix("-")) or (number := Fraction(text)).denominator != 1:
-        raise typer.BadParameter(f"expected a whole number, not {text!r}")
-    return int(number)
+
+def number(text: str | float) -> float:
+    """Reads an option that is any number."""
+    try:
+        return read_number(str(text))
+    except ProbeError as error:
+        raise typer.BadParameter(str(error)) from None
 
 
 Recording = Annotated[Path, typer.Argument(metavar="REC", help="A recording's folder.")]
@@ -39,7 +41,8 @@ Figure = Annotated[
     Path | None, typer.Option("--output", "-o", metavar="FILE", help="Save a figure: .png, .svg or .pdf.")
 ]
 SolvedBelow = Annotated[
-    float | None, typer.Option("--solved-below", metavar="BITS", help="Count a seed as solved below this score.")
+    float | None,
+    typer.Option("--solved-below", parser=number, metavar="BITS", help="Count a seed as solved below this score."),
 ]
 Checkpoint = Annotated[
     str | None, typer.Option("--checkpoint", metavar="SEQUENCES|all", help="Use snapshots taken during training.")
@@ -58,7 +61,17 @@ def assignments(items: list[str] | None) -> dict[str, str]:
     for key, value in map(_split, items or []):
         if found.setdefault(key, value) != value:
             raise ProbeError(f"{key} is given twice, as {found[key]} and as {value}")
+        if is_list_or_number(value):
+            note(f"{key}={value} is read as one number, and not as a list.")
     return found
+
+
+def listed(name: str, text: str) -> list[str]:
+    """The values between commas. Where a comma might have been meant to group digits, it says what was read."""
+    values = split_list(text)
+    if is_list_or_number(text):
+        note(f"{name}={text} is read as {len(values)} values: {' and '.join(values)}.")
+    return values
 
 
 def lists(items: list[str] | None) -> dict[str, list[str]]:
@@ -69,18 +82,13 @@ def lists(items: list[str] | None) -> dict[str, list[str]]:
     """
     found: dict[str, list[str]] = {}
     for key, values in map(_split, items or []):
-        found.setdefault(key, []).extend(value.strip() for value in values.strip(",").split(","))
+        found.setdefault(key, []).extend(listed(key, values))
     return {key: list(dict.fromkeys(values)) for key, values in found.items()}
 
 
 def sizes(items: list[str] | None) -> dict[str, list[int]]:
     """Reads --at options."""
-    found = lists(items)
-    for name, values in found.items():
-        for value in values:
-            if not WHOLE.fullmatch(value):
-                raise ProbeError(f"{name} must be a whole number from 1 up, not {value!r}")
-    return {name: list(map(whole, values)) for name, values in found.items()}
+    return {name: [_size(name, value) for value in values] for name, values in lists(items).items()}
 
 
 def names(items: list[str] | None) -> list[str]:
@@ -90,6 +98,13 @@ def names(items: list[str] | None) -> list[str]:
     ['shift', 'sharpen', 'erase']
     """
     return [name.strip() for item in items or [] for name in item.strip(",").split(",")]
+
+
+def _size(name: str, text: str) -> int:
+    try:
+        return read_whole(text)
+    except ProbeError as error:
+        raise ProbeError(f"{name} must be a whole number from 1 up: {error}") from None
 
 
 def _split(item: str) -> tuple[str, str]:

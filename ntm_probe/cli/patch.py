@@ -10,6 +10,7 @@ from ntm_probe.cli import options
 from ntm_probe.cli.figures import check_figure, save_figure
 from ntm_probe.cli.tables import check_format, print_table
 from ntm_probe.errors import ProbeError
+from ntm_probe.numerals import MINUS_SIGNS
 
 Hooks = Annotated[
     list[str] | None,
@@ -81,7 +82,7 @@ def read_steps(text: str) -> list[int]:
     [3, 10, 11, 12]
     """
     steps: list[int] = []
-    for part in text.strip(",").split(","):
+    for part in options.listed("step", text.translate(MINUS_SIGNS)):
         found = re.fullmatch(r"(-?\d{1,6})(?:-(\d{1,6}))?", part.replace(" ", ""))
         if not found or int(found[2] or found[1]) < int(found[1]):
             raise ProbeError(f"expected steps such as 3,10-12, not {text!r}")

@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from ntm_probe.errors import ProbeError, choose
+from ntm_probe.numerals import read_number, read_whole
 
 MAX_LOCATIONS = 65_536
 
@@ -19,10 +20,8 @@ class Group(BaseModel):
     def updated(self, changes: Mapping[str, Any]) -> Self:
         """A checked copy with some values changed. Values may be text, as typed on a command line."""
         fields = type(self).model_fields
-        values = {choose("setting", key, fields): _tidy(value) for key, value in changes.items()}
-        for key, value in values.items():
-            if isinstance(value, bool) and fields[key].annotation is not bool:  # It would pass as 0 or 1.
-                raise ProbeError(f"bad value {value} for {key}: it is not a yes-or-no setting")
+        given = {choose("setting", key, fields): value for key, value in changes.items()}
+        values = {key: read_setting(key, value, fields[key].annotation) for key, value in given.items()}
         try:
             return self.model_validate(self.model_dump() | values)
         except ValidationError as error:
@@ -33,14 +32,20 @@ class Group(BaseModel):
             raise ProbeError(f"bad value {fault['input']!r} for {fault['loc'][0]}: {reason}") from None
 
 
-def _tidy(value: Any) -> Any:
-    """Lets `1e5` be a whole number, `Random` a choice, and a NumPy number a plain one."""
+def read_setting(key: str, value: Any, kind: object) -> Any:
+    """Lets `1e5` or `100,000` be a whole number, `Random` a choice, and a NumPy number a plain one."""
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, bool) and kind is not bool:  # It would pass as 0 or 1.
+        raise ProbeError(f"bad value {value} for {key}: it is not a yes-or-no setting")
     if not isinstance(value, str):
-        return value.item() if isinstance(value, np.generic) else value
-    try:
-        return float(value) if "e" in value.lower() else value.strip().lower()
-    except ValueError:
+        return value
+    if kind not in (int, float):
         return value.strip().lower()
+    try:
+        return read_whole(value) if kind is int else read_number(value)
+    except ProbeError as error:
+        raise ProbeError(f"bad value {value!r} for {key}: {error}") from None
 
 
 class NetworkSettings(Group):

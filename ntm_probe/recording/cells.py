@@ -12,7 +12,7 @@ from typing import Any
 
 from ntm_probe.errors import ProbeError, choose
 from ntm_probe.recording.format import MANIFEST, NO_TRACES, Manifest, TraceOptions, read_manifest, settings_of
-from ntm_probe.training.settings import Settings, normal_key, resolve
+from ntm_probe.training.settings import Settings, normal_key, resolve, split_heads
 
 MAX_CELLS = 200  # Each holds a lock file open, and macOS allows 256 open files.
 MAX_CHECKPOINTS = 1000
@@ -42,7 +42,7 @@ def read_config(path: Path) -> dict[str, Any]:
                 raise ProbeError(f"{path} sets {key}, which is an option of record and not a setting; pass it as one")
             if values.setdefault(normal_key(key), value) != value:
                 raise ProbeError(f"{path} sets {key} twice, to {values[normal_key(key)]!r} and to {value!r}")
-    return values
+    return split_heads(values)  # Here, so that an argument can then override either kind.
 
 
 def _read_toml(path: Path) -> dict[str, Any]:

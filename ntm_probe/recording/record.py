@@ -84,6 +84,8 @@ def record(
         with _lock(part.cell.path):  # A second writer is refused before it starts workers.
             writing.check_finished(part.cell.path)
     display = Display(sum(part.runs for part in work), bool(vary), quiet)
+    for key, values in (vary or {}).items():
+        display.say(f"{key} takes the values: {'; '.join(map(str, values))}")
     _warn_of_small_memories(work, display)
 
     with ExitStack() as stack:

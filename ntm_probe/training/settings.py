@@ -10,7 +10,7 @@ from ntm_probe.errors import ProbeError, choose
 from ntm_probe.models.footprint import Footprint
 from ntm_probe.models.mechanisms import check_mechanism, mechanisms_of, removal_of
 from ntm_probe.models.scripted import SCRIPTS, build_script, dial_of
-from ntm_probe.models.settings import Group, NetworkSettings, ScriptSettings
+from ntm_probe.models.settings import Group, NetworkSettings, ScriptSettings, read_setting
 from ntm_probe.tasks import Task, get_task
 from ntm_probe.training.recipes import MODELS, RECIPES, recipe_for
 from ntm_probe.training.schedule import TrainingSettings
@@ -104,7 +104,7 @@ def resolve(task: str, changes: Mapping[str, Any] | None = None) -> Settings:
     2
     """
     found = get_task(task)
-    changes = {normal_key(key): value for key, value in (changes or {}).items()}
+    changes = _by_normal_key(changes or {})
     model = _model_for(found, changes.pop("model", DEFAULT_MODEL))
     recipe = choose("recipe", changes.pop("recipe", "default"), RECIPES)
     head = {"task": found.name, "model": model, "recipe": recipe, "without": changes.pop("without", ())}
@@ -112,7 +112,7 @@ def resolve(task: str, changes: Mapping[str, Any] | None = None) -> Settings:
 
     keys = list(settable(Settings.from_flat(values)))
     changes = {choose(f"{model} setting", key, keys): value for key, value in changes.items()}
-    settings = Settings.from_flat(values | _each_head(changes))
+    settings = Settings.from_flat(values | split_heads(changes))
     if model == "lstm-matched" and "units" not in changes:
         return Settings.from_flat(settings.flat() | {"units": _matching_units(settings)})
     return settings
@@ -131,6 +131,28 @@ def settable(settings: Settings) -> dict[str, tuple[Any, str]]:
 
 def normal_key(key: str) -> str:
     return key.strip().lower().replace("-", "_")
+
+
+def split_heads(values: Mapping[str, Any]) -> dict[str, Any]:
+    """Turns a user's `heads` into `read_heads` and `write_heads`, which may stand beside it only if they agree."""
+    for key in ("read_heads", "write_heads"):
+        if "heads" in values and key in values:
+            both, one = (read_setting(name, values[name], int) for name in ("heads", key))
+            if both != one:
+                raise ProbeError(
+                    f"heads is {both} but {key} is {one}; give either heads, which sets both kinds, "
+                    "or read_heads and write_heads"
+                )
+    return _each_head(values)
+
+
+def _by_normal_key(changes: Mapping[str, Any]) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    for key, value in changes.items():
+        if normal_key(key) in found:
+            raise ProbeError(f"{normal_key(key)} is given twice")
+        found[normal_key(key)] = value
+    return found
 
 
 def _model_for(task: Task, name: str) -> str:
