@@ -27,7 +27,7 @@ from ntm_probe.tasks import Task, get_task
 from ntm_probe.training.scoring import final_scores
 
 if TYPE_CHECKING:
-from ntm_probe.recording.store import Recording
+    from ntm_probe.recording.store import Recording
 
 Source: TypeAlias = "Cohort | Recording | str | os.PathLike[str] | NTM | Iterable[NTM] | Mapping[int, NTM]"
 Item = TypeVar("Item")
