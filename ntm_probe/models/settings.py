@@ -29,7 +29,8 @@ class Group(BaseModel):
             if not fault["loc"]:
                 raise ProbeError(str(fault["ctx"]["error"])) from None
             reason = fault["msg"].replace("Input should", "it should")
-            raise ProbeError(f"bad value {fault['input']!r} for {fault['loc'][0]}: {reason}") from None
+            key = str(fault["loc"][0])
+            raise ProbeError(f"bad value {given.get(key, fault['input'])!r} for {key}: {reason}") from None
 
 
 def read_setting(key: str, value: Any, kind: object) -> Any:
