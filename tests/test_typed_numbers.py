@@ -18,6 +18,8 @@ from ntm_probe.tasks import TASKS
 from ntm_probe.training.recipes import MODELS, RECIPES
 from ntm_probe.training.settings import resolve
 
+FIXTURE = Path(__file__).parent / "fixtures/format-1"
+
 
 @given(st.integers(-(10**18), 10**18))
 def test_a_whole_number_is_read_however_it_is_grouped(number):
@@ -60,19 +62,18 @@ def test_a_list_refuses_a_piece_with_a_leading_zero(read):
         read()
 
 
-def test_a_comma_that_could_be_meant_either_way_is_echoed(capsys):
-    assert options.lists(["max_sequences=12,500", "hold=0,0.5"]) == {
-        "max_sequences": ["12", "500"],
-        "hold": ["0", "0.5"],
-    }
-    assert capsys.readouterr().err == "max_sequences=12,500 is read as 2 values: 12 and 500.\n"
-    options.assignments(["locations=64,128", "max_sequences=30,000"])
-    assert capsys.readouterr().err == "locations=64,128 is read as one number, and not as a list.\n"
+def test_a_comma_that_could_be_meant_either_way_is_echoed(command, capsys):
+    code, _, notes = command("evaluate", FIXTURE, "--at", "length=2,100", "--episodes", 1)
+    assert not code and "length=2,100 was read as 2 values: 2 and 100." in notes
+    with options.echoing():
+        assert options.assignments(["locations=64,128"]) == {"locations": "64,128"}
+    assert "locations=64,128 was read as one number" in capsys.readouterr().err
+    assert "was read" not in command("evaluate", FIXTURE, "--at", "length=2,10", "--episodes", 1)[2]
 
 
 @pytest.mark.parametrize("checkpoint", ["2e2", "200.0", 2e2])
 def test_a_checkpoint_is_a_number_like_any_other(checkpoint):
-    cohort = gather(ntm_probe.load(Path(__file__).parent / "fixtures/format-1"), checkpoint=checkpoint)
+    cohort = gather(ntm_probe.load(FIXTURE), checkpoint=checkpoint)
     assert [subject.sequences for subject in cohort.subjects] == [200]
 
 

@@ -10,6 +10,7 @@ from importlib import import_module
 
 import typer
 
+from ntm_probe.cli.options import echoing
 from ntm_probe.errors import ProbeError
 
 #: Each is the function of that name, in the module of that name. A module imports libraries only when its command runs,
@@ -39,7 +40,8 @@ def main(arguments: list[str] | None = None) -> None:
         if isinstance(stream, io.TextIOWrapper):  # Windows would write a file in a local encoding, which has no γ.
             stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
     try:
-        code = app(arguments or ["--help"], prog_name="ntm_probe", standalone_mode=False)
+        with echoing():
+            code = app(arguments or ["--help"], prog_name="ntm_probe", standalone_mode=False)
     except MemoryError as error:  # The estimates are rough, and other programs take memory too.
         print(f"error: out of memory. {error}".strip(), file=sys.stderr)
         sys.exit(1)

@@ -1,5 +1,7 @@
 """The arguments and options that several commands share, and how their text is read."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -8,6 +10,17 @@ import typer
 from ntm_probe.cli.tables import note
 from ntm_probe.errors import ProbeError
 from ntm_probe.numerals import is_list_or_number, read_number, read_whole, split_list
+
+_echoes: list[str] = []
+
+
+@contextmanager
+def echoing() -> Iterator[None]:
+    """Says, after a command, how it read each comma that had two meanings. A refusal stays one line."""
+    _echoes.clear()
+    yield
+    for sentence in _echoes:
+        note(sentence)
 
 
 def whole(text: str | int) -> int:
@@ -62,7 +75,7 @@ def assignments(items: list[str] | None) -> dict[str, str]:
         if found.setdefault(key, value) != value:
             raise ProbeError(f"{key} is given twice, as {found[key]} and as {value}")
         if is_list_or_number(value):
-            note(f"{key}={value} is read as one number, and not as a list.")
+            _echoes.append(f"{key}={value} was read as one number, and not as a list.")
     return found
 
 
@@ -70,7 +83,7 @@ def listed(name: str, text: str) -> list[str]:
     """The values between commas. Where a comma might have been meant to group digits, it says what was read."""
     values = split_list(text)
     if is_list_or_number(text):
-        note(f"{name}={text} is read as {len(values)} values: {' and '.join(values)}.")
+        _echoes.append(f"{name}={text} was read as {len(values)} values: {' and '.join(values)}.")
     return values
 
 
