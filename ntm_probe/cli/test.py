@@ -53,11 +53,12 @@ def test(
     from ntm_probe.analysis import limits
 
     format, changes = check_format(format), options.assignments(set)
-    limits.check_test(limits.crowd_of(ntm_probe.load(recording), changes, checkpoint), episodes)
+    opened = ntm_probe.load(recording)
+    limits.check_test(limits.crowd_of(opened, changes, checkpoint), episodes)
     if output is not None:
         from ntm_probe.reports.claim_files import check_destination, save_findings
 
-        check_destination(output)
+        check_destination(output, opened.task, opened)
     from ntm_probe.claims.verdicts import examine
 
     examination = examine(

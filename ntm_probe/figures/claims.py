@@ -87,7 +87,7 @@ def plot_claim(examination: Examination, claim: str) -> Figure:
         figure.text(0.5, 0.35, textwrap.fill(row["reason"], 100), ha="center", va="center")
     else:
         figure = plots.get(name, plot_numbers)(measured)
-    title(figure, f"{name}: {row['verdict']} ({row['mechanisms'] or 'no solved seed'})")
+    title(figure, f"{examination.cohort.name}, {name}: {row['verdict']} ({row['mechanisms'] or 'no solved seed'})")
     return figure
 
 

@@ -28,7 +28,7 @@ from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
 from ntm_probe.errors import ProbeError
-from ntm_probe.files import replace_file
+from ntm_probe.files import check_replaceable, replace_file
 from ntm_probe.resources import check_disk
 
 FORMATS = ("png", "svg", "pdf")
@@ -161,8 +161,7 @@ def check_figure_path(path: str | Path, formats: Iterable[str] = FORMATS) -> Pat
     path, endings = Path(path).expanduser(), [f".{format}" for format in formats]
     if path.suffix.lower() not in endings:
         raise ProbeError(f"cannot tell what to write to {str(path)!r}; end its name with one of: {', '.join(endings)}")
-    if path.is_dir():
-        raise ProbeError(f"cannot write {str(path)!r}: it is a folder")
+    check_replaceable(path)
     check_disk(path.parent, 1e6, "make room, or write elsewhere")  # A usual figure or page.
     return path
 

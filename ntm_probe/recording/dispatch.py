@@ -26,8 +26,11 @@ class Job(NamedTuple):
 Errand = Generator["Job | Errand", Any, None]
 
 
-def run_errands(pool: Pool, errands: Iterable[Errand]) -> None:
-    """Keeps two errands going for each worker or GPU, so that none waits while a result is written."""
+def run_errands(pool: Pool, errands: Iterable[Errand], checks: Sequence[Callable[[], None]] = ()) -> None:
+    """Keeps two errands going for each worker or GPU, so that none waits while a result is written.
+
+    Each of `checks` is called before a result is written, and may raise.
+    """
     waiting: Iterator[Errand] = iter(errands)
     running: dict[Future[Any], tuple[Errand, str]] = {}
 
@@ -48,6 +51,8 @@ def run_errands(pool: Pool, errands: Iterable[Errand]) -> None:
         if not running:
             return
         for future in wait(running, timeout=1, return_when=FIRST_COMPLETED).done:
+            for check in checks:
+                check()
             resume(running.pop(future)[0], future.result())
 
 
@@ -73,7 +78,7 @@ def _train(cell: Cell, states: list[SeedState], plan: Plan, display: Display) ->
             return
         states = yield Job(jobs.advance, (cell.settings, states, cell.checkpoints, plan), plan.device)
         for index in going:
-            writing.save_state(cell.path, states[index])
+            writing.save_state(cell.path, states[index], cell.settings)
 
 
 def _finish(cell: Cell, state: SeedState, plan: Plan, display: Display) -> Errand:

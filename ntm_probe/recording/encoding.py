@@ -49,6 +49,7 @@ def seed_files(settings: Settings, state: SeedState, traces: TraceOptions, engin
         engine="+".join(state.engines or [choose_engine(engine, model)]),
         device="+".join(state.devices or ["cpu"]),
         versions={"python": platform.python_version()} | {name: version(name) for name in LIBRARIES},
+        settings=settings.flat(),
         traces=traces,
         sha256=format.checksums(files),
     )

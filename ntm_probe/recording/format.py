@@ -1,6 +1,7 @@
 """The files of a recording: their names, their manifests, and reading them only if they are whole."""
 
 import hashlib
+import os
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -18,20 +19,21 @@ WEIGHTS, TRAINING, TRACES, CHECKPOINTS = "weights.safetensors", "training.zarr",
 ZARR_FORMAT: Final = 3  # Also when reading: format 2 may name a codec that unpickles.
 
 Files = dict[str, bytes]  # By path within a seed's folder, with forward slashes.
+FlatSettings = dict[str, str | bool | int | float]
 
 
-class _Json(BaseModel):
+class JsonFile(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     def to_bytes(self) -> bytes:
         return self.model_dump_json(indent=2).encode() + b"\n"
 
 
-class _Versioned(_Json):
+class _Versioned(JsonFile):
     format_version: int = Field(default=FORMAT_VERSION, ge=1)
 
 
-class TraceOptions(_Json):
+class TraceOptions(JsonFile):
     episodes: int = Field(default=64, ge=0)
     extras: tuple[Literal["memory"], ...] = ()  # What `--with` added.
 
@@ -42,23 +44,24 @@ NO_TRACES = TraceOptions(episodes=0)
 class Manifest(_Versioned):
     """recording.json"""
 
-    settings: dict[str, str | bool | int | float]
+    settings: FlatSettings
     traces: TraceOptions
     checkpoints: int = Field(ge=0)
 
 
-class SeedManifest(_Json):
+class SeedManifest(JsonFile):
     """seed.json"""
 
     seed: int
     engine: str
     device: str
     versions: dict[str, str]
+    settings: FlatSettings | None = None  # Seeds from before version 0.3 have none.
     traces: TraceOptions
     sha256: dict[str, str]  # Of every other file.
 
 
-Json = TypeVar("Json", bound=_Json)
+Json = TypeVar("Json", bound=JsonFile)
 
 
 def read_json(kind: type[Json], path: Path) -> Json:
@@ -92,8 +95,17 @@ def seed_folder(recording: Path, seed: int) -> Path:
 
 
 def finished_seeds(recording: Path) -> list[int]:
-    names = (re.fullmatch(r"seed-(\d{3}|[1-9]\d{3,})", path.name) for path in recording.glob("seed-*"))
-    return sorted(int(name[1]) for name in names if name)
+    """A seed's folder under any other name is refused, since the seed would be left out, or trained a second time."""
+    seeds = []
+    for path in sorted(recording.glob("[!.]*")):
+        if name := re.fullmatch(r"seed-([0-9]{3}|[1-9][0-9]{3,})", path.name):
+            seeds.append(int(name[1]))
+        elif os.path.isfile(path / SEED_MANIFEST):  # noqa: PTH113  # Path's raises in a folder that may not be read.
+            seed = read_json(SeedManifest, path / SEED_MANIFEST).seed
+            proper = seed_folder(recording, seed)
+            advice = f"{proper.name} is there too, so move one out" if proper.exists() else f"rename it {proper.name}"
+            raise ProbeError(f"{path} holds seed {seed} under another name; {advice}")
+    return sorted(seeds)
 
 
 def checkpoint_file(sequences: int) -> str:

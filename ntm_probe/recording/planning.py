@@ -2,11 +2,15 @@
 
 import math
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from ntm_probe import resources
-from ntm_probe.recording import jobs
+from ntm_probe.engines import DEVICES, ENGINES
+from ntm_probe.errors import ProbeError
+from ntm_probe.recording import jobs, writing
 from ntm_probe.recording.cells import Cell
+from ntm_probe.recording.format import MANIFEST, SEED_MANIFEST, SeedManifest, finished_seeds, read_json, seed_folder
 from ntm_probe.recording.jobs import Plan
 from ntm_probe.recording.workers import Pool
 from ntm_probe.tasks import get_task
@@ -32,24 +36,60 @@ class Work(NamedTuple):
 
 def make_plans(pool: Pool, work: list[Work], engine: str, device: str) -> list[Plan]:
     """One at a time, so that one worker compiles and the others find its cache."""
-    plans = []
-    for cell, to_train, _ in work:
-        settings, seeds = cell.settings, len(to_train)
-        takes_gpu = device == "cuda" or (
-            device == "auto"
-            and engine != "torch"
-            and not pool.is_cluster
-            and favours_gpu(cell, seeds, pool.size())
-            and pool.executor.submit(jobs.has_fused_gpu, settings).result()
-        )
-        rehearsal = pool.executor.submit(jobs.rehearse, settings, 0 if takes_gpu else seeds, engine, "cpu")
-        if takes_gpu:
-            share = math.ceil(seeds / pool.gpus())
-            plans.append(pool.gpu_executor.submit(jobs.rehearse, settings, share, engine, "cuda").result())
-            rehearsal.result()  # The cores, which will finish the seeds, have compiled meanwhile.
-        else:
-            plans.append(rehearsal.result())
-    return plans
+    return [_plan_as_begun(pool, part, engine, device) for part in work]
+
+
+def _plan_as_begun(pool: Pool, work: Work, engine: str, device: str) -> Plan:
+    """`auto` keeps the device and the engine that the recording's seeds began on, since each rounds differently.
+
+    A seed in training is never moved unasked. New seeds follow the finished ones if this machine can.
+    """
+    cell, seeds = work.cell, work.to_train
+    if not (seeds and cell.settings.training and (cell.path / MANIFEST).exists()):
+        return _plan(pool, work, engine, device)
+    unfinished = writing.unfinished_on(cell.path, set(seeds), cell.settings)
+    places = unfinished or _finished_on(cell.path)
+    devices, engines = {place[0] for place in places}, {place[1] for place in places}
+    try:
+        kept_device, kept_engine = _kept("device", device, devices, DEVICES), _kept("engine", engine, engines, ENGINES)
+        return _plan(pool, work, kept_engine, kept_device)
+    except ProbeError as error:
+        if unfinished:
+            began = " and ".join(sorted(f"{place[0]} ({place[1]} engine)" for place in unfinished))
+            raise ProbeError(f"the unfinished seeds of {cell.path} began on {began}: {error}") from None
+    return _plan(pool, work, engine, device)
+
+
+def _finished_on(recording: Path) -> set[tuple[str, str]]:
+    folders = (seed_folder(recording, seed) for seed in finished_seeds(recording))
+    manifests = (read_json(SeedManifest, folder / SEED_MANIFEST) for folder in folders)
+    return {(manifest.device, manifest.engine) for manifest in manifests}
+
+
+def _kept(kind: str, asked: str, used: set[str], choices: Sequence[str]) -> str:
+    used = used.intersection(choices)  # A seed that has been moved already, as on "cpu+cuda", has none to keep.
+    if asked != "auto" or not used:
+        return asked
+    if len(used) > 1:
+        raise ProbeError(f"name the {kind} to go on with")
+    return used.pop()
+
+
+def _plan(pool: Pool, work: Work, engine: str, device: str) -> Plan:
+    settings, seeds = work.cell.settings, len(work.to_train)
+    takes_gpu = device == "cuda" or (
+        device == "auto"
+        and engine != "torch"
+        and not pool.is_cluster
+        and favours_gpu(work.cell, seeds, pool.size())
+        and pool.executor.submit(jobs.has_fused_gpu, settings).result()
+    )
+    rehearsal = pool.executor.submit(jobs.rehearse, settings, 0 if takes_gpu else seeds, engine, "cpu")
+    if not takes_gpu:
+        return rehearsal.result()
+    plan = pool.gpu_executor.submit(jobs.rehearse, settings, math.ceil(seeds / pool.gpus()), engine, "cuda").result()
+    rehearsal.result()  # The cores, which will finish the seeds, have compiled meanwhile.
+    return plan
 
 
 def favours_gpu(cell: Cell, seeds: int, workers: int) -> bool:

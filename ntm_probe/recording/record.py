@@ -8,7 +8,6 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import filelock
 import loky
 
 from ntm_probe.engines import DEVICES, ENGINES
@@ -16,6 +15,7 @@ from ntm_probe.errors import ProbeError, choose
 from ntm_probe.recording import dispatch, estimates, jobs, planning, writing
 from ntm_probe.recording.cells import Cell, check_name, default_name, grid, open_cell, read_config
 from ntm_probe.recording.format import MANIFEST, finished_seeds
+from ntm_probe.recording.locks import locked
 from ntm_probe.recording.planning import Work
 from ntm_probe.recording.progress import Display
 from ntm_probe.recording.store import Recording
@@ -81,8 +81,9 @@ def record(
     disk = sum(part.runs * estimates.disk_bytes(part.cell) for part in work)
     estimates.check_disk(folder, disk)
     for part in (part for part in work if (part.cell.path / MANIFEST).exists()):
-        with _lock(part.cell.path):  # A second writer is refused before it starts workers.
+        with locked(part.cell.path):  # A second writer is refused before it starts workers.
             writing.check_finished(part.cell.path)
+            writing.check_changeable(part.cell.path, part.cell.manifest, part.to_retrace)
     display = Display(sum(part.runs for part in work), bool(vary), quiet)
     for key, values in (vary or {}).items():
         display.say(f"{key} takes the values: {'; '.join(map(str, values))}")
@@ -93,13 +94,12 @@ def record(
             pool = stack.enter_context(cluster_pool(scheduler) if scheduler else local_pool(_workers(work, workers)))
             plans = planning.make_plans(pool, work, engine, device)
             display.say(planning.forecast(pool, work, plans, disk))
-        for part in work:
-            stack.enter_context(_lock(part.cell.path))
+        lock_checks = [stack.enter_context(locked(part.cell.path)) for part in work]
         work = survey()  # Another process may have written before the locks were ours.
         for part in work:
             writing.prepare(part.cell.path, part.cell.manifest)
         if display.runs:
-            dispatch.run_errands(pool, _errands(work, plans, stack.enter_context(display)))
+            dispatch.run_errands(pool, _errands(work, plans, stack.enter_context(display)), lock_checks)
     recordings = [Recording(part.cell.path) for part in work]
     return recordings if vary else recordings[0]
 
@@ -138,14 +138,6 @@ def _warn_of_small_memories(work: list[Work], display: Display) -> None:
 def _workers(work: list[Work], asked: int | None) -> int:
     fitting = estimates.workers_that_fit([part.cell for part in work])
     return min(asked or loky.cpu_count(), fitting, sum(part.runs for part in work))
-
-
-def _lock(path: Path) -> Any:
-    path.mkdir(parents=True, exist_ok=True)
-    try:
-        return filelock.FileLock(path / ".lock").acquire(timeout=0)
-    except filelock.Timeout:
-        raise ProbeError(f"another process is recording into {path}; wait for it, or choose another name") from None
 
 
 def _errands(work: list[Work], plans: list[jobs.Plan], display: Display) -> Iterator[dispatch.Errand]:

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import pandas as pd
 
 from ntm_probe.errors import ProbeError
-from ntm_probe.recording import format
+from ntm_probe.recording import belonging, format
 from ntm_probe.recording.format import MANIFEST, SeedManifest
 from ntm_probe.tasks import get_task
 from ntm_probe.training.state import Point
@@ -35,6 +35,7 @@ class Recording:
         self.task = get_task(self.settings.task)
         self.seeds = format.finished_seeds(path)
         self._root = path.resolve()  # Reading is lazy, and the working directory may change.
+        self._checked: set[int] = set()
         if not self.seeds:
             raise ProbeError(f"{path} has no finished seed yet; run its record command again to go on")
 
@@ -51,10 +52,9 @@ class Recording:
 
     def model(self, seed: int = 0, checkpoint: int | None = None, set: Mapping[str, Any] | None = None) -> NTM:
         """A seed's kept weights, or its snapshot after `checkpoint` sequences, with changes that need no retraining."""
-        from ntm_probe.recording.weights import restore
-
-        weights = self.weights(seed, checkpoint)
-        return restore(self.settings, seed, weights, set, str(self.folder(seed) / format.weights_file(checkpoint)))
+        model = self._restore(seed, checkpoint, set)
+        self._check_seed(seed)
+        return model
 
     def weights(self, seed: int, checkpoint: int | None = None) -> bytes:
         """The content of a safetensors file."""
@@ -107,7 +107,14 @@ class Recording:
         manifest = format.read_json(SeedManifest, path)
         if manifest.seed != seed:
             raise ProbeError(f"{path} belongs to seed {manifest.seed}, so its folder was renamed or copied")
+        if manifest.settings is not None:
+            belonging.check_stamp(path.parent, manifest.settings, self.settings)
         return manifest
+
+    def check_seeds(self) -> None:
+        """Refuses a seed that was copied in from a recording with other settings."""
+        for seed in self.seeds:
+            self._check_seed(seed)
 
     def folder(self, seed: int) -> Path:
         return format.seed_folder(self._root, int(seed))
@@ -116,8 +123,25 @@ class Recording:
         manifest = self.seed_manifest(seed)
         return format.read_checked(self.folder(seed), manifest.sha256, *parts)
 
+    def _restore(self, seed: int, checkpoint: int | None = None, changes: Mapping[str, Any] | None = None) -> NTM:
+        from ntm_probe.recording.weights import restore
+
+        weights = self.weights(seed, checkpoint)
+        return restore(self.settings, seed, weights, changes, str(self.folder(seed) / format.weights_file(checkpoint)))
+
+    def _check_seed(self, seed: int) -> None:
+        if seed not in self._checked and self.seed_manifest(seed).settings is None:
+            folder, (curve, outcome) = self.folder(seed), self._read_training(seed)
+            belonging.check_schedule(folder, curve, outcome["status"], self.settings)
+            if (folder / format.WEIGHTS).exists():  # Curves and traces can be shared without the weights.
+                # For one seed, PyTorch has finished before the fused kernel would have loaded.
+                engine = "auto" if self._checked else "torch"
+                belonging.check_scores(folder, curve, self.settings, seed, lambda: self._restore(seed), engine)
+        self._checked.add(seed)
+
     @cached_property
     def _training(self) -> dict[int, tuple[pd.DataFrame, dict[str, Any]]]:
+        self.check_seeds()
         return {seed: self._read_training(seed) for seed in self.seeds}
 
     def _read_training(self, seed: int) -> tuple[pd.DataFrame, dict[str, Any]]:

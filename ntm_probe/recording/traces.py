@@ -27,6 +27,7 @@ def open_traces(recording: Recording) -> xr.Dataset:
         )
     if not options.pop().episodes:
         raise ProbeError(f"{recording.path} has no traces; run its record command again with --episodes 64")
+    recording.check_seeds()
 
     seeds = [(recording.folder(seed), manifest.sha256) for seed, manifest in manifests.items()]
     store = as_zarr_store(read_checked(*seeds[0], f"{TRACES}/zarr.json"), TRACES)
@@ -54,7 +55,9 @@ class _Chunks:
 
     def __init__(self, seeds: list[tuple[Path, dict[str, str]]], name: str, array: Any) -> None:
         self.seeds, self.folder, self.axes = seeds, f"{TRACES}/{name}", array.ndim
-        self.dtype = np.dtype(object) if array.dtype.kind == "T" else array.dtype
+        self.dtype = np.dtype(object) if array.dtype.kind in "TU" else array.dtype
+        if array.attrs.get("dtype") == "bool":  # Before 2026.9, xarray stored a mask as int8, with this note.
+            self.dtype = np.dtype(bool)
 
     def __dask_tokenize__(self) -> str:
         return uuid.uuid4().hex  # dask would otherwise hash every seed's checksums.

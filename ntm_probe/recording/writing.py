@@ -2,12 +2,16 @@
 
 import json
 import shutil
+from collections.abc import Collection
+from contextlib import AbstractContextManager
 from dataclasses import fields
 from pathlib import Path
 
 import safetensors.numpy
 
-from ntm_probe.files import naming, replace_file, sync
+from ntm_probe.errors import ProbeError
+from ntm_probe.files import check_replaceable, naming, replace_file, sync
+from ntm_probe.recording.belonging import check_stamp
 from ntm_probe.recording.format import (
     MANIFEST,
     NO_TRACES,
@@ -24,8 +28,11 @@ from ntm_probe.recording.format import (
     finished_seeds,
     read_checked,
     read_json,
+    read_manifest,
     seed_folder,
 )
+from ntm_probe.recording.store import Recording
+from ntm_probe.training.settings import Settings
 from ntm_probe.training.state import Point, SeedState
 
 STATE = "state.safetensors"
@@ -36,15 +43,32 @@ def prepare(recording: Path, manifest: Manifest) -> None:
     if not (recording / MANIFEST).exists():  # `rm -r *` leaves them behind, and their settings are unknown.
         for workshop in recording.glob(".seed-*"):
             shutil.rmtree(workshop)
-    replace_file(recording / MANIFEST, manifest.to_bytes())
+    if not (recording / MANIFEST).exists() or read_manifest(recording) != manifest:
+        replace_file(recording / MANIFEST, manifest.to_bytes())
     for seed in finished_seeds(recording):
         tidy(recording, seed)
 
 
 def check_finished(recording: Path) -> None:
-    """A seed that is skipped as finished must still have what only training can give it."""
+    """A seed that is skipped as finished must belong here, and still have what only training can give it."""
     for folder in (seed_folder(recording, seed) for seed in finished_seeds(recording)):
         read_checked(folder, read_json(SeedManifest, folder / SEED_MANIFEST).sha256, WEIGHTS, TRAINING)
+    if finished_seeds(recording):
+        Recording(recording).check_seeds()
+
+
+def check_changeable(recording: Path, manifest: Manifest, to_retrace: list[int]) -> None:
+    """Other traces must not be written through a link, into another recording, nor over what is read-only."""
+    files = [seed_folder(recording, seed) / SEED_MANIFEST for seed in to_retrace]
+    if read_manifest(recording) != manifest:
+        files.append(recording / MANIFEST)
+    for file in files:
+        for link in filter(Path.is_symlink, {file, file.parent} - {recording}):
+            raise ProbeError(
+                f"{link} is a link to {link.resolve()}, whose traces would change too; "
+                "ask for the traces that it has, or put a copy in place of the link"
+            )
+        check_replaceable(file)
 
 
 def has_traces(recording: Path, seed: int, options: TraceOptions) -> bool:
@@ -55,14 +79,31 @@ def has_traces(recording: Path, seed: int, options: TraceOptions) -> bool:
     return manifest.traces == options and all(map(Path.is_file, traces))
 
 
-def save_state(recording: Path, state: SeedState) -> None:
-    """Keeps an unfinished seed in its hidden folder."""
+def save_state(recording: Path, state: SeedState, settings: Settings | None = None) -> None:
+    """Keeps an unfinished seed in its hidden folder, stamped with its settings."""
     plain = {
         field.name: getattr(state, field.name) for field in fields(state) if field.name not in ("arrays", "snapshots")
     }
     arrays = state.arrays | {str(sequences): snapshot for sequences, snapshot in state.snapshots.items()}
     _workshop(recording, state.seed).mkdir(exist_ok=True)
-    replace_file(_workshop(recording, state.seed) / STATE, safetensors.numpy.save(arrays, {"state": json.dumps(plain)}))
+    metadata = {"state": json.dumps(plain)} | ({"settings": json.dumps(settings.flat())} if settings else {})
+    replace_file(_workshop(recording, state.seed) / STATE, safetensors.numpy.save(arrays, metadata))
+
+
+def unfinished_on(recording: Path, seeds: Collection[int], settings: Settings) -> set[tuple[str, str]]:
+    """Each device and engine on which one of these seeds has begun. A seed that does not belong here is refused."""
+    places = set()
+    for path in recording.glob(f".seed-*/{STATE}"):
+        number = path.parent.name.removeprefix(".seed-")
+        if number.isdecimal() and (seed := int(number)) in seeds:
+            with _decoding_state(path, seed), safetensors.safe_open(path, "numpy") as file:
+                metadata = {key: json.loads(text) for key, text in file.metadata().items()}
+                check_stamp(path.parent, metadata.get("settings", settings.flat()), settings)
+                state = metadata["state"]
+                if state["seed"] != seed:
+                    raise ProbeError(f"{path} belongs to seed {state['seed']}, so its folder was renamed or copied")
+                places.add(("+".join(state["devices"]), "+".join(state["engines"])))
+    return places
 
 
 def load_state(recording: Path, seed: int) -> SeedState:
@@ -70,7 +111,7 @@ def load_state(recording: Path, seed: int) -> SeedState:
     path = _workshop(recording, seed) / STATE
     if not path.exists():
         return SeedState(seed)
-    with decoding(path, f"delete it to train seed {seed} from its start"), safetensors.safe_open(path, "numpy") as file:
+    with _decoding_state(path, seed), safetensors.safe_open(path, "numpy") as file:
         plain, arrays = json.loads(file.metadata()["state"]), {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         taken = sorted(int(key) for key in arrays if key.isdigit())
         snapshots = {sequences: arrays.pop(str(sequences)) for sequences in taken}
@@ -106,6 +147,10 @@ def swap_traces(recording: Path, seed: int, options: TraceOptions, files: Files)
 def tidy(recording: Path, seed: int) -> None:
     """Removes a finished seed's hidden folder."""
     shutil.rmtree(_workshop(recording, seed), ignore_errors=True)
+
+
+def _decoding_state(path: Path, seed: int) -> AbstractContextManager[None]:
+    return decoding(path, f"delete it to train seed {seed} from its start")
 
 
 def _workshop(recording: Path, seed: int) -> Path:
