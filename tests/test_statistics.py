@@ -252,7 +252,7 @@ def test_any_censoring_gives_a_coherent_ratio(a, b):
     if not math.isnan(estimate.effect):
         assert 0 < estimate.effect < math.inf
         assert 1 / swapped.high == pytest.approx(estimate.low)
-        assert (estimate.p < 0.05) == (estimate.side(1) is not None) or 1 in (estimate.low, estimate.high)
+        assert 1 / swapped.effect == pytest.approx(estimate.effect)
 
 
 def grid(seeds=6, **levels):

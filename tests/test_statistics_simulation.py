@@ -74,14 +74,15 @@ def grid_rates(shape, seeds, simulations):
     return pd.Series(np.mean(outcomes, axis=0), ["false_positives", "setting_coverage", "interaction_coverage"])
 
 
-def survival_rates(seeds, ratio, simulations, spread=0.5):
-    """Log-normal times, with a budget at which half of the slower group is still unsolved."""
+def survival_rates(seeds, ratio, simulations, spread=0.5, budgets=(1000, 1000), other_seeds=None):
+    """Log-normal times, known to the nearest 25. At a budget of 1000, half of the second group is still unsolved."""
     random = np.random.default_rng([seeds, int(10 * ratio)])
     outcomes = []
     for _ in range(simulations):
-        a, b = 1000 * ratio * random.lognormal(0, spread, seeds), 1000 * random.lognormal(0, 0.5, seeds)
-        found = statistics.time_ratio(np.minimum(a, 1000), a <= 1000, np.minimum(b, 1000), b <= 1000)
-        outcomes.append((found.p < 0.05, found.low <= ratio <= found.high))
+        a, b = 1000 * ratio * random.lognormal(0, spread, seeds), 1000 * random.lognormal(0, 0.5, other_seeds or seeds)
+        (a, b), (budget_a, budget_b) = (25 * np.round(times / 25) for times in (a, b)), budgets
+        found = statistics.time_ratio(np.minimum(a, budget_a), a <= budget_a, np.minimum(b, budget_b), b <= budget_b)
+        outcomes.append((found.p < 0.05, found.low - 1e-9 <= ratio <= found.high + 1e-9))
     return pd.Series(np.mean(outcomes, axis=0), ["found", "coverage"])
 
 
@@ -141,6 +142,18 @@ def test_time_ratio_is_calibrated_under_censoring(ratio):
     assert measured.coverage >= 0.92
 
 
+@pytest.mark.parametrize(("seeds", "other_seeds"), [(5, 5), (10, 10), (20, 20), (20, 5)])
+@pytest.mark.parametrize("budget", [1000, np.inf])
+@pytest.mark.parametrize("spread", [0.1, 1.5])
+def test_time_ratio_covers_when_spreads_differ(seeds, other_seeds, budget, spread):
+    assert survival_rates(seeds, 0.3, 1000, spread, (budget, budget), other_seeds).coverage >= 0.92
+
+
+@pytest.mark.parametrize(("seeds", "other_seeds"), [(5, 20), (10, 10), (20, 5)])
+def test_a_larger_budget_does_not_look_like_faster_learning(seeds, other_seeds):
+    assert survival_rates(seeds, 1, 1000, budgets=(4000, 800), other_seeds=other_seeds).found <= 0.07
+
+
 if __name__ == "__main__":
     tables = {
         "design, scores, seeds, episode shift": {case: effect_rates(*case) for case in CASES},
@@ -148,9 +161,11 @@ if __name__ == "__main__":
         "grid: scores, seeds per cell": {
             case: grid_rates(*case, SIMULATIONS) for case in itertools.product(SHAPES, [5, 10])
         },
-        "survival: seeds, ratio, spread of the first group": {
-            (seeds, ratio, spread): survival_rates(seeds, ratio, SIMULATIONS, spread)
-            for seeds, (ratio, spread) in itertools.product(SEED_COUNTS, [(1, 0.5), (0.3, 0.5), (0.3, 0.1)])
+        "survival: seeds, ratio, spread of the first group, budgets": {
+            (seeds, ratio, spread, str(budgets)): survival_rates(seeds, ratio, SIMULATIONS, spread, budgets)
+            for ratio, spread in [(1, 0.5), (0.3, 0.5), (0.3, 0.1), (0.3, 1.5)]
+            for budgets in [(1000, 1000), (4000, 800), (np.inf, np.inf)]
+            for seeds in SEED_COUNTS
         },
     }
     for title, rows in tables.items():

@@ -38,7 +38,7 @@ def time_ratio(a: Entrant, b: Entrant) -> statistics.Estimate:
     assert a.times is not None and a.solved is not None and b.times is not None and b.solved is not None
     estimate = statistics.time_ratio(a.times, a.solved, b.times, b.solved)
     note = estimate.note.replace("the first group", a.name).replace("the second group", b.name)
-    return replace(estimate, low=max(estimate.low, 0.0), note=note)
+    return replace(estimate, note=note)
 
 
 def median_time(times: np.ndarray, solved: np.ndarray) -> float:

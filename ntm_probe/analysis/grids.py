@@ -77,9 +77,11 @@ def grid_rows(contest: Contest, grid: Grid) -> list[Row]:
     seeds = seed_table(contest, grid)
     rows = []
     for measure in ["solved_at"] * ("sequences" in seeds) + list(contest.compared(grid.baseline)):
-        scores = _capped_log_times(seeds) if measure == "solved_at" else seeds[measure]
-        table = seeds.assign(score=scores)
-        effects = statistics.grid_effects(table, grid.axes, "score", baseline=grid.cells[grid.baseline])
+        table, solved = seeds, None
+        if measure == "solved_at":
+            in_time = seeds["solved"] & (seeds["sequences"] <= _horizon(seeds))
+            table, solved = seeds.assign(solved_at=_capped_log_times(seeds), in_time=in_time), "in_time"
+        effects = statistics.grid_effects(table, grid.axes, measure, baseline=grid.cells[grid.baseline], solved=solved)
         effects = effects[(effects["term"] == "setting") | (effects["seeds"] > 0)]  # A grid need not be complete.
         if measure == "solved_at":
             effects = _as_ratios(effects, seeds)
@@ -137,7 +139,7 @@ def _as_ratios(effects: pd.DataFrame, seeds: pd.DataFrame) -> pd.DataFrame:
     if not seeds["solved"].any():
         return effects.assign(effect=np.nan, low=0.0, high=np.inf, p=1.0, note="No seed solved, so there are no times.")
     if not seeds["solved"].all():
-        capped = f"Times stop at {_horizon(seeds):,.0f} sequences, where an unsolved seed did, which draws ratios to 1."
+        capped = f"Times stop at {_horizon(seeds):,.0f} sequences, where an unsolved seed did, which draws effect to 1."
         effects["note"] = (effects["note"] + " " + capped).str.strip()
     return effects
 

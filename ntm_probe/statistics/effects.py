@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from ntm_probe.errors import ProbeError
 from ntm_probe.statistics.estimate import ALPHA, Estimate, finite_numbers
 from ntm_probe.statistics.families import too_few_seeds
+from ntm_probe.statistics.labels import aligned, seeds_first
 from ntm_probe.statistics.ranks import EpisodeNoise, NestedIntervals, median_intervals, shift_intervals
 
 POWER = 0.8
@@ -70,7 +71,8 @@ def detectable_effect(a: ArrayLike, b: ArrayLike | None = None, *, tests: int = 
 
 def _groups(*arrays: ArrayLike) -> list[np.ndarray]:
     """Each array as [seed, episode]."""
-    groups = [finite_numbers("scores", array) for array in arrays]
+    in_order = aligned("the episodes of both groups", [seeds_first("scores", array) for array in arrays], axis=1)
+    groups = [finite_numbers("scores", array) for array in in_order]
     for group in groups:
         if group.ndim not in (1, 2) or (len(group) and not group.size):
             raise ProbeError(f"scores must be [seed], or [seed, episode] with an episode or more, not {group.shape}")

@@ -17,6 +17,8 @@ from ntm_probe.statistics.estimate import ALPHA
 
 # Beyond this many pairs of seeds, the exact Mann-Whitney distribution is slow, and the normal one as good.
 MOST_EXACT_PAIRS = 2500
+# The log time of a seed that never solves. It outranks any real one, as infinity would, but can be subtracted.
+NEVER = 1e4
 
 
 @dataclass(frozen=True)
@@ -81,25 +83,26 @@ def median_intervals(scores: np.ndarray) -> NestedIntervals:
     return NestedIntervals(np.sort(scores), special.bdtr(np.arange(len(scores) + 1), len(scores), 0.5))
 
 
-def shift_intervals(strata: Sequence[tuple[np.ndarray, np.ndarray]]) -> NestedIntervals:
-    """Intervals for the Hodges-Lehmann shift `a - b`, from the Mann-Whitney test, pooled over pairs of groups."""
+def shift_intervals(strata: Sequence[tuple[np.ndarray, np.ndarray]], *, worst_spreads: bool = False) -> NestedIntervals:
+    """Intervals for the Hodges-Lehmann shift `a - b`, from the Mann-Whitney test, pooled over pairs of groups.
+
+    They are widened for the spreads seen, or with `worst_spreads` for any that the groups could have.
+    """
     differences = [np.subtract.outer(a, b) for a, b in strata]
     values = np.sort(np.concatenate(differences, axis=None))
     at_most, variance = _mann_whitney_null(tuple(block.shape for block in differences))
     # The test assumes equal spreads, and is too bold when one model's seeds agree and the other's scatter.
-    inflation = np.sqrt(max(1.0, sum(map(_count_variance, differences)) / variance))
+    count_variance = _largest_count_variance if worst_spreads else _count_variance
+    inflation = np.sqrt(max(1.0, sum(map(count_variance, differences)) / variance))
     centre, counts = len(values) / 2, np.arange(len(values) + 1)
     return NestedIntervals(values, at_most[(centre + (counts - centre) / inflation).astype(int)])
 
 
-def difference_intervals(a: NestedIntervals, b: NestedIntervals) -> tuple[float, float, float]:
-    """The ends of the interval and the p-value for the difference of two effects that share no seed."""
-    (low, tail), (negated_high, other_tail) = _sum_low_and_tail(a, -b), _sum_low_and_tail(-a, b)
-    return low, -negated_high, min(1.0, 2 * tail, 2 * other_tail)
+def sum_low_and_p(a: NestedIntervals, b: NestedIntervals) -> tuple[float, float]:
+    """The low end for the sum of two effects that share no seed, and the one-sided p-value of 0.
 
-
-def _sum_low_and_tail(a: NestedIntervals, b: NestedIntervals) -> tuple[float, float]:
-    """The low end for the sum of two effects, and the one-sided p-value of 0: `a`'s, averaged over where `b` may be."""
+    That p-value is `a`'s, averaged over where `b` may be.
+    """
     steps = np.diff(b.at_most)
 
     def tail(null: float) -> float:
@@ -115,6 +118,11 @@ def _sum_low_and_tail(a: NestedIntervals, b: NestedIntervals) -> tuple[float, fl
     return optimize.bisect(lambda null: tail(null) - ALPHA / 2, lowest, highest, xtol=hair) - hair, tail(0.0)
 
 
+def unbounded_if_never(end: float) -> float:
+    """An interval's end, or infinity if it rests on a seed that was put at `NEVER`."""
+    return end if abs(end) < NEVER / 4 else end * np.inf
+
+
 def _middle(ordered: np.ndarray) -> float:
     return float(ordered[(len(ordered) - 1) // 2] + ordered[len(ordered) // 2]) / 2
 
@@ -124,6 +132,11 @@ def _count_variance(differences: np.ndarray) -> float:
     signs = np.sign(differences - _middle(np.sort(differences, axis=None))) / 2
     placements = signs.sum(axis=0), signs.sum(axis=1)
     return sum(float(counts @ counts - counts.sum() ** 2 / len(counts)) for counts in placements)
+
+
+def _largest_count_variance(differences: np.ndarray) -> float:
+    """The variance of the count when the larger group's seeds agree, so that each other seed beats all or none."""
+    return differences.size * max(differences.shape) / 4
 
 
 @functools.lru_cache(maxsize=32)
