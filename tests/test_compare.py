@@ -173,6 +173,25 @@ def test_claims_about_an_ntm_and_an_lstm(task, lstm, expected):
     assert list(found.values()) == [expected] * 3
 
 
+@pytest.mark.parametrize("task", ["copy", "ngrams"])
+@pytest.mark.parametrize(("winner", "verdict"), [("ntm", "supported"), ("lstm", "refuted")])
+@pytest.mark.parametrize("factor", [4, 0.5])
+def test_a_winner_with_the_larger_budget_decides_nothing(task, winner, verdict, factor):
+    models = {"ntm": {"name": "ntm"}, "lstm": {"name": "lstm", "design": LSTM}}
+    for name, model in models.items():
+        model["settings"] = {"max_sequences": int(BUDGET * factor) if name == winner else BUDGET}
+    models[winner] |= {"time": 1000, "cost": 10, "wrong": 0.01}
+    claims = ntm_probe.compare_claims(planted(task, *models.values()))
+    assert claims["verdict"].tolist() == ["inconclusive" if factor > 1 else verdict] * 3
+    assert (claims["reason"].str.startswith(f"{winner} does better, but had the larger budget") == (factor > 1)).all()
+
+
+def test_a_grid_gives_only_a_bound_where_a_setting_never_solves():
+    table = ntm_probe.compare(planted("copy", *cells(lambda locations, shift: {"time": 1e9} if shift == 2 else {})))
+    row = table.query("measure == 'solved_at' and a == 'max_shift=2'").iloc[0]
+    assert 5 < row["low"] < 10 and row["high"] == np.inf and row["p"] < 0.05
+
+
 def test_two_perfect_models_do_not_differ_in_how_low_they_end():
     contest = planted("copy", {"name": "lstm", "design": LSTM, "cost": 40}, {"name": "ntm"})
     assert verdicts(contest)["ntm-ends-lower"] == "supported"

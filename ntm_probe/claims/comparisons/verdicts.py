@@ -23,8 +23,8 @@ COLUMNS = ["claim", "verdict", "a", "b", "effect", "low", "high", "p", "reason",
 def compare_claims(sources: Sources | Contest, task: Task | str | None = None, **options: Any) -> pd.DataFrame:
     """A row for each claim and pair of models. It takes what `compare` takes, and is empty if no claim is about them.
 
-    A claim is `supported` if `a` does better with a Holm-corrected p below 0.05, and `refuted` if `b` does. One about a
-    part of the architecture is `inconclusive` if other parts differ too.
+    A claim is `supported` if `a` does better with a Holm-corrected p below 0.05, and `refuted` if `b` does. It is
+    `inconclusive` if the winner had the larger budget, or if it is about one part and other parts differ too.
     """
     contest = measure_contest(sources, task, **options)
     rows, tests = [], []
@@ -46,8 +46,8 @@ def compare_claims(sources: Sources | Contest, task: Task | str | None = None, *
         note = statistics.too_few_seeds(len(a.seeds), len(b.seeds), tests=len(measured)) or evidence.estimate.note
         estimate = replace(evidence.estimate, p=float(next(corrected)), note=note)
         row |= {name: getattr(estimate, name) for name in ("effect", "low", "high", "p")}
-        row["verdict"] = _verdict(evidence._replace(estimate=estimate))
-        row["reason"] = f"{evidence.what} is {str(estimate).removesuffix('.')}.{_caveat(a, b)}"
+        row["verdict"], objection = _verdict(evidence._replace(estimate=estimate), a, b)
+        row["reason"] = f"{objection}{evidence.what} is {str(estimate).removesuffix('.')}.{_caveat(a, b)}"
     return Result(rows, columns=COLUMNS)
 
 
@@ -68,9 +68,17 @@ def _confounded(claim: Comparison, a: Entrant, b: Entrant) -> Ruling | None:
     return "inconclusive", f"The claim is about the {claim.part}, but these also differ in: {', '.join(others)}."
 
 
-def _verdict(evidence: Evidence) -> str:
-    side = evidence.estimate.side(evidence.null) if evidence.estimate.p < statistics.ALPHA else None
-    return {"below": "supported", "above": "refuted", None: "inconclusive"}[side]
+def _verdict(evidence: Evidence, a: Entrant, b: Entrant) -> Ruling:
+    """The verdict, and the objection if a clear difference still decides nothing."""
+    if evidence.estimate.p >= statistics.ALPHA or evidence.estimate.effect == evidence.null:
+        return "inconclusive", ""
+    verdict, winner, loser = ("supported", a, b) if evidence.estimate.effect < evidence.null else ("refuted", b, a)
+    if winner.budget is not None and loser.budget is not None and winner.budget > loser.budget:
+        return (
+            "inconclusive",
+            f"{winner.name} does better, but had the larger budget: give both the same max_sequences. ",
+        )
+    return verdict, ""
 
 
 def _caveat(a: Entrant, b: Entrant) -> str:
