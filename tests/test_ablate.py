@@ -138,6 +138,8 @@ def test_a_seed_that_is_sure_and_wrong_hides_no_harm():
     table = ntm_probe.ablate(cohort, "memory", at={"length": 30}, episodes=2)
     seeds, row = table.attrs["per_seed"], table.iloc[0]
     assert seeds["effect"][5] < 0 < seeds["wrong_effect"][5] and "seed 5 is sure and wrong" in table.attrs["notes"][0]
+    assert list(table)[:6] == ["ablation", "length", "wrong_effect", "wrong_low", "wrong_high", "wrong_p"]
+    assert list(seeds).index("wrong_effect") < list(seeds).index("effect")
     assert row["p"] > 0.05 and row["wrong_p"] == pytest.approx(2 / 2**6, rel=0.1)
     assert row["wrong_effect"] == pytest.approx(row["wrong_share"]), "the median seed had no wrong bit"
     drawn = {x for line in ntm_probe.plot_ablations(table).axes[0].lines for x in np.ravel(line.get_xdata())}

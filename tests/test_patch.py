@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 import torch
 from numpy.testing import assert_allclose
+from torch.distributions import Bernoulli
 
 import ntm_probe
 from ntm_probe import Normalise, Patch, ProbeError, Roll, patch
@@ -29,6 +30,13 @@ def untrained(task=COPY, settings=SMALL, solved=(True,)):
     return Cohort(task, "<b>a&b $x$", subjects)
 
 
+def answer_gap(logits, other):
+    """For each episode, summed over steps, from the chance of every one of the 256 vectors."""
+    vectors = torch.cartesian_prod(*[torch.tensor([0.0, 1.0], dtype=torch.float64)] * 8)
+    p, q = (Bernoulli(logits=one.double()[..., None, :]).log_prob(vectors).sum(-1).exp() for one in (logits, other))
+    return (1 - (p * q).sqrt().sum(-1) ** 2).sum(1)
+
+
 def test_the_changed_item_is_in_memory_and_nowhere_else_between_its_write_and_its_read():
     table = patch(SCRIPTS, task=COPY, at={"length": 8}, episodes=32)
     written, read = 4, 13
@@ -39,6 +47,7 @@ def test_the_changed_item_is_in_memory_and_nowhere_else_between_its_write_and_it
     )
     assert len(table) == 2 * 5 * 17 * 2
     assert_allclose(table.restored, expected.astype(float), atol=0.02)
+    assert_allclose(table.answer_restored, expected.astype(float), atol=0.02)
     assert table.sham.abs().max() < 0.15
     assert any(note.startswith("memory restores half or more at steps 4 to 12;") for note in table.attrs["notes"])
 
@@ -91,6 +100,9 @@ def test_a_sweep_matches_one_whole_run_for_each_cell(hooks, corrupt, by, from_st
             weight = logits[1].sigmoid() - logits[0].sigmoid()
             expected = (weight * (logits[2] - logits[0])).sum() / (weight * (logits[1] - logits[0])).sum()
             assert row.restored == pytest.approx(expected.item(), abs=2e-3, rel=2e-3), row
+            before, after = (answer_gap(one, logits[1]) for one in (logits[0], logits[2]))
+            closed = (before - after).clamp(min=0).sum() / before.sum()
+            assert row.answer_restored == pytest.approx(closed.item(), abs=2e-3), row
     assert table.restored.abs().max() > 0.1
 
 
@@ -113,6 +125,18 @@ def test_the_sham_shows_a_model_in_which_any_disturbance_looks_like_a_restoratio
     table = patch([SCRIPTS[0], brittle], "memory", COPY, at={"length": 4}, step=4)
     assert table.sham[table.seed == 0].abs().max() < 0.1
     assert_allclose(table.sham[table.seed == 1], 0.5, atol=0.05)
+    assert table.answer_sham[table.seed == 1].max() < 0.01
+
+
+@pytest.mark.parametrize(("hook", "from_step"), [("read_vector", 0), ("read_vector", 6), ("memory", 0)])
+def test_a_patch_that_only_destroys_the_answer_restores_none_of_it(hook, from_step):
+    """It puts in a blank, or another item, where the changed item was to be read."""
+    step = 7 if hook == "read_vector" else 5
+    table = patch(SCRIPTS, hook, COPY, at={"length": 4}, step=step, from_step=from_step)
+    assert table.columns[table.columns.get_loc("direction") + 1] == "answer_restored"
+    assert table.answer_restored.max() < 0.04
+    assert_allclose(table.restored, 0.5, atol=0.1)
+    assert "restores half or more at no step" in table.attrs["notes"][1]
 
 
 def test_the_sham_of_a_weighting_is_a_distribution_that_moves_no_further_than_the_patch():
@@ -137,7 +161,7 @@ def test_every_corruption_of_every_task_is_wholly_carried_by_the_logits(name, at
     task = ntm_probe.get_task(name)
     for corrupt in (*task.corruptions, "head-position"):
         table = patch(untrained(task), "logits", corrupt=corrupt, at=at, episodes=4)
-        assert_allclose(table.groupby("direction").restored.sum(), 1, atol=1e-3)
+        assert_allclose(table.groupby("direction")[["answer_restored", "restored"]].sum(), 1, atol=1e-3)
 
 
 def test_a_corruption_that_changes_nothing_and_an_unsolved_seed_are_named():
@@ -177,8 +201,10 @@ def test_the_heat_map_draws_the_table():
     table = patch(untrained(solved=(True, True)), ["memory", "controller"], at={"length": [2, 3]}, episodes=2)
     figure = ntm_probe.plot_patch(table)
     rows = table.query("hook == 'controller' and length == 3 and direction == 'corrupted-into-clean'")
-    assert_allclose(figure.axes[14].collections[0].get_array().ravel(), rows.restored)
-    assert_allclose(figure.axes[15].collections[0].get_array().ravel(), rows.sham)
+    assert_allclose(figure.axes[14].collections[0].get_array().ravel(), rows.answer_restored)
+    assert_allclose(figure.axes[15].collections[0].get_array().ravel(), rows.answer_sham)
+    by_logits = ntm_probe.plot_patch(table, measure="restored")
+    assert_allclose(by_logits.axes[14].collections[0].get_array().ravel(), rows.restored)
     assert b"&lt;b&gt;a&amp;b $x$" in to_bytes(figure, "svg")
     with pytest.raises(ProbeError, match="no seed 5; choose from: 0, 1"):
         ntm_probe.plot_patch(table, seed=5)

@@ -22,7 +22,7 @@ from ntm_probe.models.mechanisms import MECHANISMS, WHOLE, check_mechanism, remo
 from ntm_probe.models.ntm import NTM
 from ntm_probe.tasks import Task
 
-WRONG = ["wrong_effect", "wrong_low", "wrong_high", "wrong_p"]  # The same test, on the share of wrong bits.
+WRONG = ["wrong_effect", "wrong_low", "wrong_high", "wrong_p"]  # The test on the share of wrong bits.
 
 
 class Runs(NamedTuple):
@@ -47,11 +47,11 @@ def ablate(
 ) -> pd.DataFrame:
     """A row for each mechanism at each size. `shift+sharpen` removes two at once, and by default each is tried.
 
-    `effect` is the median, over solved seeds, of each seed's mean added cost, on the episodes that the intact model
-    ran. `low` and `high` are its 95% interval, and `p` is Holm-corrected over the mechanisms at that size.
-    `wrong_effect`, `wrong_low`, `wrong_high` and `wrong_p` say the same of the added share of wrong bits, which a seed
-    that is sure and wrong cannot distort. `per_seed` gives each seed's own row instead; those rows are also in
-    `attrs["per_seed"]`.
+    `wrong_effect` is the median, over solved seeds, of each seed's added share of wrong bits, on the episodes that the
+    intact model ran. `wrong_low` and `wrong_high` are its 95% interval, and `wrong_p` is Holm-corrected over the
+    mechanisms at that size. `effect`, `low`, `high` and `p` say the same of the added cost. They come second, since a
+    seed that slips once is sure and wrong, and then gains by guessing; on ngrams they stand alone. `per_seed` gives
+    each seed's own row instead; those rows are also in `attrs["per_seed"]`.
     """
     cohort = gather(source, task, set=set, checkpoint=checkpoint, solved_below=solved_below, device=device)
     ablations = _ablations(mechanisms, cohort.subjects[0].model)
@@ -109,8 +109,8 @@ def _ablations(mechanisms: str | Iterable[str] | None, model: NTM) -> list[str]:
 def _seed_rows(ablations: Sequence[str], sizes: Sizes, runs: Mapping[Subject, Runs]) -> list[dict[str, Any]]:
     return [
         {"ablation": name, **sizes, **subject.labels, "solved": subject.solved, "counted": subject.is_evidence}
-        | {"effect": (cost[run] - cost[0]).mean(), "intact": cost[0].mean(), "wrong_share": wrong_share[run].mean()}
         | {"wrong_effect": (wrong_share[run] - wrong_share[0]).mean()}
+        | {"effect": (cost[run] - cost[0]).mean(), "intact": cost[0].mean(), "wrong_share": wrong_share[run].mean()}
         for run, name in enumerate(ablations, 1)
         for subject, (cost, wrong_share) in runs.items()
     ]
@@ -121,9 +121,10 @@ def _effect_rows(ablations: Sequence[str], labels: Sizes, runs: Mapping[Subject,
     counted = np.array([subject.is_evidence for subject in runs])
     tests = zip(ablations, _family(cost[:, counted]), _family(wrong_share[:, counted]), strict=True)
     return [
-        {"ablation": name, **labels, **asdict(on_cost)}
-        | {"intact": median_seed(cost[0, counted]), "wrong_share": median_seed(wrong_share[run, counted])}
+        {"ablation": name, **labels}
         | {column: getattr(on_wrong, column.removeprefix("wrong_")) for column in WRONG}
+        | asdict(on_cost)
+        | {"intact": median_seed(cost[0, counted]), "wrong_share": median_seed(wrong_share[run, counted])}
         | {"unsolved": int((~counted).sum()), "unsolved_effect": median_seed((cost[run] - cost[0])[~counted])}
         for run, (name, on_cost, on_wrong) in enumerate(tests, 1)
     ]
@@ -150,9 +151,11 @@ def _notes(cohort: Cohort, rows: list[dict[str, Any]], tests: int) -> list[str]:
     apart = [str(subject.seed) for subject in cohort.subjects if not subject.is_evidence]
     if not counted:
         return ["No seed solved the task, so no effect is estimated. unsolved_effect is the median over the seeds."]
-    family = f"; p is Holm-corrected over the {tests} ablations at each size" if tests > 1 else ""
-    wrong = ", and wrong_effect its added share of wrong bits" * has_answers(cohort.task)
-    notes = [f"effect is the median seed's added cost, in bits per sequence{wrong}{family}."]
+    family = f"; each p is Holm-corrected over the {tests} ablations at each size" if tests > 1 else ""
+    measures = "effect is the median seed's added cost"
+    if has_answers(cohort.task):
+        measures = "wrong_effect is the median seed's added share of wrong bits, and effect its added cost"
+    notes = [f"{measures}, in bits per sequence{family}."]
     if apart:
         notes.append(
             f"{len(apart)} of {len(cohort.subjects)} seeds never solved the task ({', '.join(apart)}): "

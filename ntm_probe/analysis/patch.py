@@ -22,6 +22,10 @@ from ntm_probe.tasks import Task
 
 DIRECTIONS = ("clean-into-corrupted", "corrupted-into-clean")
 LEAST_DIFFERENCE = 1e-6  # For each episode. A share of less would be a share of rounding error.
+MEASURES = (
+    "These summaries go by answer_restored. restored is the share of the logit difference, by which a patch that only "
+    "destroys the output scores about 0.5."
+)
 
 
 def patch(
@@ -42,11 +46,15 @@ def patch(
 ) -> pd.DataFrame:
     """Moves one hook point's value at one step between a clean and a corrupted run, for every such cell.
 
-    A row is a seed, hook point, step and direction. `restored` is the share of the logit difference between the two
-    runs that the patch carries over, and `sham` the share for a like change that is unrelated to the pair. `corrupt`
-    names one of the task's corruptions or `head-position`, or is a function from episodes to their twins. `step` limits
-    the sweep, `from_step` takes every patch from that one step, and `by` patches one head, location, column, unit or
-    channel at a time. A value that two paths carry at once can show little in each: read both directions.
+    A row is a seed, hook point, step and direction. `answer_restored` is the share of the gap between the two runs'
+    answers that the patch closes, and `answer_sham` the share for a like change that is unrelated to the pair.
+    `restored` and `sham` are the same for the logit difference, which sees smaller effects, but by which a patch that
+    only destroys the output scores a half.
+
+    `corrupt` names one of the task's corruptions or `head-position`, or is a function from episodes to their twins.
+    `step` limits the sweep, `from_step` takes every patch from that one step, and `by` patches one head, location,
+    column, unit or channel at a time. A value that two paths carry at once can show little in each: read both
+    directions.
     """
     by = None if by is None else choose("way to split a cell", by, AXIS_SELECTORS)
     if not isinstance(episodes, Integral) or episodes < 2:
@@ -72,7 +80,7 @@ def patch(
     found = map_subjects(lambda subject: [pd.concat(_tables(subject, job)) for job in jobs], cohort.subjects, room)
     table = pd.concat([part for parts in found for part in parts], ignore_index=True)
     notes = [_notes(pd.concat(parts, ignore_index=True), cohort, job) for job, *parts in zip(jobs, *found, strict=True)]
-    table.attrs = {"name": cohort.name, "sizes": list(cohort.task.training_sizes), "notes": list(chain(*notes))}
+    table.attrs = {"name": cohort.name, "sizes": list(cohort.task.training_sizes), "notes": [*chain(*notes), MEASURES]}
     return Result.of(table)
 
 
@@ -91,7 +99,8 @@ def _tables(subject: Subject, job: _Job) -> Iterator[pd.DataFrame]:
     """One subject's rows, for each hook point in turn."""
     sizes, pairs, hooks, steps, from_step, by = job
     sweep = Sweep(subject.model, pairs)
-    whole = sweep.difference if sweep.difference >= LEAST_DIFFERENCE * len(pairs) else np.nan
+    is_moved = sweep.difference >= LEAST_DIFFERENCE * len(pairs)
+    whole = np.array([sweep.gap.sum() / 2, sweep.difference]) if is_moved else np.nan
     phases = np.array(pairs.episodes.task.phases)[pairs.episodes.phase[pairs.episodes.valid.sum(1).argmax()]]
     for hook, recovered in sweep.recovered(hooks, steps, by, from_step).items():
         shares = recovered[:, :, ::-1] / whole + 0.0  # Adding 0 turns −0 into 0.
@@ -110,8 +119,10 @@ def _tables(subject: Subject, job: _Job) -> Iterator[pd.DataFrame]:
                 **({} if from_step is None else {"from_step": from_step}),
                 **split,
                 "direction": np.array(DIRECTIONS)[direction],
-                "restored": shares[..., 0].ravel(),
-                "sham": shares[..., 1].ravel(),
+                "answer_restored": shares[..., 0, 0].ravel(),
+                "answer_sham": shares[..., 1, 0].ravel(),
+                "restored": shares[..., 0, 1].ravel(),
+                "sham": shares[..., 1, 1].ravel(),
                 "difference": sweep.difference / len(pairs),
             }
         )
@@ -136,14 +147,16 @@ def _notes(table: pd.DataFrame, cohort: Cohort, job: _Job) -> list[str]:
         table = table[table.sequences == table.groupby("seed").sequences.transform("max")]
         notes.append("The summary is of each seed's last checkpoint in the table.")
     if by:  # Which head or location does the work differs from seed to seed.
-        table = table.sort_values("restored", kind="stable").drop_duplicates(["seed", "hook", "step"], keep="last")
+        table = table.sort_values("answer_restored", kind="stable").drop_duplicates(
+            ["seed", "hook", "step"], keep="last"
+        )
     for hook, rows in table.sort_index().groupby("hook", sort=False):
-        median, seeds = rows.groupby("step")[["restored", "sham"]].median(), rows.seed.nunique()
-        peak, most = median.loc[median.restored.idxmax()], median.index[median.restored >= 0.5].tolist()
+        median, seeds = rows.groupby("step")[["answer_restored", "answer_sham"]].median(), rows.seed.nunique()
+        peak, most = median.loc[median.answer_restored.idxmax()], median.index[median.answer_restored >= 0.5].tolist()
         notes.append(
             f"{hook}{f' (its best {by})' if by and split_axis(str(hook), by) else ''} restores half or more at "
-            f"{_runs('step', most)}; its peak is {peak.restored:z.2f}, against {peak.sham:z.2f} for the sham"
-            f"{f' (medians of {seeds} seeds)' if seeds > 1 else ''}."
+            f"{_runs('step', most)}; its peak is {peak.answer_restored:z.2f}, "
+            f"against {peak.answer_sham:z.2f} for the sham{f' (medians of {seeds} seeds)' if seeds > 1 else ''}."
         )
     return notes
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
+from scipy.special import expit
 from torch import Tensor
 
 from ntm_probe.analysis.patch_pairs import Pairs
@@ -31,11 +32,16 @@ class Sweep:
         self.contrast = self._twins(output) - output
         #: The logit difference that a perfect patch recovers, summed over episodes. It is the same in both directions.
         self.difference = float((self.contrast * (self._twins(self.logits) - self.logits)).double().sum() / 2)
+        #: [row, step]: how far the row's own answer is from its donor's.
+        self.gap = answer_gap(self.logits.numpy(), self._twins(self.logits).numpy()) * pairs.episodes.scored
 
     def recovered(
         self, hooks: Sequence[str], steps: Collection[int], by: str | None = None, from_step: int | None = None
     ) -> dict[str, np.ndarray]:
-        """For each hook point, the logit difference recovered: [step, part, (into clean, corrupted), (patch, sham)]."""
+        """For each hook point, what is recovered, summed over episodes.
+
+        Its axes are [step, part, (into clean, into corrupted), (patch, sham), (answer gap, logit difference)].
+        """
         fixed = None
         if from_step is not None:
             state = self._run([], range(from_step))[1] if from_step else None
@@ -56,7 +62,7 @@ class Sweep:
     def _cells(self, hook: str, step: int, state: Values, own: Tensor, donor: Tensor, axis: int | None) -> np.ndarray:
         """Runs all parts, directions and shams of a hook point and step together, but not those that change nothing."""
         count, parts = len(self.pairs), 1 if axis is None else own.shape[axis]
-        recovered = np.zeros((parts, 2, 2))
+        recovered = np.zeros((parts, 2, 2, 2))
         if np.array_equal(own.numpy(), donor.numpy()):
             return recovered
         valid = torch.from_numpy(self.pairs.episodes.valid[:, step])
@@ -81,17 +87,28 @@ class Sweep:
         return recovered
 
     def _gains(self, patch: "_Overwrite", rows: np.ndarray, state: Values) -> np.ndarray:
-        """How far the patch moves the logit difference of each of these rows towards its donor's."""
+        """[row, 2]: how far the patch moves each of these rows towards its donor, in answers and in logits."""
         rest, cells = self.steps[patch.step :], np.s_[rows, patch.step :]
-        logits = run_tensors(
-            self.model,
-            self.pairs.episodes[rows],
-            [*self.pairs.displacements(rest, rows), patch],
-            ["logits"],
-            steps=rest,
-            state={name: torch.from_numpy(value.numpy(force=True)[rows]) for name, value in state.items()},
-        ).traces["logits"]
-        return ((logits.numpy() - self.logits.numpy()[cells]) * self.contrast.numpy()[cells]).sum((1, 2))
+        logits = (
+            run_tensors(
+                self.model,
+                self.pairs.episodes[rows],
+                [*self.pairs.displacements(rest, rows), patch],
+                ["logits"],
+                steps=rest,
+                state={name: torch.from_numpy(value.numpy(force=True)[rows]) for name, value in state.items()},
+            )
+            .traces["logits"]
+            .numpy()
+        )
+        in_logits = ((logits - self.logits.numpy()[cells]) * self.contrast.numpy()[cells]).sum((1, 2))
+
+        scored, donors = self.pairs.episodes.scored[cells], (rows + len(self.pairs)) % len(self.logits)
+        gap = np.zeros(scored.shape)
+        gap[scored] = answer_gap(logits[scored], self.logits.numpy()[donors, patch.step :][scored])
+        # An episode that the patch only harms recovers nothing, however many of its answers are spoilt.
+        in_answers = (self.gap[cells] - gap).sum(1).clip(min=0)
+        return np.stack([in_answers, in_logits], axis=1)
 
     def _run(self, keep: Sequence[str], steps: range, state: Values | None = None) -> tuple[Values, Values]:
         pairs = self.pairs
@@ -99,6 +116,20 @@ class Sweep:
 
     def _twins(self, value: Tensor) -> Tensor:
         return torch.from_numpy(np.roll(value.numpy(), len(self.pairs), 0))
+
+
+def answer_gap(logits: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """How far apart two outputs [..., bit] are as whole vectors: 1 less their squared Bhattacharyya coefficient.
+
+    If `other` is sure, that is the chance of not giving its vector. So a guess is almost as far off as the opposite
+    answer, where by logits it would be half way.
+
+    >>> sure = np.full(8, 30.0)
+    >>> answer_gap(np.array([sure, 0 * sure, -sure]), sure).round(3).tolist()
+    [0.0, 0.996, 1.0]
+    """
+    p, q = expit(logits, dtype=np.float64), expit(other, dtype=np.float64)
+    return (1 - (np.sqrt(p * q) + np.sqrt((1 - p) * (1 - q))).prod(-1) ** 2).clip(min=0)
 
 
 def sham(hook: str, own: Tensor, donor: Tensor, valid: Tensor) -> Tensor:

@@ -33,7 +33,7 @@ def ablate(
     output: options.Figure = None,
     format: options.Format = "table",
 ) -> None:
-    """Remove each mechanism from the trained models, and measure the added cost."""
+    """Remove each mechanism from the trained models, and measure the added wrong bits and cost."""
     from ntm_probe.analysis import limits
 
     format, sizes, changes = check_format(format), options.sizes(at), options.assignments(set)

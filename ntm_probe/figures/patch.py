@@ -7,20 +7,24 @@ from matplotlib.collections import QuadMesh
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from ntm_probe.errors import ProbeError
+from ntm_probe.errors import ProbeError, choose
 from ntm_probe.figures.style import DIVERGING, FAINT, GREY, new_figure, styled
 from ntm_probe.interventions.site import AXIS_SELECTORS
 
 MOST_LABELS = 8  # On one panel's vertical axis.
+SHAMS = {"answer_restored": "answer_sham", "restored": "sham"}
+SCALES = {"answer_restored": "share of answer restored", "restored": "share of logit difference"}
 
 
 @styled()
-def plot_patch(table: pd.DataFrame, seed: int | None = None) -> Figure:
+def plot_patch(table: pd.DataFrame, seed: int | None = None, measure: str = "answer_restored") -> Figure:
     """A row of panels for each hook point and size of `ntm_probe.patch`: both directions, each beside its sham.
 
     A panel has a line for every seed. Cells that were split, or taken at several checkpoints, do not line up across
-    seeds, so then it shows one `seed`: by default the first that is solved.
+    seeds, so then it shows one `seed`: by default the first that is solved. `measure="restored"` shows the logit
+    difference in place of the answer.
     """
+    measure = choose("measure", measure, SHAMS)
     lines = next((name for name in (*AXIS_SELECTORS, "sequences") if name in table), "seed")
     if seed is None and lines != "seed":
         seed = table.seed[table.solved.ne(False).idxmax()]
@@ -34,7 +38,7 @@ def plot_patch(table: pd.DataFrame, seed: int | None = None) -> Figure:
     sizes = table.attrs.get("sizes", [])
     varied = [name for name in sizes if table[name].nunique() > 1]
     groups = list(table.groupby([*varied, "hook"], sort=False))
-    columns = [(direction, value) for direction in table.direction.unique() for value in ("restored", "sham")]
+    columns = [(direction, value) for direction in table.direction.unique() for value in (measure, SHAMS[measure])]
     heights = [np.clip(0.1 * rows[lines].nunique(), 0.45, 1.8) for _, rows in groups]
     figure = new_figure(10, 1.0 + sum(heights) + 0.3 * len(groups))
     grid = figure.subplots(len(groups), len(columns), squeeze=False, height_ratios=heights)
@@ -46,9 +50,9 @@ def plot_patch(table: pd.DataFrame, seed: int | None = None) -> Figure:
         by = f"\nby {lines}" if rows[lines].notna().any() else ""
         panels[0].set_ylabel(f"{hook}{at}{by}", rotation=0, ha="right", va="center")
     for top, bottom, (direction, value) in zip(grid[0], grid[-1], columns, strict=True):
-        top.set_title(direction.replace("-", " ") if value == "restored" else "its sham")
+        top.set_title(direction.replace("-", " ") if value == measure else "its sham")
         bottom.set_xlabel("step patched")
-    figure.colorbar(mesh, ax=grid, label="share restored", extend="both", pad=0.015, aspect=4 * figure.get_figheight())
+    figure.colorbar(mesh, ax=grid, label=SCALES[measure], extend="both", pad=0.015, aspect=4 * figure.get_figheight())
 
     facts = [f"{name} {table[name].iloc[0]}" for name in sizes if name not in varied]
     facts += [f"seed {seed}"] * (seed is not None) + [f"corruption: {table.corrupt.iloc[0]}"]

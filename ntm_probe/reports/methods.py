@@ -20,15 +20,16 @@ METHODS = {
     ),
     "Comparisons.": (
         "Every seed counts, solved or not, and seeds are unpaired. Shares of seeds are compared by Fisher's exact "
-        "test. Times to solve are compared by Gehan's survival test, with an unsolved seed censored where it "
-        "stopped. A difference in cost or in wrong bits is the median over all pairs of seeds, with a rank-based "
+        "test. Times to solve are compared by Gehan's permutation test, with an unsolved seed censored where it "
+        'stopped. The interval on their ratio, and any "at least", takes the worse case for unsolved seeds. '
+        "A difference in cost or in wrong bits is the median over all pairs of seeds, with a rank-based "
         "interval. Beyond training the findings go by wrong bits, since a model that is sure and wrong costs more than "
         f"one that guesses. They call a difference tiny below {TINY_BITS:g} bits per sequence, or "
         f"{TINY['wrong_share']:.1%} of the bits."
     ),
     "Ablations.": (
         "A mechanism is removed from trained weights, and each seed is paired with its intact self. The effect is "
-        "the median, over solved seeds, of the mean added cost, and likewise of the added wrong bits. The findings "
+        "the median, over solved seeds, of the added share of wrong bits, and likewise of the added cost. The findings "
         f"say that a removal does harm when it clearly makes a further {FEW_WRONG:.0%} of the bits wrong; on ngrams, "
         f"when it clearly adds {NOTABLE_BITS:g} bit to the cost."
     ),
