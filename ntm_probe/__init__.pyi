@@ -43,11 +43,11 @@ from .interventions.arithmetic import Scale as Scale
 from .interventions.arithmetic import Set as Set
 from .interventions.base import Intervention as Intervention
 from .interventions.donors import Mean as Mean
-from .interventions.donors import Patch as Patch
 from .interventions.donors import Resample as Resample
 from .interventions.heads import Pin as Pin
 from .interventions.heads import Roll as Roll
 from .interventions.heads import Without as Without
+from .interventions.patching import Patch as Patch
 from .interventions.rows import SetRows as SetRows
 from .interventions.rows import SwapRows as SwapRows
 from .interventions.rows import WipeRows as WipeRows

@@ -1,11 +1,11 @@
 """Reading an xarray by its labels, so that it means the same after it has been cut, sorted or transposed.
 
-A scalar coordinate, such as `sel(step=3)` leaves, is ignored. A dimension with no coordinate is labelled 0, 1, 2, ...
+A scalar coordinate, such as `sel(step=3)` leaves, is ignored. A dimension with no coordinate is read by position.
 """
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, TypeGuard, TypeVar
 
 import numpy as np
@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 from ntm_probe.errors import ProbeError
 
 if TYPE_CHECKING:
+    import pandas as pd
     import xarray as xr
 
 Labelled = TypeVar("Labelled", "xr.DataArray", "xr.Dataset")
@@ -24,24 +25,29 @@ def is_labelled(value: object) -> TypeGuard[xr.DataArray]:
     return hasattr(value, "dims") and hasattr(value, "coords") and hasattr(value, "dtype")
 
 
-def positions(data: xr.DataArray | xr.Dataset, dim: str, wanted: ArrayLike, what: str) -> np.ndarray:
-    """Where each wanted label lies along `dim`, or −1 where it is absent."""
-    index = data.get_index(dim)
-    if not index.is_unique:
-        raise ProbeError(f"{what} has {dim} {index[index.duplicated()][0]} more than once, so its labels are ambiguous")
-    return index.get_indexer(np.asarray(wanted))
+def sort(data: Labelled, dims: Iterable[str], what: str) -> Labelled:
+    """The data with its labels in rising order, along those of the dimensions that have labels."""
+    unsorted = [dim for dim in dims if dim in data.indexes and not _unique(data, dim, what).is_monotonic_increasing]
+    return data.sortby(unsorted) if unsorted else data
 
 
-def select(data: Labelled, labels: Mapping[str, ArrayLike], what: str) -> Labelled:
-    """The data at these labels, in this order, along those of the dimensions that it has. None may be absent."""
-    for dim in (dim for dim in labels if dim in data.dims):
-        found = positions(data, dim, labels[dim], what)
-        if (found < 0).any():
-            absent = np.asarray(labels[dim])[found < 0][0]
-            raise ProbeError(f"{what} has no {dim} {absent}: it is read by its labels, and has {describe(data, dim)}")
-        if not np.array_equal(found, np.arange(data.sizes[dim])):  # Indexing would copy.
-            data = data.isel({dim: found})
-    return data
+def align(
+    array: xr.DataArray, axes: Mapping[str, np.ndarray], what: str, needed: Mapping[str, ArrayLike] | None = None
+) -> xr.DataArray:
+    """The array laid along `axes`, which list every label that it may have. Where it has no entry it is 0, or false.
+
+    It must have the `needed` labels of each dimension, which are by default all.
+    """
+    axes = {dim: axis for dim, axis in axes.items() if dim in array.indexes}
+    for dim, axis in axes.items():
+        index = _unique(array, dim, what)
+        stray, absent = index.difference(axis), np.setdiff1d((needed or {}).get(dim, axis), index.intersection(axis))
+        hint = f"it is read by its labels, so use .drop_vars({dim!r}) to go by position"
+        if len(stray):
+            raise ProbeError(f"{what} has {dim} {stray[0]}, but here there is only {dim} {spell(axis)}; {hint}")
+        if len(absent):
+            raise ProbeError(f"{what} has no {dim} {absent[0]}, only {describe(array, dim)}; {hint}")
+    return array.reindex(axes, fill_value=array.dtype.type(0), copy=False)
 
 
 def as_plain(array: xr.DataArray, dims: Sequence[str], shape: Sequence[int], what: str) -> np.ndarray:
@@ -51,12 +57,28 @@ def as_plain(array: xr.DataArray, dims: Sequence[str], shape: Sequence[int], wha
     for dim, size in zip(dims, shape, strict=True):
         if array.sizes[dim] != size:
             raise ProbeError(f"{what} must have {dim} 0 to {size - 1}, but has {describe(array, dim)}")
-    labels = {dim: np.arange(size) for dim, size in zip(dims, shape, strict=True)}
-    return select(array, labels, what).transpose(*dims).to_numpy()
+    axes = {dim: np.arange(size) for dim, size in zip(dims, shape, strict=True)}
+    return align(array, axes, what).transpose(*dims).to_numpy()
 
 
 def describe(data: xr.DataArray | xr.Dataset, dim: str) -> str:
-    """The labels along a dimension, for a message."""
-    labels = sorted(data.get_index(dim))
-    listed = labels if len(labels) <= 4 else [*labels[:2], "...", labels[-1]]
-    return f"{dim} {', '.join(map(str, listed))}" if labels else f"no {dim} at all"
+    """A dimension and its labels, for a message."""
+    return f"{dim} {spell(data.get_index(dim))}"
+
+
+def spell(labels: ArrayLike) -> str:
+    """
+    >>> spell([2, 0, 1]), spell([1, 5]), spell(range(0, 20, 2))
+    ('0 to 2', '1, 5', '0, 2, ..., 18')
+    """
+    found = np.sort(np.asarray(labels))
+    if len(found) > 1 and found.dtype.kind in "iu" and (np.diff(found) == 1).all():
+        return f"{found[0]} to {found[-1]}"
+    return ", ".join(map(str, found if len(found) <= 4 else [*found[:2], "...", found[-1]])) or "none"
+
+
+def _unique(data: xr.DataArray | xr.Dataset, dim: str, what: str) -> pd.Index:
+    index = data.indexes[dim]
+    if not index.is_unique:
+        raise ProbeError(f"{what} has {dim} {index[index.duplicated()][0]} more than once, so its labels are ambiguous")
+    return index

@@ -32,7 +32,7 @@ MISTAKES = {
     "one channel": (lambda logits: logits.values[..., :1], "must have shape"),
     "one labelled episode": (lambda logits: logits.sel(episode=0), "must have the dimensions"),
     "cut": (lambda logits: logits.sel(step=slice(2, None)), "must have step 0 to 8"),
-    "other episodes": (lambda logits: logits.assign_coords(episode=np.arange(8, 16)), "no episode 0"),
+    "other episodes": (lambda logits: logits.assign_coords(episode=np.arange(8, 16)), "has episode 8"),
     "repeated": (lambda logits: logits.sel(episode=[0] * 8), "more than once"),
     "probabilities": (lambda logits: expit(logits.values), "probabilities"),
     "an untrained model's probabilities": (lambda logits: expit(-abs(logits) / 20), "probabilities"),

@@ -7,10 +7,12 @@ import torch
 import xarray as xr
 from torch import Tensor
 
+from ntm_probe import labels
 from ntm_probe.errors import ProbeError
 from ntm_probe.interventions.selection import as_array
 from ntm_probe.models import memory as equations
 from ntm_probe.models.edits import is_distribution
+from ntm_probe.models.vocabulary import axis_labels
 
 _RANGES = {"strength": (0, np.inf), "gate": (0, 1), "sharpness": (1, np.inf), "erase": (0, 1)}
 
@@ -35,6 +37,8 @@ def address(
     """
     given = _Arguments(memory)
     locations, columns = given.memory.shape
+    if not np.array_equal(given.axis("location"), np.arange(locations)):
+        raise ProbeError(f"addressing needs every location, but the memory has {labels.spell(given.axis('location'))}")
     if np.isscalar(shift):
         amount = given.take("shift", shift)
         if amount.abs() > locations:
@@ -50,6 +54,8 @@ def address(
     }
     if values["shift"].shape[-1] % 2 == 0:
         raise ProbeError(f"shift needs an odd number of offsets, from −n to n, not {values['shift'].shape[-1]}")
+    if not np.array_equal(given.axis("offset"), axis_labels("offset", given.sizes["offset"])):
+        raise ProbeError(f"shift needs the offsets from −n to n, not {labels.spell(given.axis('offset'))}")
     stages = {"previous": values["previous"]}
 
     def note(stage: str, weights: Tensor) -> Tensor:
@@ -84,7 +90,7 @@ def write(memory: Any, weights: Any, erase: Any, add: Any) -> xr.DataArray:
     ]
     parts = [given.distribution("weights", weights), *vectors]
     written = equations.write(given.memory, *(part.expand(given.sizes.get("heads", 1), -1) for part in parts))
-    coords = {dim: np.arange(given.sizes[dim]) for dim in ("location", "column")}
+    coords = {dim: given.axis(dim) for dim in ("location", "column")}
     return xr.DataArray(written.numpy(), coords, name="memory")
 
 
@@ -92,13 +98,14 @@ class _Arguments:
     """Checks one call's arguments against its memory and each other, and gives each a leading axis of heads."""
 
     def __init__(self, memory: Any) -> None:
-        self.memory = _numbers("memory", memory, ("location", "column"))
+        self.labels: dict[str, np.ndarray] = {}  # Those that any argument has come with.
+        self.memory = self._numbers("memory", memory, ("location", "column"))
         if self.memory.ndim != 2 or not self.memory.numel():
             raise ProbeError(f"memory must be rows of numbers [location, column], not {tuple(self.memory.shape)}")
         self.sizes = dict(zip(("location", "column"), self.memory.shape, strict=True))
 
     def take(self, name: str, given: Any, *dims: str) -> Tensor:
-        value = _numbers(name, given, dims)
+        value = self._numbers(name, given, dims)
         axes = ("heads", *dims) if value.ndim > len(dims) else dims
         fits = len(axes) == value.ndim and all(
             self.sizes.setdefault(dim, size) == size > 0 for dim, size in zip(axes, value.shape, strict=True)
@@ -122,14 +129,25 @@ class _Arguments:
         return value
 
     def label(self, value: Tensor, dim: str) -> xr.DataArray:
-        coords = {"heads": np.arange(self.sizes.get("heads", 1)), dim: np.arange(self.sizes[dim])}
+        coords = {"heads": self.axis("heads"), dim: self.axis(dim)}
         labelled = xr.DataArray(value.expand(len(coords["heads"]), -1).numpy().copy(), coords)
         return labelled if "heads" in self.sizes else labelled.squeeze("heads", drop=True)
 
+    def axis(self, dim: str) -> np.ndarray:
+        """The labels along a dimension."""
+        return self.labels.get(dim, axis_labels(dim, self.sizes.get(dim, 1)))
 
-def _numbers(name: str, given: Any, dims: tuple[str, ...]) -> Tensor:
-    extra = [str(dim) for dim in getattr(given, "dims", ()) if str(dim).endswith(("_head", "heads"))]
-    array = as_array(name, given, [*extra, *dims])
-    if array.dtype.kind not in "biuf" or not np.isfinite(array).all():
-        raise ProbeError(f"{name} must be finite numbers")
-    return torch.from_numpy(array.astype(np.float64))
+    def _numbers(self, name: str, given: Any, dims: tuple[str, ...]) -> Tensor:
+        heads = [str(dim) for dim in getattr(given, "dims", ()) if str(dim).endswith(("_head", "heads"))]
+        if isinstance(given, xr.DataArray):
+            given = labels.sort(given, [*heads, *dims], name)
+            for dim in (dim for dim in (*heads, *dims) if dim in given.indexes):
+                known = self.labels.setdefault("heads" if dim in heads else dim, given[dim].to_numpy())
+                if not np.array_equal(given[dim], known):
+                    raise ProbeError(
+                        f"{name} has {labels.describe(given, dim)}, but an earlier argument has {labels.spell(known)}"
+                    )
+        array = as_array(name, given, [*heads, *dims])
+        if array.dtype.kind not in "biuf" or not np.isfinite(array).all():
+            raise ProbeError(f"{name} must be finite numbers")
+        return torch.from_numpy(array.astype(np.float64))

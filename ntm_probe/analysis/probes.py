@@ -19,6 +19,7 @@ from ntm_probe.analysis.subjects import Source, Subject, gather, map_subjects
 from ntm_probe.engines.choice import run_tensors
 from ntm_probe.errors import ProbeError, choose
 from ntm_probe.interventions.arithmetic import Add
+from ntm_probe.labels import align, as_plain, is_labelled
 from ntm_probe.models.build import build_network
 from ntm_probe.models.network import Network
 from ntm_probe.models.ntm import NTM
@@ -54,6 +55,10 @@ class Probe:
         """The intervention that raises the probe's reading by `by`: a number, or one for each episode."""
         if self.direction is None or self.variable in DISTRIBUTIONS:
             raise ProbeError("an edit needs a target that is one number, and a variable that is not a distribution")
+        if is_labelled(by) and by.ndim:
+            by = as_plain(by, ["episode"], [len(self.chosen)], "by")
+        if np.ndim(by) > 1 and np.size(by) != len(by):
+            raise ProbeError(f"by must be a number, or one for each episode, not an array {np.shape(by)}")
         amounts = np.reshape(by, (-1, 1))  # [episode, step]
         return Add(self.variable, np.multiply.outer(amounts, self.direction), **selectors)
 
@@ -95,7 +100,10 @@ def fit_probe(
     if not is_number and labels.shape[1] > 1:
         raise ProbeError(f"a category must be one label for each step, not {truth.shape[2:]}")
     features, scale = _standardised(_traced(model, episodes, variable, episode, step + lag))
-    known = [np.reshape(one(episodes)[episode, step], (len(episode), -1)) for one in baselines.values()]
+    known = [
+        _by_step(one(episodes), episodes, f"the baseline {name}")[episode, step].reshape(len(episode), -1)
+        for name, one in baselines.items()
+    ]
     cheap, _ = _standardised(np.hstack([np.zeros((len(episode), 1)), *known]))
 
     def score(inputs: np.ndarray, outputs: np.ndarray) -> float:
@@ -256,9 +264,19 @@ def _target(model: NTM, episodes: Episodes, target: str | Quantity) -> np.ndarra
         values = target(episodes)
     else:
         raise ProbeError(f"a target is a name, or a function of the episodes; not {type(target).__name__}")
+    return _by_step(values, episodes, "a target")
+
+
+def _by_step(values: Any, episodes: Episodes, what: str) -> np.ndarray:
+    """[episode, step, ...]. An xarray is read by its labels."""
+    if is_labelled(values):
+        if not {"episode", "step"} <= set(values.dims):
+            raise ProbeError(f"{what} must have the dimensions episode and step, not {values.dims}")
+        axes = {"episode": np.arange(len(episodes)), "step": np.arange(episodes.steps)}
+        values = align(values, axes, what).transpose("episode", "step", ...)
     values = np.asarray(values)
     if values.shape[:2] != episodes.valid.shape:
-        raise ProbeError(f"a target must start with [episode, step], {episodes.valid.shape}; not {values.shape}")
+        raise ProbeError(f"{what} must start with [episode, step], {episodes.valid.shape}; not {values.shape}")
     return values.astype(str) if values.dtype == object else values
 
 

@@ -12,6 +12,7 @@ from torch import Tensor
 from ntm_probe.analysis import limits
 from ntm_probe.analysis.sizes import At, size_combinations
 from ntm_probe.analysis.subjects import Source, Subject, gather, map_subjects
+from ntm_probe.analysis.traces import check_uncut, in_order
 from ntm_probe.engines.run import run
 from ntm_probe.errors import ProbeError
 from ntm_probe.models.memory import WEIGHT_FLOOR, rotate
@@ -34,7 +35,7 @@ def track(trace: xr.Dataset) -> xr.Dataset:
       sharpening removes a flat content weighting, however wide the gate is open.
     - `H_mode`: the one of `MODES` that most of the weighting came by.
 
-    Past an episode's end numbers are NaN, and the mode is empty.
+    Past an episode's end numbers are NaN, and the mode is empty. A move is NaN if the step before it was cut off.
 
     >>> import ntm_probe
     >>> from ntm_probe.models.scripted.rewind import Rewind
@@ -45,7 +46,10 @@ def track(trace: xr.Dataset) -> xr.Dataset:
     """
     if missing := [name for name in ("valid", *NEEDED) if name not in trace]:
         raise ProbeError(f"tracking needs the trace of a model with heads, but this one has no {', '.join(missing)}")
-    tracks = xr.Dataset({name: trace[name] for name in ("valid", "phase") if name in trace}).compute()
+    facts = [name for name in ("valid", "phase") if name in trace]
+    trace = in_order(trace[[*facts, *NEEDED]]).compute()
+    check_uncut(trace, ["location", "offset"], "tracking")
+    tracks = xr.Dataset({name: trace[name] for name in facts})
     for head in HEADS:
         for name, value in _track_kind(trace, head).items():
             tracks[f"{head}_{name}"] = value.where(tracks["valid"], "" if name == "mode" else np.nan)
@@ -100,6 +104,7 @@ def _track_kind(trace: xr.Dataset, head: str) -> dict[str, xr.DataArray]:
     angles = torch.arange(locations, dtype=weights.dtype) * (2 * torch.pi / locations)
     position = torch.atan2(weights @ angles.sin(), weights @ angles.cos()).numpy() * locations / (2 * np.pi)
     move = (np.diff(position, axis=-2, prepend=np.nan) + locations / 2) % locations - locations / 2
+    move[..., np.diff(trace["step"], prepend=np.nan) != 1, :] = np.nan
 
     stages = gate, shift, content, gated, weights
     by_content, unshifted = (

@@ -5,6 +5,7 @@ import xarray as xr
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from ntm_probe import labels
 from ntm_probe.errors import ProbeError
 from ntm_probe.figures.style import BLUE, GREY, new_figure, styled
 
@@ -20,9 +21,10 @@ TITLES = {
 @styled()
 def plot_address(stages: xr.Dataset) -> Figure:
     """Bars for each stage of what `ntm_probe.address` returned, with a column for each head."""
-    if not isinstance(stages, xr.Dataset) or not set(TITLES) <= set(stages):
+    if not isinstance(stages, xr.Dataset) or not set(TITLES) <= set(stages) or "location" not in stages.dims:
         raise ProbeError("plot_address takes the Dataset that ntm_probe.address returns")
-    locations = stages["location"].to_numpy()
+    stages = labels.sort(stages, ["heads", "location"], "the stages").transpose(..., "location")
+    locations, names = stages["location"].to_numpy(), stages.get_index("heads") if "heads" in stages.dims else [0]
     weights = stages[list(TITLES)].to_dataarray().to_numpy().reshape(len(TITLES), -1, len(locations))
     heads = weights.shape[1]
     figure = new_figure(2 + 3.5 * heads, 5.5)
@@ -30,8 +32,8 @@ def plot_address(stages: xr.Dataset) -> Figure:
     for (stage, head), axes in np.ndenumerate(grid):
         axes.bar(locations, weights[stage, head], color=BLUE if stage else GREY)
         axes.set_title(list(TITLES.values())[stage], fontsize=9)
-    for head, axes in enumerate(grid[-1]):
-        axes.set(xlabel="location" + f" (head {head})" * (heads > 1), ylim=(0, 1))
+    for head, axes in zip(names, grid[-1], strict=True):
+        axes.set(xlabel=f"location (head {head})" if heads > 1 or head else "location", ylim=(0, 1))
         axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     figure.supylabel("weight", fontsize=9)
     return figure

@@ -43,8 +43,10 @@ Grid = list[list[Panel | None]]
 
 
 @style.styled()
-def plot_episode(traces: Traces, episode: int = 0, *, title: str = "", crop: bool = True) -> Figure:
+def plot_episode(traces: Traces, episode: int | None = None, *, title: str = "", crop: bool = True) -> Figure:
     """Draws one episode of a trace from `ntm_probe.run`, or of several named traces side by side.
+
+    `episode` is a label, and by default the lowest.
 
     >>> import ntm_probe
     >>> from ntm_probe.models.build import build_network
@@ -166,20 +168,23 @@ def _draw(axes: Axes, panel: Panel, scale: ScalarMappable, height: float) -> Non
         axes.set_facecolor("#f0f0f0")
     is_fine = len(image) > FINEST_CELLS * height or len(values) > FINEST_CELLS * 3  # Unsmoothed, some would be lost.
     colouring: dict[str, Any] = {"cmap": scale.cmap, "norm": scale.norm}
-    axes.imshow(image, aspect="auto", origin="lower", interpolation="antialiased" if is_fine else "none", **colouring)
+    steps = run["step"].values
+    extent = steps[0] - 0.5, steps[-1] + 0.5, -0.5, len(image) - 0.5
+    interpolation = "antialiased" if is_fine else "none"
+    axes.imshow(image, aspect="auto", origin="lower", extent=extent, interpolation=interpolation, **colouring)
     axes.set_autoscale_on(False)
     if panel.head is not None:  # Room at the edges, or the frame would hide a head that waits on location 0.
         axes.set(ylim=(-0.5 - len(image) // 50, len(image) - 0.5 + len(image) // 50), facecolor=scale.cmap(0.0))
     axes.spines[:].set(visible=True, color=style.GREY, linewidth=0.5)
     axes.xaxis.set_major_locator(ticker.MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
     for _, start, _ in phase_spans(run)[1:]:
-        axes.axvline(start - 0.5, color=style.GREY, linewidth=0.6, linestyle=(0, (3, 2)))
+        axes.axvline(steps[start] - 0.5, color=style.GREY, linewidth=0.6, linestyle=(0, (3, 2)))
 
     if variable == "output":
         step, channel = np.nonzero(wrong_bits(run))
         size = np.clip(180 / len(values), 1.8, 4)
         axes.plot(
-            step,
+            steps[step],
             channel,
             "x",
             color=style.RED,
@@ -189,8 +194,8 @@ def _draw(axes: Axes, panel: Panel, scale: ScalarMappable, height: float) -> Non
             in_layout=False,
         )
         title += f": {score_line(run)}" + (" (×)" if len(step) else "")
-    if panel.head is not None and run[variable].shape[1] > 1:
-        title += f", head {panel.head}"
+    if panel.head is not None and (heads := _heads(run, variable)) != [0]:
+        title += f", head {heads[panel.head]}"
     axes.set_title(title, fontsize=9, pad=3)
     if panel.heading:
         place = {"xy": (0, 1), "xycoords": "axes fraction", "xytext": (0, 17), "textcoords": "offset points"}
@@ -198,13 +203,17 @@ def _draw(axes: Axes, panel: Panel, scale: ScalarMappable, height: float) -> Non
     _label_rows(axes, run, variable, values, height)
 
 
+def _heads(run: xr.Dataset, variable: str) -> list[int]:
+    return list(run.get_index(run[variable].dims[1]))
+
+
 def _label_rows(axes: Axes, run: xr.Dataset, variable: str, values: np.ndarray, height: float) -> None:
     dimension = str(run[variable].dims[-1])
     if values.ndim == 3 and values.shape[1] > 1:
         _, heads, columns = values.shape
-        axes.hlines(np.arange(1, heads) * columns - 0.5, -0.5, len(values) - 0.5, color=style.INK, linewidth=0.4)
+        axes.hlines(np.arange(1, heads) * columns - 0.5, *axes.get_xlim(), color=style.INK, linewidth=0.4)
         marked = np.arange(0, heads, -(-heads // 8))
-        axes.set_yticks((marked + 0.5) * columns - 0.5, [str(head) for head in marked])
+        axes.set_yticks((marked + 0.5) * columns - 0.5, [str(_heads(run, variable)[head]) for head in marked])
         axes.set_ylabel("columns, by head")
         return
     labels = run[dimension].values

@@ -6,6 +6,8 @@ from numbers import Integral
 import numpy as np
 import xarray as xr
 
+from ntm_probe import labels
+from ntm_probe.analysis.traces import in_order
 from ntm_probe.errors import ProbeError
 
 Traces = xr.Dataset | Sequence[xr.Dataset] | Mapping[str, xr.Dataset]
@@ -14,8 +16,8 @@ MARGIN = 1  # Unused locations that are kept on each side.
 SHARING_LIMIT = 1.5  # Runs share their locations, unless that makes the widest picture this much wider.
 
 
-def frame(traces: Traces, episode: int = 0, crop: bool = True) -> dict[str, xr.Dataset]:
-    """One episode of each trace, by name, without its padding, and cropped to the locations in use."""
+def frame(traces: Traces, episode: int | None = None, crop: bool = True) -> dict[str, xr.Dataset]:
+    """One episode of each trace, by name, without its padding. `episode` is a label, and by default the lowest."""
     named: object = traces
     if isinstance(traces, xr.Dataset):
         named = {"": traces}
@@ -24,9 +26,11 @@ def frame(traces: Traces, episode: int = 0, crop: bool = True) -> dict[str, xr.D
     if not isinstance(named, Mapping) or not named or not all(isinstance(one, xr.Dataset) for one in named.values()):
         raise ProbeError("expected a trace from ntm_probe.run, a list of traces, or a dictionary of named traces")
     runs = {str(name): _one_episode(trace, episode) for name, trace in named.items()}
-    if not crop:
-        return runs
+    return cropped(runs) if crop else runs
 
+
+def cropped(runs: dict[str, xr.Dataset]) -> dict[str, xr.Dataset]:
+    """The runs with only the locations in use."""
     used = {name: _in_use(run) for name, run in runs.items() if "location" in run.dims}
     windows = {name: window(flags) for name, flags in used.items()}
     if len({len(flags) for flags in used.values()}) == 1:
@@ -68,16 +72,28 @@ def phase_spans(run: xr.Dataset) -> list[tuple[str, int, int]]:
     return [(str(phase[start]), start, stop) for start, stop in zip(starts, [*starts[1:], len(phase)], strict=True)]
 
 
-def _one_episode(trace: xr.Dataset, episode: int) -> xr.Dataset:
+def _one_episode(trace: xr.Dataset, episode: int | None) -> xr.Dataset:
     if trace.sizes.get("seed", 1) > 1:
         raise ProbeError(f"this trace has several seeds; choose one, with .sel(seed={trace['seed'].values[0]})")
     if missing := [name for name in ("output", "target", "valid", "scored", "phase") if name not in trace]:
         raise ProbeError(f"the trace lacks {', '.join(missing)}; draw one from ntm_probe.run that keeps the output")
-    count = trace.sizes.get("episode", 1)
-    if not isinstance(episode, Integral) or not 0 <= episode < count:
-        raise ProbeError(f"episode must be from 0 to {count - 1}, not {episode!r}")
-    run = trace.isel(seed=0, episode=episode, missing_dims="ignore").compute()
-    return run.isel(step=run["valid"].values).assign_attrs(locations=run.sizes.get("location", 0))
+    run = in_order(_pick(trace, episode).isel(seed=0, missing_dims="ignore")).compute()
+    if run["output"].ndim > 2:
+        raise ProbeError(f"this trace has a dimension {run['output'].dims[0]}; choose one of its labels, with sel")
+    run = run.assign_coords(step=run["step"]).isel(step=run["valid"].values)
+    if not run.sizes["step"] or (np.diff(run["step"]) != 1).any():
+        raise ProbeError(
+            f"a picture needs steps that follow each other, but this episode has {labels.describe(run, 'step')}"
+        )
+    return run.assign_attrs(locations=run.sizes.get("location", 0))
+
+
+def _pick(trace: xr.Dataset, episode: int | None) -> xr.Dataset:
+    trace = labels.sort(trace, ["episode"], "the trace")
+    present = list(trace.get_index("episode")) if "episode" in trace.dims else [0]
+    if not present or not (episode is None or (isinstance(episode, Integral) and episode in present)):
+        raise ProbeError(f"episode must be from {labels.spell(present)}, not {episode!r}")
+    return trace.isel(episode=0 if episode is None else present.index(episode), missing_dims="ignore")
 
 
 def _in_use(run: xr.Dataset) -> np.ndarray:

@@ -1,8 +1,6 @@
-"""Interventions that take the new value from elsewhere: the mean, another episode, or another run."""
+"""Interventions that take the new value from a run with no interventions: the mean, or another episode's."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import torch
@@ -10,10 +8,10 @@ import torch
 from ntm_probe.errors import ProbeError, choose
 from ntm_probe.interventions.arithmetic import noise_generator
 from ntm_probe.interventions.base import AtHook, Intact
-from ntm_probe.interventions.selection import as_array, whole_numbers
 from ntm_probe.interventions.site import Site
 from ntm_probe.models.edits import Edit
 from ntm_probe.tasks import Episodes
+from ntm_probe.tasks.phases import NO_MATCH, match_steps, place_in_phase
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -31,7 +29,7 @@ class Mean(AtHook):
         if over == "episode":
             counted, label = (
                 episodes.valid,
-                episodes.phase.astype(np.int64) * episodes.steps + _place_in_phase(episodes),
+                episodes.phase.astype(np.int64) * episodes.steps + place_in_phase(episodes.phase),
             )
         else:
             counted, label = site.when.numpy(), np.indices(site.when.shape)[0] * (over == "step")
@@ -55,51 +53,12 @@ class Resample(AtHook):
 
     def edits_at(self, site: Site, intact: Intact) -> list[Edit]:
         episodes = site.episodes
-        donor, place = choose_donors(episodes, noise_generator(self.seed))[:, None], _place_in_phase(episodes)
-        steps = np.zeros((len(episodes), len(episodes.task.phases), episodes.steps), np.int64)
-        episode, step = np.nonzero(episodes.valid)
-        steps[episode, episodes.phase[episode, step], place[episode, step]] = step
-        return site.look_up(intact(site.hook), donor, np.maximum.accumulate(steps, -1)[donor, episodes.phase, place])
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Patch(AtHook):
-    """Replaces the value by that of the same episode in another run, at the same step or at `from_step`.
-
-    `source` is what `ntm_probe.run` or the model returned, or one of its variables. `from_step` counts from the start
-    of the source: one step, one for each episode, or [episode, step].
-    """
-
-    source: Any
-    from_step: Any = None
-
-    def edits_at(self, site: Site, intact: Intact) -> list[Edit]:
-        source, valid, episodes = self.source, None, site.episodes
-        if isinstance(source, Mapping):
-            if site.hook not in source:
-                raise ProbeError(f"the source has no {site.hook}; run it with keep=[{site.hook!r}]")
-            source, valid = source[site.hook], source.get("valid")
-        trace = site.tensor(source, "source")
-        if trace.ndim < 2 or trace.shape[2:] != site.shape or len(trace) not in (1, len(episodes)):
-            wanted = ", ".join(dim if dim == "step" else f"{dim}={size}" for dim, size in site.sizes.items())
-            raise ProbeError(f"the source for {site.hook} has shape {tuple(trace.shape)}, but it must be [{wanted}]")
-
-        episode, step = np.indices(site.when.shape)
-        episode %= len(trace)
-        if self.from_step is not None:
-            step[:] = whole_numbers("from_step", self.from_step, episodes)
-        elif "step" not in getattr(source, "dims", ["step"]):  # One step, picked out of a labelled trace.
-            step[:] = 0
-        lengths = np.full(len(trace), trace.shape[1])
-        if valid is not None:
-            lengths[:] = as_array("valid", valid, ("episode", "step")).sum(1)
-        missing = site.when.numpy() & ((step < 0) | (step >= lengths[episode]))
-        if missing.any():
-            first = episode[missing][0]
-            raise ProbeError(
-                f"episode {first} of the source has no step {step[missing][0]}; choose from 0 to {lengths[first] - 1}"
-            )
-        return site.look_up(trace, episode, step)
+        donor = choose_donors(episodes, noise_generator(self.seed))
+        step = match_steps(episodes.phase, episodes.phase[donor], hold_last=True)
+        for episode, at in np.argwhere(site.when.numpy() & (step == NO_MATCH))[:1]:
+            phase = episodes.task.phases[episodes.phase[episode, at]]
+            raise ProbeError(f"episode {donor[episode]}, the donor of episode {episode}, has no phase {phase!r}")
+        return site.look_up(intact(site.hook), donor[:, None], step)
 
 
 def choose_donors(episodes: Episodes, rng: np.random.Generator) -> np.ndarray:
@@ -114,9 +73,3 @@ def choose_donors(episodes: Episodes, rng: np.random.Generator) -> np.ndarray:
         if len(members) > 1:
             donors[members] = np.roll(members, -1)
     return donors
-
-
-def _place_in_phase(episodes: Episodes) -> np.ndarray:
-    """[episode, step]: how many steps of the same phase came before."""
-    during = np.array([episodes.during(phase) for phase in episodes.task.phases])
-    return ((during.cumsum(-1) - 1) * during).sum(0)

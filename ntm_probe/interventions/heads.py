@@ -32,7 +32,7 @@ class Roll(AtHook):
     def edits_at(self, site: Site, intact: Intact) -> list[Edit]:
         _check_hook("Roll", site.hook, [hook for hook, dims in DIMS.items() if "location" in dims])
         axis, locations = 1 + site.dims.index("location"), site.sizes["location"]
-        by = np.broadcast_to(whole_numbers("by", self.by, site.episodes), site.when.shape)
+        by = np.broadcast_to(whole_numbers("by", self.by, site.when.numpy()), site.when.shape)
 
         def roll(value: Tensor, step: int) -> Tensor:
             source = torch.from_numpy((np.arange(locations) - by[:, step, None]) % locations).to(value.device)
@@ -50,7 +50,7 @@ class Pin(AtHook):
     def edits_at(self, site: Site, intact: Intact) -> list[Edit]:
         _check_hook("Pin", site.hook, [hook for hook, dims in DIMS.items() if dims[-1:] == ("location",)])
         locations = site.sizes["location"]
-        location = np.broadcast_to(whole_numbers("location", self.to, site.episodes), site.when.shape)
+        location = np.broadcast_to(whole_numbers("location", self.to, site.when.numpy()), site.when.shape)
         indices("location", location[site.when.numpy()], locations)
         used, which = np.unique(location % locations, return_inverse=True)
         one_hot = torch.from_numpy(used[:, None] == np.arange(locations))

@@ -8,6 +8,7 @@ import numpy as np
 import xarray as xr
 from torch import Tensor
 
+from ntm_probe import labels
 from ntm_probe.errors import ProbeError
 from ntm_probe.tasks import Episodes
 
@@ -34,13 +35,7 @@ class Selectors:
 
     def when(self, episodes: Episodes) -> np.ndarray:
         """[episode, step]: the intervention fires there."""
-        chosen = episodes.valid
-        if self.episode is not None:
-            chosen = (
-                chosen & np.isin(np.arange(len(episodes)), indices("episode", self.episode, len(episodes)))[:, None]
-            )
-        if self.phase is not None:
-            chosen = chosen & np.any([episodes.during(phase) for phase in listed("phase", self.phase)], 0)
+        chosen = self._within(episodes)
         if self.step is not None and chosen.any():
             chosen = chosen & _pick_steps(self.step, chosen, self.phase)
         if self.where is not None:
@@ -49,6 +44,27 @@ class Selectors:
             raise ProbeError(
                 "the selection is empty: no step of any episode meets step, phase, episode and where at once"
             )
+        return chosen
+
+    def counted_from_end(self, episodes: Episodes) -> np.ndarray:
+        """[episode, step]: `step` names it by a negative number."""
+        within = self._within(episodes)
+        if self.step is None or isinstance(self.step, slice):
+            return within & (self.step is not None and (self.step.start or 0) < 0)
+        named = _index_rows("step", self.step, within.sum(1).max(), len(within))
+        from_end = within.cumsum(1) - 1 - within.sum(1, keepdims=True)
+        rows = np.broadcast_to(named, (len(within), named.shape[1]))
+        return within & np.array([np.isin(steps, row) for steps, row in zip(from_end, rows, strict=True)])
+
+    def _within(self, episodes: Episodes) -> np.ndarray:
+        """[episode, step]: the steps among which `step` counts."""
+        chosen = episodes.valid
+        if self.episode is not None:
+            chosen = (
+                chosen & np.isin(np.arange(len(episodes)), indices("episode", self.episode, len(episodes)))[:, None]
+            )
+        if self.phase is not None:
+            chosen = chosen & np.any([episodes.during(phase) for phase in listed("phase", self.phase)], 0)
         return chosen
 
 
@@ -73,18 +89,26 @@ def indices(name: str, given: Any, size: int, episodes: int = 1) -> np.ndarray:
     return found % size
 
 
-def whole_numbers(name: str, given: Any, episodes: Episodes) -> np.ndarray:
+def whole_numbers(name: str, given: Any, fired: np.ndarray) -> np.ndarray:
     """[episode or 1, step or 1]: one whole number for all, for each episode, or for each step of each episode."""
+    episodes, steps = fired.shape
+    if isinstance(given, xr.DataArray):
+        given = labels.align(given, _axes(fired.shape), name, fired_labels(fired))
     found = as_array(name, given, ("episode", "step"))
     if found.dtype.kind not in "iu":
         raise ProbeError(f"{name} must be whole numbers, not {_brief(given)}")
     table: np.ndarray = np.expand_dims(found, tuple(range(found.ndim, 2)))
-    if table.ndim > 2 or table.shape[0] not in (1, len(episodes)) or table.shape[1] not in (1, episodes.steps):
+    if table.ndim > 2 or table.shape[0] not in (1, episodes) or table.shape[1] not in (1, steps):
         raise ProbeError(
-            f"{name} has shape {found.shape}; give one number, [episode={len(episodes)}] "
-            f"or [episode={len(episodes)}, step={episodes.steps}]"
+            f"{name} has shape {found.shape}; give one number, [episode={episodes}] "
+            f"or [episode={episodes}, step={steps}]"
         )
     return table.astype(np.int64)
+
+
+def fired_labels(fired: np.ndarray) -> dict[str, np.ndarray]:
+    """The episodes and the steps at which an intervention needs a value."""
+    return {"episode": np.flatnonzero(fired.any(1)), "step": np.flatnonzero(fired.any(0))}
 
 
 def as_array(name: str, given: Any, dims: Sequence[str]) -> np.ndarray:
@@ -104,6 +128,8 @@ def as_array(name: str, given: Any, dims: Sequence[str]) -> np.ndarray:
 def _index_rows(name: str, given: Any, size: int, episodes: int) -> np.ndarray:
     if isinstance(given, slice):
         given = _slice(name, given, size)
+    elif isinstance(given, xr.DataArray):
+        given = _read_labels(name, given, episodes)
     dims = [str(dim) for dim in getattr(given, "dims", ()) if dim != "episode"]
     is_own_axis = name == "episode" and isinstance(given, xr.DataArray)
     found = np.atleast_2d(as_array(name, given.to_numpy() if is_own_axis else given, ["episode", *(dims or [name])]))
@@ -119,6 +145,19 @@ def _index_rows(name: str, given: Any, size: int, episodes: int) -> np.ndarray:
     return found.astype(np.int64)
 
 
+def _read_labels(name: str, given: xr.DataArray, episodes: int) -> xr.DataArray | np.ndarray:
+    """A labelled mask selects the labels at which it is true. Each episode's own indices go to that episode."""
+    if given.dtype == bool and given.ndim == 1 and (dim := str(given.dims[0])) in given.indexes:
+        if dim.rpartition("_")[2] != name.rpartition("_")[2]:
+            raise ProbeError(f"a mask for {name} must lie along {name}, not along {dim}")
+        return given[dim].to_numpy()[given.to_numpy()]
+    return given if name == "episode" else labels.align(given, {"episode": np.arange(episodes)}, name)
+
+
+def _axes(shape: tuple[int, ...]) -> dict[str, np.ndarray]:
+    return {"episode": np.arange(shape[0]), "step": np.arange(shape[1])}
+
+
 def _slice(name: str, given: slice, size: int) -> np.ndarray:
     try:
         return np.arange(size)[given]
@@ -128,6 +167,8 @@ def _slice(name: str, given: slice, size: int) -> np.ndarray:
 
 def _pick_steps(step: Any, within: np.ndarray, phase: str | Sequence[str] | None) -> np.ndarray:
     """Counts only the steps that are `within`. An episode with too few of them is skipped."""
+    if phase is not None and isinstance(step, xr.DataArray) and step.dtype == bool:
+        raise ProbeError("with a phase, step counts within it; give a mask over a trace's steps as `where`")
     counts, position = within.sum(1), within.cumsum(1) - 1
     longest = counts.max()
     picked = np.zeros((len(within), longest), bool)
@@ -147,6 +188,8 @@ def _pick_steps(step: Any, within: np.ndarray, phase: str | Sequence[str] | None
 
 
 def _read_mask(where: Any, shape: tuple[int, ...]) -> np.ndarray:
+    if isinstance(where, xr.DataArray):  # It is false at the episodes and steps that it does not have.
+        where = labels.align(where, _axes(shape), "where", needed={"episode": [], "step": []})
     mask = as_array("where", where, ("episode", "step"))
     if (
         mask.dtype != bool

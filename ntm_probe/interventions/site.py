@@ -5,13 +5,15 @@ from typing import Any
 
 import numpy as np
 import torch
+import xarray as xr
 from torch import Tensor
 
+from ntm_probe import labels
 from ntm_probe.errors import ProbeError
-from ntm_probe.interventions.selection import Selectors, as_array, indices
+from ntm_probe.interventions.selection import Selectors, as_array, fired_labels, indices
 from ntm_probe.models.edits import Edit
 from ntm_probe.models.ntm import NTM
-from ntm_probe.models.vocabulary import DIMS
+from ntm_probe.models.vocabulary import DIMS, axis_labels
 from ntm_probe.tasks import Episodes
 
 SHARES = ("read_gate", "write_gate", "output")  # Outside 0 to 1, these would give negative weights or probabilities.
@@ -54,9 +56,10 @@ class Site:
         """A user's value as [episode, step, *value], in which an axis that does not vary has size 1.
 
         A plain array has the hook point's own axes, after `episode`, or `episode` and `step`, if it has more. An axis
-        with a selector may hold just the selected entries.
+        with a selector may hold just the selected entries, in the selector's order. An xarray is read by its labels.
         """
-        value = self.tensor(given, name)
+        is_labelled = isinstance(given, xr.DataArray)
+        value = self.tensor(self.aligned(given, name) if is_labelled else given, name)
         shape, extra = tuple(value.shape), value.ndim - len(self.shape)
         value = value[:, None] if extra == 1 else value[(None,) * (2 - extra)]
         counts = {dim: picked.shape[1] for dim, picked in self.picked.items()}
@@ -71,11 +74,18 @@ class Site:
             )
         for dim in reversed(self.picked):  # So `episode` comes first, as per-episode indices need.
             axis = list(self.sizes).index(dim)
-            if 1 < value.shape[axis] == counts[dim]:
+            is_whole_axis = is_labelled and value.shape[axis] == self.sizes[dim]
+            if 1 < value.shape[axis] == counts[dim] and not is_whole_axis:
                 place = np.zeros((len(self.picked[dim]), self.sizes[dim]), np.int64)
                 np.put_along_axis(place, self.picked[dim], np.arange(counts[dim]), 1)
                 value = value.take_along_dim(self._along(dim, place), axis)
         return value
+
+    def aligned(self, given: xr.DataArray, name: str) -> xr.DataArray:
+        """Labelled data on the site's whole axes. Only the entries that are selected need be there."""
+        axes = {dim: axis_labels(dim, size) for dim, size in self.sizes.items()}
+        needed = self.picked | fired_labels(self.when.numpy())
+        return labels.align(given, axes, f"the {name} for {self.hook}", needed)
 
     def tensor(self, given: Any, name: str = "value") -> Tensor:
         """Any kind of array as a tensor like the model's, with its gradient. Labelled data get all the site's axes."""

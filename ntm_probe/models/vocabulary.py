@@ -1,5 +1,7 @@
 """The names that hook points, trace variables and command-line arguments share, in the order of a step."""
 
+import numpy as np
+
 HEADS = ("read", "write")
 STAGES = ("content", "gated", "shifted", "weights")  # Eq. 5, 7, 8 and 9.
 
@@ -37,3 +39,8 @@ DISTRIBUTIONS = tuple(f"{head}_{name}" for name in ("shift", *STAGES) for head i
 
 #: Trace variables that are left out unless they are asked for.
 ON_REQUEST = ("memory", "recurrence")
+
+
+def axis_labels(dim: str, size: int) -> np.ndarray:
+    """A trace's labels along a whole dimension. Offsets lie around 0, and all else counts from 0."""
+    return np.arange(size) - size // 2 if dim == "offset" else np.arange(size)

@@ -3,14 +3,16 @@
 import base64
 import zlib
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
 from ntm_probe.analysis import limits
+from ntm_probe.analysis.traces import check_uncut
 from ntm_probe.errors import ProbeError
-from ntm_probe.figures.framing import Traces, frame, phase_spans, score_line, wrong_bits
+from ntm_probe.figures.framing import Traces, cropped, frame, phase_spans, score_line, wrong_bits
 from ntm_probe.models.vocabulary import DIMS
 from ntm_probe.reports.page import Page, render
 
@@ -20,7 +22,7 @@ NOT_SHOWN = ("logits", "recurrence", "controller_cell")
 
 def explore(
     traces: Traces,
-    episode: int = 0,
+    episode: int | None = None,
     *,
     slider: str = "run",
     stops: Mapping[str, Sequence[str]] | None = None,
@@ -35,7 +37,11 @@ def explore(
 
         explore({"intact": intact, "moved": moved}).save("trace.html")
     """
-    runs = frame(traces, episode, crop)
+    runs = frame(traces, episode, crop=False)
+    for run in runs.values():  # The page numbers all that it shows from 0, and says what each head does as a whole.
+        check_uncut(run, dict.fromkeys(chain(["step"], *DIMS.values())), "the explorer")
+    if crop:
+        runs = cropped(runs)
     names = list(runs)
     stops = stops or ({name: [name] for name in names} if len(names) > 2 else {"": names})
     if not all(group and set(group) <= set(names) for group in stops.values()):
