@@ -321,7 +321,7 @@ def test_engines_agree(interventions):
         (Apply("memory", lambda value, step: value / 0), "NaN or infinity at step 0"),
         (Mean("memory", "seed"), "episode, step, both"),
         (Patch("memory", INTACT[["output"]]), "the source has no memory"),
-        (Patch("memory", INTACT.isel(episode=[0, 1])), "must be .episode=4, step, location=7"),
+        (Patch("memory", INTACT.memory.values[:2]), "must be .episode=4, step, location=7"),
         (Patch("memory", INTACT, from_step=6), "episode 1 of the source has no step 6; choose from 0 to 4"),
         (Roll("controller", 1), "choose from: read_content"),
         (Roll("read_weights", 0.5), "whole numbers"),
