@@ -5,6 +5,7 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
 
+from ntm_probe import labels
 from ntm_probe.errors import ProbeError
 from ntm_probe.figures.style import BLUE, GREY, INK, RED, new_figure, styled
 
@@ -28,6 +29,7 @@ def choose_seed(fitted: xr.Dataset, seed: int | None = None) -> xr.Dataset:
         raise ProbeError(f"there is no seed {seed}; choose from: {', '.join(map(str, np.unique(seeds)))}")
     seed = seeds[fitted["solved"].values.argmax()] if seed is None else seed
     one = fitted.isel({fitted["seed"].dims[0]: np.flatnonzero(seeds == seed)[-1]})
+    one = labels.sort(one, ["episode", "item", "rank", "location"], "the fit").transpose("episode", ..., "location")
     return one.dropna("location").sel(write_head=one["best_head"].item())
 
 

@@ -31,7 +31,7 @@ class Patch(AtHook):
 
     def edits_at(self, site: Site, intact: Intact) -> list[Edit]:
         source, fired = _Source(self.source, site), site.when.numpy()
-        episode, step = np.indices(fired.shape)
+        episode, step = np.indices(site.when.shape)
         episode %= len(source.trace)
         if not source.has_steps:  # One step, picked out of a labelled trace.
             if self.from_step is not None:
