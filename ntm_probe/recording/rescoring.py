@@ -27,7 +27,7 @@ def differing_score(model: NTM, task: Task, episodes: Episodes, stored: float, e
     def score(model: NTM) -> float:
         with _as_in_training():
             logits = run_tensors(model, episodes, keep=["logits"], engine=engine).traces["logits"]
-        return float(task.measure(episodes, logits.numpy())[task.score].mean())
+        return float(task.score_logits(episodes, logits.numpy())[task.score].mean())
 
     found = score(model)
     if math.isclose(found, stored, rel_tol=SAME, abs_tol=1e-9):
