@@ -45,6 +45,7 @@ RULES = {
     "counter": bayes,
     "shared-rows": bayes,
     "held-table": bayes,
+    "window": lambda outcomes: bayes(outcomes[-8:]),
     "last-bit": lambda outcomes: 0.2 + 0.6 * outcomes[-1] if outcomes else 0.5,
     "leaky": lambda outcomes: 0.5 + 0.9 * sum(0.3 * 0.7**age * (bit - 0.5) for age, bit in enumerate(outcomes[::-1])),
 }
@@ -58,7 +59,8 @@ def test_an_ngram_script_predicts_by_its_rule(name):
 
 
 @pytest.mark.parametrize(
-    ("name", "seed"), [("linear", 1), ("buckets", 0), ("buckets", 2), ("selection", 1), ("neighbour", 1)]
+    ("name", "seed"),
+    [("linear", 1), ("buckets", 0), ("buckets", 2), ("scattered", 0), ("selection", 1), ("neighbour", 1)],
 )
 def test_a_sort_script_beats_the_papers_best_and_needs_its_memory(name, seed):
     episodes, model = SORT.sample(32), script(name, seed)
@@ -75,7 +77,7 @@ def test_a_table_needs_a_row_for_each_context():
 
 
 def test_each_history_has_just_its_visits_and_outcomes():
-    for outcomes, episodes in zip(HISTORIES.values(), histories(30), strict=True):
+    for outcomes, episodes in zip(HISTORIES.values(), histories(tuple(HISTORIES.values()), 30), strict=True):
         for number, bits in enumerate(episodes):
             text = "".join(map(str, bits))
             visits = [end for end in range(5, len(text)) if text[end - 5 : end] == text[-5:]]

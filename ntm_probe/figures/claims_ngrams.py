@@ -3,11 +3,11 @@
 import xarray as xr
 from matplotlib.figure import Figure
 
-from ntm_probe.analysis.bayes import MARGIN
+from ntm_probe.claims.ngrams.bayes import CLOSE, REACHES
 from ntm_probe.claims.ngrams.histories import HISTORIES
 from ntm_probe.figures.bayes import plot_bayes
 from ntm_probe.figures.claims import draw_conditions
-from ntm_probe.figures.style import BLUE, GREY, INK, RED, new_figure, styled
+from ntm_probe.figures.style import BLUE, INK, RED, new_figure, styled
 
 
 @styled()
@@ -18,12 +18,9 @@ def plot_table(measured: xr.Dataset) -> Figure:
     image = rows.imshow(weights, aspect="auto", vmin=0, vmax=1, cmap="Blues", interpolation="nearest")
     figure.colorbar(image, aspect=30)
     rows.set(title=f"Seed {one['seed'].item()}: read weights", xlabel="location", ylabel="context")
-    tested = one["tested"].values == 1
-    for chosen, colour, label in ((~tested, GREY, "other contexts"), (tested, RED, "its own context")):
-        moves.plot(one["donor_gap"].values[chosen], one["change"].values[chosen], ".", color=colour, label=label)
-    moves.axline((0, 0), slope=1, color=INK, linewidth=0.6)
-    moves.set(title="After one row's transplant", xlabel="donor's prediction − own", ylabel="change in prediction")
-    moves.legend(handletextpad=0)
+    image = moves.imshow(one["follows_row"], aspect="auto", vmin=0, vmax=1, cmap="Reds", interpolation="nearest")
+    figure.colorbar(image, aspect=30)
+    moves.set(title="Following the donor's row", xlabel="context predicted", ylabel="context whose row is replaced")
     labels = {
         "follows": "follows the donor's row",
         "unused_row": "… an unused row",
@@ -38,7 +35,7 @@ def plot_table(measured: xr.Dataset) -> Figure:
 
 @styled()
 def plot_counter(measured: xr.Dataset) -> Figure:
-    figure = new_figure(10, 3.9)
+    figure = new_figure(10, 4.3)
     predictions, numbers = figure.subplots(1, 2)
     names = [name for name in HISTORIES if name != "host"]
     for variable, colour, offset in (("prediction", BLUE, -0.17), ("prediction_by_row", RED, 0.17)):
@@ -58,7 +55,9 @@ def plot_counter(measured: xr.Dataset) -> Figure:
     }
     labels = {
         "carried": "effect carried by the row",
-        "recency": "effect of order (Bayes 0)",
+        "recency": "effect of order among 8 (Bayes 0)",
+        "centrality": "… inside against outside",
+        "long_recency": "… among 20",
         "fading": "step at (4, 4) ÷ at (1, 1) (Bayes 0.4)",
         "ageing": "step late ÷ early (Bayes 1)",
         "score_ones": "probe for ones: R²",
@@ -75,7 +74,12 @@ def plot_counter(measured: xr.Dataset) -> Figure:
 
 @styled()
 def plot_excess(measured: xr.Dataset) -> Figure:
-    return plot_bayes(measured.assign_attrs(margin=MARGIN))
+    figure = plot_bayes(measured.assign_attrs(margin=REACHES))
+    bar = [axes.axhline(CLOSE, color=RED, linewidth=0.8, linestyle="--") for axes in figure.axes][-1]
+    figure.axes[-1].legend([bar], [f"close: under {CLOSE:g} bits"], loc="lower left", bbox_to_anchor=(0, 1))
+    for axes in figure.axes:
+        axes.set_yscale("symlog", linthresh=REACHES)
+    return figure
 
 
 PLOTS = {"ngram-table": plot_table, "ngram-counter": plot_counter, "ngram-bayes": plot_excess}

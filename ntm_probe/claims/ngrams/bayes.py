@@ -1,14 +1,16 @@
-"""Does the model stay above the Bayes estimator's cost, by more than a margin?"""
+"""Does the model come close to the Bayes estimator's cost, without reaching it?"""
 
-import numpy as np
 import xarray as xr
 from scipy import stats
 
-from ntm_probe.analysis.bayes import MARGIN, excess_by_group
-from ntm_probe.claims.claim import FAILS, OTHER, Claim, Finding
+from ntm_probe.analysis.bayes import excess_by_group
+from ntm_probe.claims.claim import OTHER, Claim, Finding
 from ntm_probe.models.ntm import NTM
 from ntm_probe.statistics.estimate import ALPHA
-from ntm_probe.tasks import Task, ngrams
+from ntm_probe.tasks import Task
+
+REACHES = 0.01  # In bits a sequence. An exact counter passes under it.
+CLOSE = 3.0  # Between the paper's NTMs, at 1.8 and 1.9, and its LSTM, at 4.1.
 
 
 class Bayes(Claim):
@@ -17,18 +19,21 @@ class Bayes(Claim):
     where = "§4.4, Figure 13"
     observed = "The divergence from the Bayes prediction on the same episodes: overall, by position and by count seen."
     intervened = "Nothing: this is a claim about cost."
-    mechanism = "above-bayes"
-    rivals = {"reaches-bayes": f"its cost is within {MARGIN} bits a sequence of the Bayes estimator's"}
-    rule = f"The 95% interval on its excess cost lies above {MARGIN} bits, and it is nearer to Bayes than to guessing."
+    mechanism = "close-to-bayes"
+    rivals = {
+        "reaches-bayes": f"its cost is within {REACHES} bits a sequence of the Bayes estimator's",
+        "far-from-bayes": f"its cost is more than {CLOSE:g} bits a sequence above the Bayes estimator's",
+    }
+    rule = f"The 95% interval on its excess cost lies above {REACHES} bits, and below {CLOSE:g}."
     sentence = (
-        "It costs {excess:.2f} bits a sequence more than Bayes (95% interval over episodes {low:.2f} to {high:.2f}; "
-        f"the margin is {MARGIN}, and guessing costs {{guessing:.0f}} more)."
+        "It costs {excess:.2f} bits a sequence more than Bayes (95% interval over episodes {low:.2f} to {high:.2f})."
     )
     episodes, least_episodes = 256, 8
     needs_memory = False
+    every_seed_counts = True
 
     def measure(self, model: NTM, task: Task, episodes: int) -> xr.Dataset:
-        by_group, batch = excess_by_group(model, task, episodes), task.sample(min(episodes, self.episodes))
+        by_group = excess_by_group(model, task, episodes)
         excess = by_group.sel(group="overall").values
         reach = stats.t.ppf(1 - ALPHA / 2, episodes - 1) * stats.sem(excess)
         return xr.Dataset(
@@ -36,18 +41,17 @@ class Bayes(Claim):
                 "excess": excess.mean(),
                 "low": excess.mean() - reach,
                 "high": excess.mean() + reach,
-                "guessing": ngrams.excess_cost(batch, np.zeros_like(batch.target)).sum(1).mean(),
                 "excess_cost": by_group.mean("episode"),
             }
         )
 
     def judge(self, measured: xr.Dataset) -> Finding:
-        score = float(measured.excess / (measured.excess + MARGIN))
-        if measured.excess > measured.guessing / 2:
-            return Finding(FAILS, 0.0)
-        if measured.low > MARGIN:
-            return Finding(self.mechanism, score)
-        return Finding("reaches-bayes" if measured.high < MARGIN else OTHER, score)
+        score = float((measured.excess / REACHES).clip(max=1) * (CLOSE / measured.excess.clip(CLOSE)))
+        if measured.high < REACHES:
+            return Finding("reaches-bayes", score)
+        if measured.low > CLOSE:
+            return Finding("far-from-bayes", score)
+        return Finding(self.mechanism if measured.low > REACHES and measured.high < CLOSE else OTHER, score)
 
 
 CLAIM = Bayes()

@@ -1,20 +1,16 @@
 """Is the memory a table with a row for each context?"""
 
-import numpy as np
-import torch
 import xarray as xr
-from scipy.signal import max_len_seq
 
 from ntm_probe.claims.claim import FAILS, OTHER, Claim, Finding
-from ntm_probe.claims.ngrams.transplants import advance, episodes_of, overlap, rows_read, share_of, transplant
-from ntm_probe.models.controller import Values
+from ntm_probe.claims.ngrams.tours import replace_each_row
+from ntm_probe.claims.ngrams.transplants import share_of
 from ntm_probe.models.ntm import NTM
-from ntm_probe.tasks import Task, ngrams
-from ntm_probe.tasks.ngrams import CONTEXTS, ORDER
+from ntm_probe.tasks import Task
+from ntm_probe.tasks.ngrams import CONTEXTS
 
-LEARNING = 96  # Steps before the transplant.
-SETTLING = 2  # Contexts at the start of the tour that are not tested, since the controller has only just met them.
 FOLLOWS, STAYS = 0.7, 0.3  # Shares of the way to the donor's prediction.
+OWN = 0.5  # Each context must go this far with its own row, and no other context may.
 SPILL = 0.5  # How much all other predictions may move, where 1 is one context's worth.
 SAME_PLACE = 0.5  # Overlap of weightings.
 KNOWS = 0.3  # The share of the Bayes estimator's differences between episodes that a model must show.
@@ -26,7 +22,7 @@ class Table(Claim):
     where = "§4.4, Figure 15"
     observed = "How much each read overlaps the next step's write, and which contexts read the same rows."
     intervened = (
-        "One context's row is replaced by that context's row from an episode with other outcomes; then all 32 contexts "
+        "Each context's row in turn is replaced by its row from an episode with other outcomes; then all 32 contexts "
         "are shown. As controls, an unused row gets the same change, or the controller's state is replaced."
     )
     mechanism = "row-per-context"
@@ -36,93 +32,56 @@ class Table(Claim):
     }
     rule = (
         f"The prediction goes {FOLLOWS} of the way to the donor's, and under {STAYS} with an unused row; the others "
-        f"move by under {SPILL} of one context's worth in all; reads overlap the next writes by {SAME_PLACE} or more."
+        f"move by under {SPILL} of one context's worth in all; each of the 32 contexts, and no other, goes {OWN} of "
+        f"the way with its own row; and reads overlap the next writes by {SAME_PLACE} or more."
     )
     sentence = (
         "With a donor's row for one context, that prediction goes {follows:.2f} of the way to the donor's "
         "({unused_row:.2f} with an unused row, {follows_controller:.2f} with its controller), and the other 31 move by "
-        "{spill:.2f} of one context's worth."
+        "{spill:.2f} of one context's worth; {own_rows:.0f} of the 32 contexts have a row of their own."
     )
-    episodes, least_episodes = 64, 16
+    episodes, least_episodes = 32, 8
 
     def measure(self, model: NTM, task: Task, episodes: int) -> xr.Dataset:
-        # All episodes end in one tour, which shows each context once, and so reads out the whole table.
-        learned, tour = task.sample(episodes, length=LEARNING).truth["bits"], _tour()
-        batch = episodes_of(task, np.hstack([learned, np.tile(tour, (episodes, 1))]))
-        steps, every = range(LEARNING + ORDER, batch.steps - 1), np.arange(episodes)
-        paused = advance(model, batch, range(steps.start))[1]
-        donor = {name: value.roll(1, 0) for name, value in paused.items()}
-        intact = advance(model, batch, steps, paused, ["read_weights", "write_weights"])[0]
+        found = replace_each_row(model, task, episodes)
+        is_own = (found.replaced == found.context).broadcast_like(found.gap)
+        shares = (found.reads_row > STAYS) & ~is_own
 
-        def moved(changes: Values) -> np.ndarray:
-            return advance(model, batch, steps, paused | changes)[0]["output"] - intact["output"]
+        def follows(change: xr.DataArray, where: xr.DataArray = is_own) -> float:
+            return share_of(change.where(where, 0).values, found.gap.where(where, 0).values)
 
-        gap, bayes_gap = (np.roll(one, 1, 0) - one for one in (intact["output"], ngrams.bayes(batch)[:, steps]))
-        tested = every, SETTLING + abs(bayes_gap[:, SETTLING:]).argmax(1)
-        reads, is_tested = intact["read_weights"], np.arange(CONTEXTS) == tested[1][:, None]
-        with_rows = transplant(paused["memory"], reads[tested], donor["memory"], np.roll(reads, 1, 0)[tested])
-        change = moved({"memory": with_rows})
+        def spill(where: xr.DataArray) -> xr.DataArray:
+            return (found.with_row**2).where(where).sum() / ((found.gap**2).where(is_own).sum() + 1e-9)
 
-        least_read = torch.from_numpy(reads.sum((1, 2)).argmin(-1))
-        with_unused = paused["memory"].clone()
-        with_unused[every, least_read] += (with_rows - paused["memory"]).sum(1)
-        controller = {name: value for name, value in donor.items() if name.startswith("controller")}
-
-        sharing = ((reads * rows_read(reads[tested])[:, None, None]).sum(-1).max(-1) > STAYS) & ~is_tested
-        worth = np.mean(gap**2) * episodes + 1e-9
+        follows_row = (found.with_row * found.gap).sum("episode") / ((found.gap**2).sum("episode") + 1e-9)
         return xr.Dataset(
             {
-                "knows": share_of(gap, bayes_gap),
-                "follows": share_of(change[tested], gap[tested]),
-                "spill": (change[~is_tested] ** 2).sum() / worth,
-                "sharers": sharing.sum(1).mean(),
-                "sharers_follow": share_of(change[sharing], gap[sharing]),
-                "spill_beyond_sharers": (change[~is_tested & ~sharing] ** 2).sum() / worth,
-                "unused_row": share_of(moved({"memory": with_unused})[tested], gap[tested]),
-                "follows_controller": share_of(moved(controller)[tested], gap[tested]),
-                "written_next": _written_next(reads, intact["write_weights"]),
-                "donor_gap": (("episode", "context"), gap),
-                "change": (("episode", "context"), change),
-                "tested": (("episode", "context"), is_tested),
-                "read_weights": (("context", "location"), reads[0].mean(1)),
-            },
-            {"context": ngrams.contexts(batch)[0, steps], "location": range(reads.shape[-1])},
-        ).sortby("context")
+                "knows": share_of(found.gap.values, found.bayes_gap.values),
+                "follows": follows(found.with_row),
+                "own_rows": ((follows_row >= OWN) == is_own.all("episode")).all("context").sum(),
+                "spill": spill(~is_own),
+                "sharers": shares.sum("context").mean(),
+                "sharers_follow": follows(found.with_row, shares),
+                "spill_beyond_sharers": spill(~is_own & ~shares),
+                "unused_row": follows(found.with_unused_row),
+                "follows_controller": follows(found.with_controller),
+                "written_next": found.written_next.mean(),
+                "follows_row": follows_row,
+                "read_weights": found.read_weights,
+            }
+        )
 
     def judge(self, measured: xr.Dataset) -> Finding:
-        score = float(measured.follows / (1 + measured.spill))
+        score = float(measured.follows / (1 + measured.spill) * measured.own_rows / CONTEXTS)
         if measured.knows < KNOWS:
             return Finding(FAILS, 0.0)
         if measured.follows >= FOLLOWS and abs(measured.unused_row) < STAYS:
-            if measured.spill < SPILL and measured.written_next >= SAME_PLACE:
-                return Finding(self.mechanism, score)
-            if measured.spill >= SPILL > measured.spill_beyond_sharers and measured.sharers_follow >= FOLLOWS:
+            if measured.spill < SPILL and measured.own_rows == CONTEXTS:
+                return Finding(self.mechanism if measured.written_next >= SAME_PLACE else OTHER, score)
+            if measured.spill_beyond_sharers < SPILL and measured.sharers_follow >= FOLLOWS:
                 return Finding("shared-rows", score)
         in_controller = measured.follows < STAYS and measured.follows_controller >= FOLLOWS
         return Finding("controller" if in_controller else OTHER, score)
-
-
-def _written_next(reads: np.ndarray, writes: np.ndarray) -> float:
-    """How well the best pair of heads writes what it read a step before. Both are [episode, step, head, location].
-
-    Only the rows that the read head ever uses count, since weight that a write spills on the others changes nothing.
-    """
-    ever_read = rows_read(reads[..., None, :]).max(1)
-    in_table = writes[:, 1:, None] * ever_read[:, None, :, None]
-    next_writes = in_table / (in_table.sum(-1, keepdims=True) + 1e-9)
-    return float(overlap(reads[:, :-1, :, None], next_writes).mean((0, 1)).max())
-
-
-def _tour() -> np.ndarray:
-    """Five bits, and then 32 that each complete another context: a de Bruijn cycle.
-
-    >>> bits = "".join(map(str, _tour()))
-    >>> len(bits), len({bits[start : start + 5] for start in range(1, 33)})
-    (37, 32)
-    """
-    # A shift register visits every context but 00000. This one starts with 00001, and so it needs one more 0.
-    cycle = np.append(0, max_len_seq(ORDER, state=[0, 0, 0, 0, 1])[0])
-    return np.resize(np.roll(cycle, CONTEXTS // 2), ORDER + CONTEXTS)
 
 
 CLAIM = Table()

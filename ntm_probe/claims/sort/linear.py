@@ -18,6 +18,7 @@ HIGH_RANK, LOW_RANK, NEAR = 2, 13, 2  # An item is sent from one rank to the oth
 LANDS = 0.7  # The share of episodes in which it must. By chance it is 5 in 16.
 FITS_WELL = 0.8  # Held-out R².
 NEARLY_AS_WELL = 0.005  # In R². Eight buckets in order put a line 0.014 behind.
+OFF_LINE = 1.0  # In rows, root mean square. Buckets of w rows lie w/√12 off a line, however many there are.
 IN_ORDER = 0.8
 
 
@@ -38,8 +39,9 @@ class Linear(Claim):
         "selection-and-shift": "as selection, but a priority lies in the row beside its item's, so the read shifts",
     }
     rule = (
-        f"A line has R² of {FITS_WELL} or more, within {NEARLY_AS_WELL} of the best other fit; {IN_ORDER:.0%} of reads "
-        f"move down it; and in {LANDS:.0%} of episodes the moved item comes out within {NEAR} of its new rank."
+        f"A line has R² of {FITS_WELL} or more, within {NEARLY_AS_WELL} and {OFF_LINE:g} row of the best other fit; "
+        f"{IN_ORDER:.0%} of reads move down it; and in {LANDS:.0%} of episodes the moved item comes out within "
+        f"{NEAR} of its new rank."
     )
     sentence = (
         "A line in priority predicts held-out write locations with R² {line:.3f} (bins {binned:.3f}, order of arrival "
@@ -73,6 +75,7 @@ class Linear(Claim):
         new_priority = twins.truth["priorities"][every, item]
         return fitted.assign(
             **{name: best.r2.sel(fit=name).item() for name in FITS},
+            off_line=_off_line(best),
             intact=lands(new_rank, on=twins),
             moved_to_line=lands(new_rank, *_moves_along_line(fitted, item, new_priority)),
             where_it_is_written=lands(new_rank, *writes(twin["write_weights"], own)),
@@ -87,7 +90,7 @@ class Linear(Claim):
         chance = (2 * NEAR + 1) / (LOW_RANK + NEAR + 1)
         score = max(float(measured.moved_to_line - chance) / (1 - chance), 0)
         curved = max(measured.monotone, measured.binned)
-        is_line = measured.line >= max(FITS_WELL, curved - NEARLY_AS_WELL)
+        is_line = measured.line >= max(FITS_WELL, curved - NEARLY_AS_WELL) and measured.off_line < OFF_LINE
         if measured.intact < LANDS:
             return Finding(FAILS, score)
         if is_line and measured.reads_in_order >= IN_ORDER and measured.moved_to_line >= LANDS:
@@ -118,6 +121,13 @@ def _with_new_rank(batch: Episodes, old: np.ndarray, new: np.ndarray) -> tuple[E
     item, displaced, beyond = (order[every, rank] for rank in (old, new, new + np.sign(new - old)))
     priorities[every, item] = (priorities[every, displaced] + priorities[every, beyond]) / 2
     return batch.changed(priorities=priorities), item, displaced
+
+
+def _off_line(fit: xr.Dataset) -> float:
+    """By how many rows, root mean square, the better of the monotone and binned fits departs from the line."""
+    gain = fit.r2.sel(fit=["monotone", "binned"]).max() - fit.r2.sel(fit="line")
+    variance = fit.slope**2 / 3  # Of the line's locations, since priorities are uniform from −1 to 1.
+    return float(np.sqrt(gain.clip(0) * variance))
 
 
 def _moves_along_line(fitted: xr.Dataset, item: np.ndarray, priority: np.ndarray) -> list[Pin]:

@@ -22,6 +22,8 @@ class Script(NamedTuple):
     dial: float | None = None  # Where its dial stands by default, if it has one. Its docstring says what that turns.
 
 
+TABLE = {"locations": 40, "confidence": 1.0}  # The defaults of the scripts for ngrams.
+
 SCRIPTS: dict[str, Script] = {
     # copy
     "scripted-rewind": Script("copy"),
@@ -36,19 +38,28 @@ SCRIPTS: dict[str, Script] = {
     "scripted-last-mark": Script("repeat-copy"),
     "scripted-timer": Script("repeat-copy"),
     # recall
-    "scripted-lookup": Script("recall"),
-    "scripted-pairs": Script("recall"),
-    "scripted-running-digest": Script("recall"),
+    "scripted-lookup": Script("recall", dial=0),
+    "scripted-pairs": Script("recall", dial=1),
+    "scripted-running-digest": Script("recall", dial=1),
+    "scripted-third-vector": Script("recall", dial=1),
+    "scripted-induction": Script("recall", dial=1),
+    "scripted-votes": Script("recall", {"confidence": 1.0, "sharpness": 1.0}, dial=1),
+    "scripted-index": Script("recall", dial=1),
+    "scripted-held-items": Script("recall", dial=1),
     # ngrams
-    "scripted-counter": Script("ngrams", {"locations": 40, "confidence": 1.0}),
-    "scripted-leaky": Script("ngrams", {"locations": 40, "confidence": 1.0}),
-    "scripted-last-bit": Script("ngrams", {"locations": 40, "confidence": 1.0}),
-    "scripted-clock": Script("ngrams", {"locations": 40, "confidence": 1.0}),
-    "scripted-shared-rows": Script("ngrams", {"locations": 40, "confidence": 1.0}),
-    "scripted-held-table": Script("ngrams", {"locations": 40, "confidence": 1.0}),
+    "scripted-counter": Script("ngrams", TABLE, dial=0),
+    "scripted-leaky": Script("ngrams", TABLE),
+    "scripted-last-bit": Script("ngrams", TABLE),
+    "scripted-clock": Script("ngrams", TABLE),
+    "scripted-window": Script("ngrams", TABLE, dial=0.75),
+    "scripted-difference": Script("ngrams", TABLE, dial=1),
+    "scripted-late-write": Script("ngrams", TABLE, dial=1),
+    "scripted-shared-rows": Script("ngrams", TABLE, dial=1),
+    "scripted-held-table": Script("ngrams", TABLE, dial=1),
     # sort
-    "scripted-linear": Script("sort", {"locations": 512, "confidence": 1.0}),
-    "scripted-buckets": Script("sort", {"confidence": 1.0}),
+    "scripted-linear": Script("sort", {"locations": 512, "confidence": 1.0}, dial=0),
+    "scripted-scattered": Script("sort", {"locations": 512, "confidence": 1.0}, dial=1),
+    "scripted-buckets": Script("sort", {"confidence": 1.0}, dial=1),
     "scripted-selection": Script("sort", {"locations": 64, "confidence": 1.0}),
     "scripted-neighbour": Script("sort", {"locations": 64, "confidence": 1.0}),
 }

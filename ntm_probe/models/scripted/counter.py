@@ -1,4 +1,8 @@
-"""N-grams as the paper describes it (§4.4): each context's row counts its zeros and ones. This is Bayes (Eq. 10)."""
+"""N-grams as the paper describes it (§4.4): each context's row counts its zeros and ones. This is Bayes (Eq. 10).
+
+The dial is the share of its counts that a row forgets at each visit, which makes it an average that favours recent
+outcomes. At 0.13 their half-life is five visits, and at 1 only the last is left.
+"""
 
 import torch
 from torch import Tensor
@@ -7,7 +11,7 @@ from ntm_probe.models.scripted.program import Registers
 from ntm_probe.models.scripted.table import Table
 
 
-class Counter(Table):
+class Counts(Table):
     notes = 2  # Zeros, then ones.
 
     def learn(self, outcome: Tensor, now: Registers) -> tuple[float, Tensor]:
@@ -15,6 +19,11 @@ class Counter(Table):
 
     def predict(self, notes: Tensor, now: Registers) -> Tensor:
         return estimate(notes)
+
+
+class Counter(Counts):
+    def learn(self, outcome: Tensor, now: Registers) -> tuple[float, Tensor]:
+        return self.dial, super().learn(outcome, now)[1]
 
 
 def estimate(counts: Tensor) -> Tensor:

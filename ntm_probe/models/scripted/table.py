@@ -19,7 +19,6 @@ class Table(Program):
     task = NGrams()
     registers = {"context": ORDER, "last_context": ORDER, "steps": 1}  # The newest bit is last.
     notes = 1
-    label_bits = ORDER  # How many of a context's newest bits pick its row.
 
     @abstractmethod
     def learn(self, outcome: Tensor, now: Registers) -> tuple[Tensor | float, Tensor]:
@@ -31,10 +30,10 @@ class Table(Program):
 
     @property
     def columns(self) -> int:  # type: ignore[override]
-        return self.notes + self.label_bits
+        return self.notes + ORDER
 
     def initial_memory(self) -> Tensor:
-        labels = torch.cartesian_prod(*[torch.tensor([0.0, 1.0])] * self.label_bits)
+        labels = torch.cartesian_prod(*[torch.tensor([0.0, 1.0])] * ORDER)
         if len(labels) > self.settings.locations:
             raise ProbeError(f"this script needs {len(labels)} locations or more, not {self.settings.locations}")
         memory = super().initial_memory()
@@ -42,7 +41,7 @@ class Table(Program):
         return memory
 
     def key(self, context: Tensor) -> Tensor:
-        return pad(signed(context[:, -self.label_bits :]), (self.notes, 0))
+        return pad(signed(context), (self.notes, 0))
 
     def update(self, seen: Tensor, reads: Tensor, last: Registers) -> dict[str, Tensor]:
         context = torch.cat([last.context[:, 1:], seen], -1)
@@ -50,9 +49,7 @@ class Table(Program):
 
     def heads(self, now: Registers) -> list[Head]:
         erase, add = self.lesson(now)
-        writer = Head(
-            jump=1, key=self.key(now.last_context), erase=pad(erase, (0, self.label_bits)), add=pad(add, (0, 1))
-        )
+        writer = Head(jump=1, key=self.key(now.last_context), erase=pad(erase, (0, ORDER)), add=pad(add, (0, 1)))
         return [Head(jump=1, key=self.key(now.context)), writer]
 
     def lesson(self, now: Registers) -> tuple[Tensor, Tensor]:
@@ -62,7 +59,15 @@ class Table(Program):
         return (has_outcome * erase).expand_as(add), has_outcome * add
 
     def respond(self, now: Registers, reads: Tensor) -> Tensor:
+        return self.predict(self.up_to_date(reads[:, 0, : self.notes], now), now).logit(1e-6)
+
+    def up_to_date(self, notes: Tensor, now: Registers) -> Tensor:
         """Reads come before writes, so where both heads are on one row, the read lacks this step's lesson."""
-        notes, (erase, add) = reads[:, 0, : self.notes], self.lesson(now)
+        erase, add = self.lesson(now)
         same_row = (self.key(now.context) == self.key(now.last_context)).all(-1, keepdim=True)
-        return self.predict(torch.where(same_row, notes * (1 - erase) + add, notes), now).logit(1e-6)
+        return torch.where(same_row, notes * (1 - erase) + add, notes)
+
+
+def number(bits: Tensor) -> Tensor:
+    """Bits [episode, bit] as a number [episode], with the last bit lowest."""
+    return ((bits > 0.5) * 2 ** torch.arange(bits.shape[-1] - 1, -1, -1, device=bits.device)).sum(-1)
