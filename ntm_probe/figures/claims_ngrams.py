@@ -77,8 +77,8 @@ def plot_excess(measured: xr.Dataset) -> Figure:
     figure = plot_bayes(measured.assign_attrs(margin=REACHES))
     bar = [axes.axhline(CLOSE, color=RED, linewidth=0.8, linestyle="--") for axes in figure.axes][-1]
     figure.axes[-1].legend([bar], [f"close: under {CLOSE:g} bits"], loc="lower left", bbox_to_anchor=(0, 1))
-    for axes in figure.axes:
-        axes.set_yscale("symlog", linthresh=REACHES)
+    figure.axes[0].set_yscale("symlog", linthresh=REACHES)  # The panels share it.
+    figure.axes[0].set_ylim(0, 2 * max(CLOSE, float(measured["excess_cost"].max())))
     return figure
 
 
