@@ -12,7 +12,7 @@ CASES = [
     Case("recall-digest", "scripted-running-digest", "digest"),
     Case("recall-digest", "scripted-third-vector", "partial-match"),
     Case("recall-digest", "scripted-induction", "induction"),
-    Case("recall-digest", "scripted-votes", "votes"),
+    Case("recall-digest", "scripted-votes", "votes", {"noise": 0}),  # Noise breaks its ties, and a decoy may win.
     Case("recall-digest", "scripted-index", "controller"),
     Case("recall-flag", "scripted-lookup", "written-at-flag"),
     Case("recall-flag", "scripted-lookup", "running-digest", {"dial": 1}),
