@@ -9,7 +9,7 @@ import ntm_probe
 
 QUESTIONS = [  # The task, its seeds, the claim that names an algorithm, and a size beyond training.
     ("copy", 100, "copy-rewind", {"length": 120}),
-    ("repeat-copy", 30, "repeat-loop", {"length": 20}),
+    ("repeat-copy", 30, "repeat-goto", {"length": 20}),
     ("recall", 30, "recall-lookup", {"items": 20}),
 ]
 

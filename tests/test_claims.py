@@ -40,7 +40,8 @@ def test_the_known_mechanism_is_found(case):
 
 @pytest.mark.parametrize("flip", FLIPS, ids=lambda flip: f"{flip.claim}:{flip.model}")
 def test_the_finding_flips_where_the_docs_say(flip):
-    models = [script(flip.model, seed, dial=dial, **flip.settings) for seed, dial in enumerate(flip.findings)]
+    each = [flip.settings | {flip.setting: value} for value in flip.findings]
+    models = [script(flip.model, seed, **settings) for seed, settings in enumerate(each)]
     found = ntm_probe.examine(models, flip.claim, SCRIPTS[flip.model].task, episodes=flip.episodes)
     assert dict(zip(flip.findings, found.seeds["mechanism"], strict=True)) == flip.findings
 

@@ -75,8 +75,8 @@ class ClaimCost(NamedTuple):
 
 
 CLAIM_COSTS = {
-    "copy": ClaimCost(32, 3500, 45),
-    "repeat-copy": ClaimCost(60, 700, 20),
+    "copy": ClaimCost(32, 11000, 45),
+    "repeat-copy": ClaimCost(60, 1900, 25),
     "recall": ClaimCost(32, 250, 30),
     "ngrams": ClaimCost(64, 2300, 60),
     "sort": ClaimCost(96, 700, 30),

@@ -82,6 +82,11 @@ def claims_about(task: str) -> dict[str, Claim]:
     return {claim.name: claim for claim in sorted(claims, key=lambda claim: (claim.order, claim.name))}
 
 
+def can_be_resized(model: NTM) -> bool:
+    """Whether rows can be added to its memory. They cannot if each was learned."""
+    return "initial_memory" not in dict(model.named_parameters())
+
+
 def has_identical_rows(model: NTM) -> bool:
     """Whether unwritten rows are all alike, so that no key can tell them apart."""
     return bool((model.initial_memory == model.initial_memory[:1]).all())

@@ -3,6 +3,7 @@
 import xarray as xr
 from matplotlib.figure import Figure
 
+from ntm_probe.claims.answers import HOLDS
 from ntm_probe.figures.claims import AGREEMENT, draw_conditions, draw_seeds
 from ntm_probe.figures.style import GREY, HEAD_COLOURS, INK, PALETTE, new_figure, styled
 
@@ -22,7 +23,8 @@ def plot_array(measured: xr.Dataset) -> Figure:
         "intact": "intact",
         "skips": "moved by k rows: skips k",
         "skips_to_later_row": "put on a later row: skips to it",
-        "foreign_reads": "another episode's reads",
+        "foreign_reads": "another episode's reads: own items",
+        "follows_reads": "… that episode's items",
         "retraced": "reads retrace writes (r)",
         "reads_match_adds": "reads match adds (r)",
     }
@@ -36,6 +38,7 @@ def plot_rewind(measured: xr.Dataset) -> Figure:
     labels = {
         "intact": "intact",
         "no_content": "g = 0 throughout",
+        "no_later_content": "g = 0 after the first quarter of the input",
         "late": "displaced at the last input step",
         "late_no_content": "… and g = 0 from the delimiter on",
         "early": "displaced early in the input",
@@ -63,11 +66,12 @@ def plot_removal(measured: xr.Dataset) -> Figure:
 @styled()
 def plot_capacity(measured: xr.Dataset) -> Figure:
     figure = new_figure(9, 2.9)
-    for axes, locations in zip(figure.subplots(1, 3, sharey=True), measured["locations"].to_numpy(), strict=True):
-        draw_seeds(axes, measured["agreement"].sel(locations=locations))
-        axes.axvline(measured["locations"].item(0), color=GREY, linestyle="--", linewidth=0.8)
-        axes.set(title=f"{locations} locations", xlabel="item (dashed: the trained size)", ylim=(-0.25, 1.05))
-    figure.axes[0].set_ylabel(AGREEMENT)
+    for axes, factor in zip(figure.subplots(1, 3, sharey=True), measured["factor"].to_numpy(), strict=True):
+        draw_seeds(axes, measured["worst_item"].sel(factor=factor))
+        axes.axhline(HOLDS, color=GREY, linestyle="--", linewidth=0.8)
+        axes.set(title=f"{factor * measured['rows'].item(0)} locations", xlabel="length, as a share of the locations")
+        axes.set(xticks=measured["fill"], ylim=(-0.45, 1.05))
+    figure.axes[0].set_ylabel("agreement of the worst item\n(under the dashes, the copy fails)")
     return figure
 
 

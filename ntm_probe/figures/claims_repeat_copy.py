@@ -11,22 +11,28 @@ from ntm_probe.figures.style import BLUE, GREY, ORANGE, new_figure, styled
 @styled()
 def plot_loop(measured: xr.Dataset) -> Figure:
     figure = new_figure(9, 3.2)
-    follows, numbers = figure.subplots(1, 2)
-    for rows, colour in zip(measured["changed"].to_numpy(), (BLUE, ORANGE), strict=True):
-        draw_seeds(follows, measured["follows"].sel(changed=rows), colour, rows)
-    follows.set(title="An item is inverted after repeat 1", xlabel="repeat", xticks=measured["repeat"])
-    follows.set(ylabel="bits that follow (share)", ylim=(-0.05, 1.05))
-    follows.legend(title="in the")
+    for axes, after in zip(figure.subplots(1, 2, sharey=True), measured["after"].to_numpy(), strict=True):
+        for rows, colour in zip(measured["changed"].to_numpy(), (BLUE, ORANGE), strict=True):
+            draw_seeds(axes, measured["follows"].sel(after=after, changed=rows), colour, rows)
+        axes.set(title=f"Items are inverted after repeat {after}", xlabel="repeat", xticks=measured["repeat"])
+    figure.axes[0].set(ylabel="bits that follow (share)", ylim=(-0.05, 1.05))
+    figure.axes[1].legend(title="in the")
+    return figure
+
+
+@styled()
+def plot_goto(measured: xr.Dataset) -> Figure:
+    figure = new_figure(7, 3.2)
     labels = {
         "intact": "intact",
-        "goto_wiped_first": "goto row wiped: first repeat",
+        "goto_wiped_first": "goto row wiped: worst item of the first repeat",
         "goto_wiped": "goto row wiped: later repeats",
         "returns_at_mark": "an earlier item marked last: returns there",
         "returns_at_blank": "the same, unmarked: returns there",
         "returns_on_time": "longer memory: returns on time",
         "reads_on": "longer memory: reads on",
     }
-    draw_conditions(numbers, measured, labels)
+    draw_conditions(figure.subplots(), measured, labels)
     return figure
 
 
@@ -46,4 +52,4 @@ def plot_count(measured: xr.Dataset) -> Figure:
     return figure
 
 
-PLOTS = {"repeat-loop": plot_loop, "repeat-count": plot_count}
+PLOTS = {"repeat-loop": plot_loop, "repeat-goto": plot_goto, "repeat-count": plot_count}

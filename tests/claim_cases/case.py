@@ -25,6 +25,7 @@ class Flip(NamedTuple):
     findings: dict[float, str]  # By the setting of the dial.
     settings: dict = {}
     episodes: int | None = None  # By default, the claim's own.
+    setting: str = "dial"  # The setting that serves as the dial.
 
 
 class Anonymous(ntm_probe.Controller):

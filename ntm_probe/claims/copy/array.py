@@ -5,7 +5,7 @@ import xarray as xr
 
 from ntm_probe.claims.answers import BREAKS, HOLDS, agreement, answers, traces
 from ntm_probe.claims.claim import FAILS, OTHER, Claim, Finding
-from ntm_probe.claims.copy.layout import busiest_heads, usual_length
+from ntm_probe.claims.copy.layout import LAGS, busiest_reader, usual_length
 from ntm_probe.interventions.arithmetic import Set
 from ntm_probe.interventions.heads import Roll
 from ntm_probe.models.ntm import NTM
@@ -18,19 +18,26 @@ MOVED_AT, SETTLED_AT = 4, 6  # Output steps. A controller may answer a step or t
 
 class Array(Claim):
     name, order = "copy-array", 1
-    statement = "It writes the items to successive locations, and reads the same ones in order."
+    statement = "It writes the items to successive locations, and reads back what it wrote, in the same order."
     where = "§4.1, Figure 6"
     observed = "How closely the read head retraces the write head, and how closely the reads match the adds."
-    intervened = "In mid-output the read heads are moved by k rows, or put where they would be 3 steps later."
+    intervened = (
+        "In mid-output the read heads are moved by k rows, or put where they would be 3 steps later; "
+        "or all reads are replaced by those of another episode."
+    )
     mechanism = "array"
     rivals = {
         "controller": "the controller holds the data: the output is right when the reads are another episode's",
         "linked-rows": "each item has a row, but the rows are not successive: only a move to a later row skips items",
     }
-    rule = f"After a move by k rows, the output agrees with the items k further on by {HOLDS} or more."
+    rule = (
+        "After a move by k rows, the output agrees with the items k further on; given another episode's reads, it "
+        f"agrees with that episode's items; and the reads correlate with the adds: each by {HOLDS} or more."
+    )
     sentence = (
         "After the read head is moved by k rows, the output agrees with the items k further on by {skips:z.2f} "
-        "(1 is exact, 0 is chance); with another episode's reads it agrees with its own items by {foreign_reads:z.2f}."
+        "(1 is exact, 0 is chance); with another episode's reads it agrees with that episode's items by "
+        "{follows_reads:z.2f}; the reads correlate with the adds by {reads_match_adds:z.2f}."
     )
 
     def measure(self, model: NTM, task: Task, episodes: int) -> xr.Dataset:
@@ -51,30 +58,37 @@ class Array(Claim):
         advanced = answers(model, batch, Set("read_weights", later, phase="output", step=MOVED_AT))[:, judged]
         foreign = answers(model, batch, Set("read_vector", np.roll(trace["read_vector"], 1, 0)))
 
-        reader, writer, lag, retraced = busiest_heads(trace["read_weights"], trace["write_weights"], length)
-        reads = trace["read_vector"][:, length + 1 + judged + lag, reader]
         return xr.Dataset(
             {
                 "intact": agreement(answers(model, batch), items),
                 "skips": skips,
                 "skips_to_later_row": agreement(advanced, items[:, judged + 3]),
                 "foreign_reads": agreement(foreign, items),
-                "retraced": retraced,
-                "reads_match_adds": _correlation(reads, trace["write_add"][:, judged, writer]),
+                "follows_reads": agreement(foreign, np.roll(items, 1, 0)),
+                "retraced": busiest_reader(trace["read_weights"], trace["write_weights"], length)[1],
+                "reads_match_adds": _best_match(trace["read_vector"][:, output], trace["write_add"], judged),
                 "agreement": (("move", "skip"), by_skip),
             },
             {"move": MOVES, "skip": SKIPS},
         )
 
     def judge(self, measured: xr.Dataset) -> Finding:
-        score = float(measured.skips)
+        score = float(min(measured.skips, measured.follows_reads, measured.reads_match_adds))
         if measured.intact < HOLDS:
             return Finding(FAILS, score)
         if score >= HOLDS:
             return Finding(self.mechanism, score)
         if measured.foreign_reads >= HOLDS:
             return Finding("controller", score)
-        return Finding("linked-rows" if measured.skips_to_later_row >= HOLDS and score < BREAKS else OTHER, score)
+        is_linked = measured.skips_to_later_row >= HOLDS and measured.skips < BREAKS
+        return Finding("linked-rows" if is_linked else OTHER, score)
+
+
+def _best_match(reads: np.ndarray, adds: np.ndarray, items: np.ndarray) -> float:
+    """How well any head's reads of those items match the adds of any head, or of all heads together, at any lag."""
+    written = [*adds[:, items].transpose(2, 0, 1, 3), adds[:, items].sum(2)]
+    read = [reads[:, items + lag, head] for lag in LAGS for head in range(reads.shape[2])]
+    return max(_correlation(one, other) for one in read for other in written)
 
 
 def _correlation(first: np.ndarray, second: np.ndarray) -> float:

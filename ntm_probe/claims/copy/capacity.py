@@ -3,70 +3,98 @@
 import numpy as np
 import xarray as xr
 
-from ntm_probe.claims.answers import HOLDS, agreement, answers
-from ntm_probe.claims.claim import FAILS, OTHER, UNTESTED, Claim, Finding
+from ntm_probe.claims.answers import HOLDS, agreement
+from ntm_probe.claims.claim import FAILS, OTHER, UNTESTED, Claim, Finding, can_be_resized, has_identical_rows
 from ntm_probe.claims.copy.layout import locations, usual_length
+from ntm_probe.engines.choice import run_tensors
 from ntm_probe.models.ntm import NTM
 from ntm_probe.tasks import Task
 
-FACTORS = (1, 2, 4)
-MOST_ROWS = 512  # The cost of filling a memory grows with the square of its size, so a larger one is cut to this.
+FACTORS = np.array([1, 2, 4])
+FILLS = np.array([0.3, 0.5, 0.7, 0.9, 1.1])  # The lengths to try, as shares of the number of rows.
+NEARLY_FULL, OVERFULL = FILLS[-2:]
+MOST_ROWS = 512  # The cost of filling a memory grows with the square of its size.
+WRITTEN = 0.1  # The new rows are in use if one of them changes by this share of the most that any row does.
 
 
 class Capacity(Claim):
     name, order = "copy-capacity", 5
     statement = "Only the number of locations limits the length of a copy."
     where = "§4.1, footnote 2"
-    observed = "Which items are lost from a copy that is a quarter longer than the memory."
-    intervened = "The memory is enlarged to 2 and 4 times its size, with no retraining."
+    observed = "The shortest length at which a copy loses an item."
+    intervened = "The memory is enlarged to 2 and 4 times its size, with blank rows and no retraining."
     mechanism = "memory-limit"
-    rivals = {"controller-limit": "the controller drifts first: with room to spare, the copy still fails early"}
+    rivals = {
+        "controller-limit": "the controller drifts first: with rows to spare, the copy still fails",
+        "wastes-rows": "it fails with far fewer items than rows, though twice the rows allow a much longer copy",
+    }
     rule = (
-        f"The first items are lost (their agreement is under {HOLDS}) at the trained size, "
-        "and in a larger memory no item is lost until past that size."
+        "At each of the three sizes, the shortest length that fails is within 10% of the number of rows. "
+        f"A copy fails if the agreement of any one item, over the episodes, is under {HOLDS}."
     )
     sentence = (
-        "With {length:.0f} items in {rows:.0f} locations, the output agrees with the first items by {first_items:z.2f} "
-        "and with the rest by {later_items:z.2f}; in a memory 2 or 4 times as large, {enlarged_reach:.0f} items come "
-        "out right before the first one is lost."
+        "Of the lengths tried, copies hold up to {reach:.0f} items in {rows:.0f} locations, up to "
+        "{doubled_reach:.0f} in twice as many, and up to {enlarged_reach:.0f} in four times as many."
     )
     episodes = 16
 
     def measure(self, model: NTM, task: Task, episodes: int) -> xr.Dataset:
-        can_grow = self.decided_in_advance(model) is None
-        rows = min(locations(model), MOST_ROWS)
-        batch, usual = (task.sample(episodes, length=length) for length in (rows + rows // 4 + 1, usual_length(model)))
-        items = batch.truth["vectors"]
-        by_item = np.full((len(FACTORS), items.shape[1]), np.nan)
-        for index, factor in enumerate(FACTORS if can_grow else ()):
-            by_item[index] = agreement(answers(model.resized(rows * factor), batch), items, (0, 2))
-        reach = np.cumprod(by_item >= HOLDS, 1).sum(1)
+        sizes, short = locations(model) * FACTORS, usual_length(model)
+        lengths = (sizes[:, None] * FILLS).astype(int)
+        worst, used = np.full((len(sizes), 1 + len(FILLS)), np.nan), np.full(len(sizes), np.nan)
+        if self.decided_in_advance(model) is None:
+            for index, rows in enumerate(sizes):
+                copies = [_copy(model.resized(int(rows)), task, episodes, size) for size in [short, *lengths[index]]]
+                worst[index] = [item for item, _ in copies]
+                change = copies[-1][1]
+                used[index] = change[sizes[0] :].max(initial=0) / (change.max() + 1e-9)
+        holding = np.cumprod(worst[:, 1:] >= HOLDS, 1)
+        reach = np.maximum((holding * lengths).max(1), short * (worst[:, 0] >= HOLDS))
         numbers = {
-            "intact": agreement(answers(model, usual), usual.truth["vectors"]),
-            "rows": rows,
-            "length": items.shape[1],
+            "intact": worst[0, 0],
+            "resized_short": worst[1:, 0].min(),
+            "rows": sizes[0],
             "reach": reach[0],
-            "enlarged_reach": reach[1:].max(),
-            "first_items": by_item[0, : rows // 4 + 1].mean(),
-            "later_items": by_item[0, rows // 4 + 1 :].mean(),
+            "doubled_reach": reach[1],
+            "enlarged_reach": reach[2],
+            # Heads that find their rows by the initial contents have no way to find a blank one.
+            "cannot_find_new_rows": float(not has_identical_rows(model) and used.max() < WRITTEN),
         }
-        coords = {"locations": rows * np.array(FACTORS), "item": np.arange(items.shape[1])}
-        return xr.Dataset(numbers | {"agreement": (("locations", "item"), by_item)}, coords)
+        curves = {"worst_item": (("factor", "fill"), worst[:, 1:])}
+        return xr.Dataset(numbers | curves, {"factor": FACTORS, "fill": FILLS})
 
     def judge(self, measured: xr.Dataset) -> Finding:
-        score = float(measured.enlarged_reach / measured.length)
-        if measured.first_items.isnull():
+        if measured.intact.isnull():
             return Finding(UNTESTED, np.nan)
+        holds = measured.worst_item >= HOLDS
+        fills_memory = holds.sel(fill=slice(NEARLY_FULL)).all("fill").to_numpy()
+        score = min(float(measured.enlarged_reach / (NEARLY_FULL * FACTORS[-1] * measured.rows)), 1)
         if measured.intact < HOLDS:
             return Finding(FAILS, score)
-        if measured.enlarged_reach <= measured.rows:
-            return Finding("controller-limit", score)
-        return Finding(self.mechanism if measured.first_items < HOLDS else OTHER, score)
+        # A copy that fails early in the memory that it was trained with needs no resizing to refute the claim.
+        if fills_memory[0] and (measured.resized_short < HOLDS or measured.cannot_find_new_rows):
+            return Finding(UNTESTED, score)
+        if fills_memory.all():
+            return Finding(OTHER if holds.sel(fill=OVERFULL).any() else self.mechanism, score)
+        reach = np.array([measured.reach, measured.doubled_reach, measured.enlarged_reach])
+        more_rows_help = ~fills_memory[:-1] & (reach[1:] > 1.5 * reach[:-1])
+        return Finding("wastes-rows" if more_rows_help.any() else "controller-limit", score)
 
     def decided_in_advance(self, model: NTM) -> str | None:
-        if "initial_memory" in dict(model.named_parameters()):
+        if not can_be_resized(model):
             return "Its initial memory was learned row by row, so it cannot be enlarged."
+        if locations(model) > MOST_ROWS:
+            return f"A memory of over {MOST_ROWS} locations takes too long to fill; try --set locations={MOST_ROWS}."
         return None
+
+
+def _copy(model: NTM, task: Task, episodes: int, length: int) -> tuple[float, np.ndarray]:
+    """The agreement of the item that is copied worst, and how much each row of memory has changed by the end."""
+    batch = task.sample(episodes, length=int(length))
+    run = run_tensors(model, batch, keep=["logits"])
+    given = run.traces["logits"].numpy()[:, length + 1 :] > 0
+    change = (run.state["memory"] - model.initial_memory.cpu()).abs().mean((0, 2)).numpy()
+    return float(agreement(given, batch.truth["vectors"], (0, 2)).min()), change
 
 
 CLAIM = Capacity()

@@ -16,8 +16,8 @@ def usual_length(model: NTM) -> int:
     return int(np.clip(locations(model) * 2 // 3, 4, 20))
 
 
-def busiest_heads(read: np.ndarray, write: np.ndarray, length: int) -> tuple[int, int, int, float]:
-    """The read head that best retraces a write head, that write head, the lag in steps, and their correlation.
+def busiest_reader(read: np.ndarray, write: np.ndarray, length: int) -> tuple[int, float]:
+    """The read head that best retraces a write head, at a lag of up to two steps, and their correlation.
 
     Weightings are [episode, step, head, location]. Each head's mean is taken away, so two parked heads score nothing.
     """
@@ -28,5 +28,4 @@ def busiest_heads(read: np.ndarray, write: np.ndarray, length: int) -> tuple[int
         return moving / (np.linalg.norm(moving, axis=1, keepdims=True) + 1e-3)
 
     fits = np.stack([path(read[:, length + 1 + item + lag]) @ path(write[:, item]).T for lag in LAGS], -1)
-    reader, writer, lag = np.unravel_index(fits.argmax(), fits.shape)
-    return int(reader), int(writer), LAGS[lag], float(fits.max())
+    return int(fits.max((1, 2)).argmax()), float(fits.max())

@@ -16,8 +16,9 @@ class RelativeShift(Removal):
     intervened = "No shift, and g = 1, in read and write heads apart; and g = 0 in the read heads."
     rivals = {"content-chain": "each read is a look-up by content: g = 1 does no harm, and g = 0 does"}
     rule = (
-        f"With no read shift, and also with the read gate at 1, the error per bit rises with length by at least {HARM} "
-        "more than the intact model's."
+        "With no read shift, and also with the read gate at 1, the longest copy that the intact model can make has at "
+        f"least {HARM} more errors per bit: either that many more again than are added at length 20, or with as much "
+        "harm at 20 too."
     )
     sentence = (
         "With no read shift or with the read gate at 1, whichever harms less, {removed_short:.1%} of bits are wrong at "

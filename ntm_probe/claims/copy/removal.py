@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 
 from ntm_probe.claims.answers import HOLDS, without
-from ntm_probe.claims.claim import FAILS, Claim, Finding
+from ntm_probe.claims.claim import FAILS, OTHER, Claim, Finding
 from ntm_probe.claims.copy.layout import locations, usual_length
 from ntm_probe.engines.choice import run_tensors
 from ntm_probe.models.ntm import NTM
@@ -24,7 +24,7 @@ class Removal(Claim):
 
     removed: Sequence[str]
     mechanism = "needed-when-long"
-    variants = {EVERY_LENGTH: "copies fail without it at the training lengths too, so it is not just for long ones"}
+    variants = {EVERY_LENGTH: "long copies fail without it, and so do those of the training lengths"}
     episodes = 16
 
     def errors(self, model: NTM, task: Task, episodes: int) -> xr.DataArray:
@@ -49,16 +49,16 @@ class Removal(Claim):
     def summarise(self, error: xr.DataArray, deciding: xr.DataArray) -> xr.Dataset:
         """The deciding numbers, given the error [length] under the removal that decides the claim."""
         intact, removed = error.to_numpy()[0], deciding.to_numpy()
+        # A removal can be seen to harm only a copy that works, so the middle length stands in where the longest fails.
+        long = -1 if intact[-1] <= WORKS else 1
         numbers = {
             "short": error.length.item(0),
-            "long": error.length.item(-1),
+            "long": error.length.item(long),
             "intact_short": intact[0],
-            "intact_middle": intact[1],
-            "intact_long": intact[-1],
+            "intact_long": intact[long],
             "removed_short": removed[0],
-            "removed_long": removed[-1],
-            # Over both long lengths, since the intact model may have no more to lose at the longest.
-            "added_when_long": (removed - intact)[1:].max(),
+            "removed_long": removed[long],
+            "added_when_long": removed[long] - intact[long],
         }
         return xr.Dataset(numbers | {"error": error})
 
@@ -68,11 +68,11 @@ class Removal(Claim):
 
     def judge(self, measured: xr.Dataset) -> Finding:
         added_short, added_long = float(measured.removed_short - measured.intact_short), float(measured.added_when_long)
-        score = 2 * max(added_short, added_long)
-        if measured.intact_short > WORKS:
+        score = 2 * added_long
+        if max(measured.intact_short, measured.intact_long) > WORKS:
             return Finding(FAILS, score)
+        if added_long < HARM:
+            return Finding(self.if_harmless(measured) if added_short < HARM else OTHER, score)
         if added_short >= HARM:
             return Finding(EVERY_LENGTH, score)
-        if added_long - added_short >= HARM:
-            return Finding(self.mechanism, score)
-        return Finding(FAILS if measured.intact_middle > WORKS else self.if_harmless(measured), score)
+        return Finding(self.mechanism if added_long - added_short >= HARM else OTHER, score)

@@ -3,9 +3,9 @@
 import numpy as np
 import xarray as xr
 
-from ntm_probe.claims.answers import HOLDS, agreement, answers, traces, without
+from ntm_probe.claims.answers import BREAKS, HOLDS, agreement, answers, traces, without
 from ntm_probe.claims.claim import FAILS, OTHER, Claim, Finding
-from ntm_probe.claims.copy.layout import busiest_heads, locations, usual_length
+from ntm_probe.claims.copy.layout import busiest_reader, locations, usual_length
 from ntm_probe.interventions.arithmetic import Set
 from ntm_probe.interventions.base import Intervention
 from ntm_probe.interventions.heads import Roll
@@ -23,7 +23,7 @@ class Rewind(Claim):
     intervened = "The read heads are displaced early or late in the input, or kept away, with and without content."
     mechanism = "rewind"
     rivals = {
-        "waits": "the read head waits at the start by location: it needs no content, and never recovers",
+        "waits": "the read head waits at the start by location: once there it needs no content, and never recovers",
         "held-by-content": "content holds it at the start during the input: it recovers only while the input lasts",
     }
     rule = (
@@ -33,7 +33,8 @@ class Rewind(Claim):
     sentence = (
         "With the read head displaced at the last input step, the output agrees with the items by {late:z.2f}, "
         "or {late_no_content:z.2f} with g = 0 from the delimiter on; undisturbed, it is already at the start in "
-        "{at_start:.0%} of episodes, and with g = 0 throughout it agrees by {no_content:z.2f}."
+        "{at_start:.0%} of episodes, and with g = 0 after the first quarter of the input it agrees by "
+        "{no_later_content:z.2f}."
     )
 
     def measure(self, model: NTM, task: Task, episodes: int) -> xr.Dataset:
@@ -42,7 +43,7 @@ class Rewind(Claim):
         trace = traces(model, batch, "read_weights", "write_weights", "read_vector")
         weights, last = trace["read_weights"], length - 1
         start = weights[:, length + 1]
-        reader = busiest_heads(weights, trace["write_weights"], length)[0]
+        reader = busiest_reader(weights, trace["write_weights"], length)[0]
         # The peak is what counts: a waiting head may fade almost flat, and be sharpened again at the delimiter.
         distance = weights[:, last, reader].argmax(-1) - start[:, reader].argmax(-1)
         at_start = (distance + NEAR) % locations(model) <= 2 * NEAR
@@ -55,6 +56,7 @@ class Rewind(Claim):
         conditions: dict[str, list[Intervention]] = {
             "intact": [],
             "no_content": without(model, "read-content"),
+            "no_later_content": without(model, "read-content", step=slice(length // 4, None)),
             "late": displaced(last),
             "late_no_content": displaced(last) + without(model, "read-content", phase=["delimiter", "output"]),
             "early": displaced(length // 4),
@@ -71,11 +73,11 @@ class Rewind(Claim):
         at_start = bool(measured.at_start >= 0.5)
         if not holds["intact"]:
             return Finding(FAILS, score)
-        if holds["late"] and not holds["late_no_content"] and (holds["kept_away"] or not at_start):
+        if holds["late"] and measured.late_no_content < BREAKS and (holds["kept_away"] or not at_start):
             return Finding(self.mechanism, score)
         if at_start and holds["early"] and not holds["early_no_content"]:
             return Finding("held-by-content", score)
-        return Finding("waits" if at_start and holds["no_content"] and not holds["late"] else OTHER, score)
+        return Finding("waits" if at_start and holds["no_later_content"] and not holds["late"] else OTHER, score)
 
     def decided_in_advance(self, model: NTM) -> str | None:
         return None if "read-content" in model.mechanisms else "Its read heads were built with no content addressing."

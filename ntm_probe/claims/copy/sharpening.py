@@ -9,12 +9,15 @@ from ntm_probe.tasks import Task
 
 class Sharpening(Removal):
     name, order = "copy-sharpening", 3
-    statement = "Without sharpening, long copies probably fail."
+    statement = "A trained model relies on sharpening for long copies."
     where = "§4.1"
     observed = "The error per bit at lengths from 20 to 120."
     intervened = "γ = 1 in the read heads, in the write heads, and in both."
     rivals = {"sharp-enough": "the weightings stay sharp enough alone: γ = 1 does no harm at any length"}
-    rule = f"With γ = 1 in both, the error per bit rises with length by at least {HARM} more than the intact model's."
+    rule = (
+        f"With γ = 1 in both, the longest copy that the intact model can make has at least {HARM} more errors per bit: "
+        "either that many more again than are added at length 20, or with as much harm at 20 too."
+    )
     sentence = (
         "With γ = 1, {removed_short:.1%} of bits are wrong at length {short:.0f} and {removed_long:.1%} at {long:.0f}; "
         "intact, {intact_short:.1%} and {intact_long:.1%}."

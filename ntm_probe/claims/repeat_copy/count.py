@@ -5,21 +5,24 @@ import xarray as xr
 
 from ntm_probe.analysis.probes import fit_probe
 from ntm_probe.claims.answers import HOLDS, agreement, traces
-from ntm_probe.claims.claim import FAILS, Claim, Finding
+from ntm_probe.claims.claim import FAILS, UNTESTED, Claim, Finding, can_be_resized
 from ntm_probe.models.ntm import NTM
 from ntm_probe.tasks import Episodes, Task
 from ntm_probe.tasks.repeat_copy import BITS, END_MARKER
 
 LENGTH = 10
 TRAINED, CLEARLY_MORE, MOST = 10, 13, 20  # Repeats. A count that holds for one or two more has not generalised.
+COUNTS = np.arange(1, MOST + 1)
+ROOMY = 512  # Rows for each place that a head can shift in a step: over twice the steps of the longest episode.
+MOST_ROWS = 4096
 
 
 class Count(Claim):
-    name, order = "repeat-count", 2
+    name, order = "repeat-count", 3
     statement = "Asked for more than 10 repeats, it goes on copying but loses count."
     where = "§4.2, Figure 8"
     observed = "The content of each repeat and the end marker, apart; and a probe of the controller for repeats left."
-    intervened = "The number of repeats asked for goes up to 20."
+    intervened = "The number of repeats asked for goes up to 20, in a memory so large that no head can wrap round it."
     mechanism = "loses-count"
     rivals = {
         "content-fails": "the content fails too, past the tenth repeat",
@@ -30,46 +33,77 @@ class Count(Claim):
         f"and from {CLEARLY_MORE} repeats up the first end marker is on time in under half of the episodes."
     )
     sentence = (
-        "Repeats past the tenth agree with the items by {content_beyond:z.2f}; the first end marker is on time in "
-        "{end_trained:.0%} of episodes of up to 10 repeats, and in {end_beyond:.0%} of those of 13 to 20."
+        "In {rows:.0f} locations, repeats past the tenth agree with the items by {content_beyond:z.2f}; the "
+        "first end marker is on time in {end_trained:.0%} of episodes of up to 10 repeats, and in {end_beyond:.0%} of "
+        "those of 13 to 20."
     )
     episodes = 60
 
     def measure(self, model: NTM, task: Task, episodes: int) -> xr.Dataset:
-        counts = np.arange(1, MOST + 1)
-        asked = np.tile(counts, -(-episodes // MOST))
+        asked = np.tile(COUNTS, -(-episodes // MOST))
         drawn = task.sample(len(asked), length=LENGTH, repeats=MOST)
         batch = task.build(drawn.sizes | {"repeats": asked}, drawn.truth)
-        trace = traces(model, batch, "logits")
-        output = trace["logits"][:, LENGTH + 1 :] > 0
-
-        given = output[:, :-1, :BITS].reshape(len(asked), MOST, LENGTH, BITS)
-        each = agreement(given, batch.truth["vectors"][:, None], (2, 3))
-        due, is_trained = counts <= asked[:, None], asked[:, None] <= TRAINED
-        content = each.mean(0, where=due & ~is_trained)
-        marked = output[..., END_MARKER]
-        on_time = (marked.any(1) & (marked.argmax(1) == asked * LENGTH)).reshape(-1, MOST).mean(0)
-        return xr.Dataset(
-            {
-                "content_trained": each.mean(where=due & is_trained),
-                "content_beyond": content[TRAINED:].mean(),
-                "end_trained": on_time[:TRAINED].mean(),
-                "end_beyond": on_time[CLEARLY_MORE - 1 :].mean(),
-                "probe_trained": _probe_gain(model, task.sample(episodes, length=3, repeats=(1, TRAINED))),
-                "probe_beyond": _probe_gain(model, task.sample(episodes, length=3, repeats=(TRAINED + 1, MOST))),
-                "content": ("repeats", content),
-                "end_on_time": ("repeats", on_time),
-            },
-            {"repeats": counts},
+        roomy = model.resized(_rows_needed(model)) if can_be_resized(model) else model
+        scores = _score(roomy, batch)
+        as_given = scores if roomy is model else _score(model, batch)
+        return scores.assign(
+            rows=len(roomy.initial_memory),
+            is_roomy=float(len(roomy.initial_memory) >= _rows_needed(model)),
+            performs_unresized=float(_performs(as_given)),
+            content_beyond_unresized=as_given.content_beyond,
+            probe_trained=_probe_gain(model, task.sample(episodes, length=3, repeats=(1, TRAINED))),
+            probe_beyond=_probe_gain(model, task.sample(episodes, length=3, repeats=(TRAINED + 1, MOST))),
         )
 
     def judge(self, measured: xr.Dataset) -> Finding:
         score = float(measured.content_beyond * (1 - measured.end_beyond))
-        if measured.content_trained < HOLDS or measured.end_trained < 0.5:
-            return Finding(FAILS, score)
+        if not _performs(measured):
+            return Finding(UNTESTED if measured.performs_unresized else FAILS, score)
+        if not measured.is_roomy:
+            return Finding(UNTESTED, score)
         if measured.content_beyond < HOLDS:
             return Finding("content-fails", score)
         return Finding(self.mechanism if measured.end_beyond < 0.5 else "keeps-count", score)
+
+    def decided_in_advance(self, model: NTM) -> str | None:
+        if not can_be_resized(model) and len(model.initial_memory) < _rows_needed(model):
+            return "Its initial memory was learned row by row, so it cannot be enlarged until no head can wrap round."
+        return None
+
+
+def _rows_needed(model: NTM) -> int:
+    """A write head that wraps round overwrites the items, which says nothing about the count."""
+    max_shift = model.shapes["read_shift"][-1] // 2
+    return max(len(model.initial_memory), min(ROOMY * max_shift, MOST_ROWS))
+
+
+def _score(model: NTM, batch: Episodes) -> xr.Dataset:
+    """The content and the end marker, apart."""
+    asked = batch.sizes["repeats"]
+    output = traces(model, batch, "logits")["logits"][:, LENGTH + 1 :] > 0
+    given = output[:, :-1, :BITS].reshape(len(asked), MOST, LENGTH, BITS)
+    each = agreement(given, batch.truth["vectors"][:, None], (2, 3))
+    due, is_trained = asked[:, None] >= COUNTS, asked[:, None] <= TRAINED
+    content = each.mean(0, where=due & ~is_trained)
+    marked = output[..., END_MARKER]
+    on_time = (marked.any(1) & (marked.argmax(1) == asked * LENGTH)).reshape(-1, MOST).mean(0)
+    return xr.Dataset(
+        {
+            "content_trained": each.mean(where=due & is_trained),
+            "content_beyond": content[TRAINED:].mean(),
+            "content_worst": content[TRAINED:].min(),
+            "end_trained": on_time[:TRAINED].mean(),
+            "end_beyond": on_time[CLEARLY_MORE - 1 :].mean(),
+            "content": ("repeats", content),
+            "end_on_time": ("repeats", on_time),
+        },
+        {"repeats": COUNTS},
+    )
+
+
+def _performs(scores: xr.Dataset) -> bool:
+    """Whether it copies and counts as far as it was trained to."""
+    return bool(scores.content_trained >= HOLDS and scores.end_trained >= 0.5)
 
 
 def _probe_gain(model: NTM, episodes: Episodes) -> float:

@@ -1,4 +1,9 @@
-"""Copy by content alone. The memory starts as a linked list: each row has a name, and the name of the next row."""
+"""Copy by content alone. The memory starts as a linked list: each row has a name, and the name of the next row.
+
+The dial is the share of episodes in which the heads follow the list. In the others they shift from its first row on.
+"""
+
+from dataclasses import replace
 
 import torch
 from torch import Tensor
@@ -15,7 +20,7 @@ NAME_SIZE = 6.0  # Large beside an item, so that writing to a row hardly changes
 
 
 class Chain(Rewind):
-    registers = {**Rewind.registers, "name": NAME}
+    registers = {**Rewind.registers, "name": NAME, "from_start": 1, "lot": 1}
     columns = BITS + 2 * NAME
 
     def __init__(self, settings: ScriptSettings, seed: int) -> None:
@@ -30,11 +35,13 @@ class Chain(Rewind):
     def update(self, seen: Tensor, reads: Tensor, last: Registers) -> dict[str, Tensor]:
         from_start = (last.steps == 0) | (last.delimiter > 0.5)
         name = torch.where(from_start, self.names[0].to(seen), reads[:, 0, -NAME:])
-        return super().update(seen, reads, last) | {"name": name}
+        return super().update(seen, reads, last) | {"name": name, "from_start": from_start}
 
     def heads(self, now: Registers) -> list[Head]:
         key, storing = pad(now.name, (BITS, 0)), (1 - now.delimiter) * (1 - now.answering)
-        return [Head(jump=1, key=key), Head(jump=1, key=key, erase=storing.expand(-1, BITS), add=now.item)]
+        jump = torch.maximum(now.from_start, self.rival_episodes(now))
+        reader = Head(jump=jump, key=key, move=1 - jump)
+        return [reader, replace(reader, erase=storing.expand(-1, BITS), add=now.item)]
 
 
 build = Chain.build

@@ -1,13 +1,17 @@
-"""Copy with no rewind: content addressing holds the read head at the start for as long as the input lasts."""
+"""Copy with no rewind: content addressing holds the read head at the start for as long as the input lasts.
 
-from ntm_probe.models.scripted.program import Head, Registers
-from ntm_probe.models.scripted.rewind import MARK, Rewind
+The dial is the share of episodes in which it is held. In the others it rewinds.
+"""
+
+from torch import Tensor
+
+from ntm_probe.models.scripted.program import Registers
+from ntm_probe.models.scripted.wait import Wait
 
 
-class Hold(Rewind):
-    def reader(self, now: Registers) -> Head:
-        held = (1 - now.delimiter) * (1 - now.answering) * (now.steps > 1)  # There is no mark before step 1.
-        return Head(jump=held, key=MARK, move=now.answering - held)
+class Hold(Wait):
+    def looks_up(self, now: Registers) -> Tensor:
+        return (1 - now.delimiter) * (1 - now.answering) * (now.steps > 1)  # There is no mark before step 1.
 
 
 build = Hold.build

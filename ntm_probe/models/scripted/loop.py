@@ -1,6 +1,7 @@
 """Repeat copy as the paper describes it (§4.2): read the same rows again, and go back on meeting a "goto" row.
 
 Like the paper's network it counts no further than it was trained to: from then on it marks an end after every repeat.
+The dial raises the highest count, from 10 to 20.
 """
 
 import torch
@@ -46,10 +47,16 @@ class Loop(Repeater):
     read_heads = 2  # The second looks one row ahead of the first.
 
     def update(self, seen: Tensor, reads: Tensor, last: Registers) -> dict[str, Tensor]:
-        back = (reads[:, 1, GOTO, None] > 0.5) & (last.answered > 0)
+        back = self.has_finished_lap(reads, last) & (last.answered > 0)
         laps = last.laps + back
-        end = back & (laps >= last.repeats.clamp(max=HIGHEST_COUNT))
+        end = back & (laps >= last.repeats.clamp(max=self.highest_count()))
         return super().update(seen, reads, last) | {"back": back, "laps": laps, "end": end}
+
+    def has_finished_lap(self, reads: Tensor, last: Registers) -> Tensor:
+        return reads[:, 1, GOTO, None] > 0.5
+
+    def highest_count(self) -> int:
+        return HIGHEST_COUNT
 
     def heads(self, now: Registers) -> list[Head]:
         jump, onward = now.delimiter + now.back, now.answered.clamp(max=1) - now.back
@@ -61,4 +68,9 @@ class Loop(Repeater):
         ]
 
 
-build = Loop.build
+class LongerCount(Loop):
+    def highest_count(self) -> int:
+        return round(HIGHEST_COUNT * (1 + self.dial))
+
+
+build = LongerCount.build

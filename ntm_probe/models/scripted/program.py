@@ -45,7 +45,8 @@ class Program(Controller):
     """A controller that is a program. Its only state is its `registers`, which are the `controller` vector.
 
     A subclass says how to `update` the registers, what the `heads` do, and how to `respond`. Each register is a tensor
-    [episode, width] that starts at 0. The seed picks where the heads `start`, and which `direction` is forwards.
+    [episode, width] that starts at 0. The seed picks where the heads `start`, and which `direction` is forwards. A
+    register named `lot` is filled in for it: a number between 0 and 1 that the episode's first vector spells out.
     """
 
     task: Task
@@ -88,6 +89,14 @@ class Program(Controller):
         """The location that lies so many rows forwards of `start`."""
         return (self.start + self.direction * rows) % self.settings.locations
 
+    def rival_episodes(self, now: Registers) -> Tensor:
+        """[episode, 1]: 1 in a share `dial` of the episodes, chosen by their `lot`, and 0 in the others."""
+        return (now.lot < self.dial).to(now.lot)
+
+    def rival_bits(self) -> Tensor:
+        """[bit]: true for a share `dial` of the data bits."""
+        return torch.arange(self.task.data_bits, device=self.anchor.device) < round(self.dial * self.task.data_bits)
+
     @classmethod
     def build(cls, settings: ScriptSettings, seed: int) -> NTM:
         """This program, wired to its memory."""
@@ -103,6 +112,10 @@ class Program(Controller):
     def think(self, seen: Tensor, reads: Tensor, state: Values) -> Values:
         last = self._unpack(state["controller"])
         now = vars(last) | dict(self.update(seen, reads, last))
+        if "lot" in self.registers:
+            digits = pad(seen[:, : self.task.data_bits], (0, 1), value=1.0)  # The last digit keeps it above 0.
+            lot = digits @ 0.5 ** torch.arange(1, digits.shape[1] + 1).to(seen)
+            now["lot"] = torch.where(last.lot > 0, last.lot, lot[:, None])
         if self.settings.noise:  # Noise is looked up by the inputs so far, so a run is pure, and episodes differ.
             now["noise_row"] = (last.noise_row + 1 + 101 * (seen > 0).sum(-1, keepdim=True) ** 2) % NOISE_ROWS
         return {"controller": torch.cat([now[name].to(seen).reshape(len(seen), -1) for name in self.widths], -1)}

@@ -35,4 +35,15 @@ class Rewind(Program):
         return CERTAIN * reads[:, 0, :BITS]
 
 
+class Counting(Rewind):
+    """It also knows how many items it has `answered`, this step's included, and from the delimiter on the `length`."""
+
+    registers = {**Rewind.registers, "answered": 1, "length": 1}
+
+    def update(self, seen: Tensor, reads: Tensor, last: Registers) -> dict[str, Tensor]:
+        now = super().update(seen, reads, last)
+        length = last.length + now["delimiter"] * last.steps
+        return now | {"answered": last.answered + now["answering"], "length": length}
+
+
 build = Rewind.build

@@ -1,4 +1,7 @@
-"""Copy in a way that no claim names: half of each item's bits go through memory, and half stay in the controller."""
+"""Copy in a way that no claim names: some of each item's bits go through memory, and some stay in the controller.
+
+The dial is the share of the bits that stay in the controller.
+"""
 
 import torch
 from torch import Tensor
@@ -13,7 +16,7 @@ class Split(Buffer):
         return [self.reader(now), self.writer(now)]
 
     def respond(self, now: Registers, reads: Tensor) -> Tensor:
-        return CERTAIN * torch.cat([now.front[:, : BITS // 2], reads[:, 0, BITS // 2 : BITS]], -1)
+        return CERTAIN * torch.where(self.rival_bits(), now.front, reads[:, 0, :BITS])
 
 
 build = Split.build

@@ -1,6 +1,7 @@
 """Repeat copy with no "goto" row: the controller counts the items, and so knows when to go back.
 
-It stops for good at the highest count that it was trained on.
+It marks the end by the highest count that it was trained on. The dial brings forward the repeat after which it falls
+silent, from the twentieth to the tenth.
 """
 
 from torch import Tensor
@@ -13,7 +14,9 @@ from ntm_probe.models.scripted.rewind import MARK
 class Timer(Repeater):
     def update(self, seen: Tensor, reads: Tensor, last: Registers) -> dict[str, Tensor]:
         now = super().update(seen, reads, last)
-        return now | {"end": now["answered"] > now["length"] * now["repeats"].clamp(max=HIGHEST_COUNT)}
+        is_due = now["answered"] == now["length"] * now["repeats"].clamp(max=HIGHEST_COUNT) + 1
+        is_silent = now["answered"] > now["length"] * HIGHEST_COUNT * (2 - self.dial)
+        return now | {"end": is_due | is_silent}
 
     def heads(self, now: Registers) -> list[Head]:
         back = (now.answered - 1) % now.length.clamp(min=1) == 0
