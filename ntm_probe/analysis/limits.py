@@ -77,8 +77,8 @@ class ClaimCost(NamedTuple):
 CLAIM_COSTS = {
     "copy": ClaimCost(32, 11000, 45),
     "repeat-copy": ClaimCost(60, 1900, 25),
-    "recall": ClaimCost(32, 250, 30),
-    "ngrams": ClaimCost(64, 2300, 60),
+    "recall": ClaimCost(64, 3200, 45),
+    "ngrams": ClaimCost(32, 5200, 120),
     "sort": ClaimCost(96, 700, 30),
 }
 
