@@ -19,7 +19,7 @@ WEIGHTS, TRAINING, TRACES, CHECKPOINTS = "weights.safetensors", "training.zarr",
 ZARR_FORMAT: Final = 3  # Also when reading: format 2 may name a codec that unpickles.
 
 Files = dict[str, bytes]  # By path within a seed's folder, with forward slashes.
-FlatSettings = dict[str, str | bool | int | float]
+FlatSettings = dict[str, str | bool | int | float | None]
 
 
 class JsonFile(BaseModel):
