@@ -19,7 +19,7 @@ class EndMark(Loop):
     def respond(self, now: Registers, reads: Tensor) -> Tensor:
         is_last = now.answered % now.length.clamp(min=1) == 0
         item = torch.where(is_last & self.rival_bits(), reads[:, 1, :BITS], reads[:, 0, :BITS])
-        return super().respond(now, item[:, None])
+        return super().respond(now, item[:, None].round())  # What leaks in from the next row is no answer.
 
 
 build = EndMark.build
