@@ -74,6 +74,7 @@ class ClaimCost(NamedTuple):
     copies: int  # The most that are held of the memory, each with eight steps of the heads' weightings.
 
 
+MOST_CLAIM_STEPS_HELD = 3500  # For each episode. Runs follow one another, so not all their steps are held at once.
 CLAIM_COSTS = {
     "copy": ClaimCost(32, 11000, 45),
     "repeat-copy": ClaimCost(60, 1900, 25),
@@ -207,7 +208,8 @@ def _claims(crowd: Crowd, episodes: int | None) -> Need:
     cost = CLAIM_COSTS.get(crowd.task.name, ClaimCost(1, 0, 0))
     episodes = cost.episodes if episodes is None else _count(episodes)
     footprint = crowd.footprint
-    each = 500 * cost.steps + FLOAT * cost.copies * footprint.locations * (footprint.columns + 8 * footprint.heads)
+    held_steps = min(cost.steps, MOST_CLAIM_STEPS_HELD)
+    each = 500 * held_steps + FLOAT * cost.copies * footprint.locations * (footprint.columns + 8 * footprint.heads)
     return Need(crowd.models * episodes * cost.steps * footprint.step_seconds, episodes * each)
 
 
