@@ -31,7 +31,8 @@ def test_the_array_forms_during_training(command, trained_copy, tmp_path):
     seeds = pd.read_csv(tmp_path / "formed-seeds.csv").groupby("seed")
     assert code == 0 and "sequences" in out and (seeds["sequences"].first() == 0).all()
     assert (seeds["score"].first().abs() < 0.1).all() and (seeds["score"].last() > 0.9).all()
-    assert set(pd.read_csv(tmp_path / "formed-verdicts.csv")["seeds"]) == {3}
+    verdicts = pd.read_csv(tmp_path / "formed-verdicts.csv")
+    assert set(verdicts["seeds"] + verdicts["untested"]) == {3} and verdicts["seeds"].iloc[[0, -1]].tolist() == [0, 3]
     assert "read 0: addressing mode" in (tmp_path / "formed.svg").read_text()
 
     untrained = ntm_probe.test(trained_copy, "copy-array", checkpoint=0).iloc[0]
