@@ -28,11 +28,10 @@ import tempfile
 from pathlib import Path
 
 import pandas as pd
-from timing.cases import AXES, COMMANDS, HEADLINE, USUAL, plan
+from timing.cases import AXES, COMMANDS, HEADLINE, TASKS, USUAL, plan
 from timing.measure import Bench
 from timing.tables import faster_than_work, headline_table, main_table
 
-from ntm_probe.tasks import TASKS
 from ntm_probe.training.recipes import MODELS
 
 

@@ -13,8 +13,7 @@ import torch
 import ntm_probe
 from ntm_probe.analysis.patch_sweep import sham
 from ntm_probe.analysis.subjects import Cohort, Subject
-from ntm_probe.models.build import build_network
-from ntm_probe.models.settings import NetworkSettings
+from ntm_probe.training.settings import resolve
 
 HOOKS, EPISODES, TARGET = ["read_weights", "memory", "controller"], 64, 10
 
@@ -47,7 +46,7 @@ def main() -> None:
         recording = ntm_probe.load(sys.argv[1])
         model = recording.model(recording.seeds[0])
     else:
-        model = build_network(task, NetworkSettings(), seed=0)
+        model = resolve(task, {"recipe": "paper"}).build(0)
     cohort = Cohort(task, "benchmark", [Subject(0, model, solved=True)])
     ntm_probe.patch(cohort, HOOKS, at={"length": 2}, episodes=2)  # Compiles the kernel.
 

@@ -19,7 +19,7 @@ from ntm_probe.engines.choice import choose_device, make_learner
 from ntm_probe.engines.denormals import flushing_denormals
 from ntm_probe.engines.learner import Learner
 from ntm_probe.engines.stacked import StackedLearner
-from ntm_probe.models.ntm import NTM
+from ntm_probe.models.machine import Machine
 from ntm_probe.tasks import get_task
 from ntm_probe.tasks.streams import Stream
 from ntm_probe.training.optimiser import Optimiser
@@ -34,7 +34,7 @@ class Case(NamedTuple):
     changes: dict[str, Any]
     sizes: dict[str, int]
 
-    def seeds(self, count: int, device: torch.device) -> list[NTM]:
+    def seeds(self, count: int, device: torch.device) -> list[Machine]:
         return [resolve(self.task, self.changes).build(seed).to(device) for seed in range(count)]
 
     @property
@@ -84,7 +84,7 @@ def flops_per_sequence(case: Case) -> float:
     """Matrix products alone, each once forward and twice backward."""
     (ntm,) = case.seeds(1, torch.device("cpu"))
     weights = sum(parameter.numel() for name, parameter in ntm.named_parameters() if name.endswith("weight"))
-    heads = ntm.controller.read_heads + ntm.controller.write_heads
+    heads = sum(ntm.shapes[hook][0] for hook in ntm.heads.values())
     return 6 * (weights + 2 * heads * ntm.initial_memory.numel()) * case.steps
 
 

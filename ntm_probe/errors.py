@@ -14,13 +14,14 @@ def choose(kind: str, name: str, choices: Iterable[str]) -> str:
     >>> choose("task", "Repeat_Copy", ["copy", "repeat-copy"])
     'repeat-copy'
     """
-    known = {_plain(choice): choice for choice in choices}
-    if _plain(name) in known:
-        return known[_plain(name)]
-    close = difflib.get_close_matches(_plain(name), known, n=1)
+    known = {plain(choice): choice for choice in choices}
+    if plain(name) in known:
+        return known[plain(name)]
+    close = difflib.get_close_matches(plain(name), known, n=1)
     hint = f" (did you mean {known[close[0]]!r}?)" if close else ""
     raise ProbeError(f"unknown {kind} {name!r}{hint}; choose from: {', '.join(known.values()) or 'none here'}")
 
 
-def _plain(name: str) -> str:
+def plain(name: str) -> str:
+    """A name as it is compared."""
     return str(name).strip().lower().replace("_", "-")

@@ -6,6 +6,7 @@ import torch
 
 import ntm_probe
 from ntm_probe.cli.main import main
+from tests.pages import isolate_registry
 
 if "PYTEST_XDIST_WORKER" in os.environ:
     torch.set_num_threads(1)
@@ -24,6 +25,12 @@ def trained_copy(tmp_path_factory):
 def published():
     """The folder of the recordings that release 0.2.0 published, which outlive any retraining. Do not change them."""
     return Path(__file__).parent / "fixtures" / "published-0.2.0"
+
+
+@pytest.fixture
+def own_registry(monkeypatch):
+    """What the test registers or imports is forgotten afterwards."""
+    isolate_registry(monkeypatch)
 
 
 @pytest.fixture

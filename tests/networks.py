@@ -1,13 +1,15 @@
-"""The networks on which both fused engines are tested."""
+"""The networks of the tests, and those on which both fused engines are tested."""
 
 import torch
 from hypothesis import strategies as st
 
-from ntm_probe.models.build import build_network
-from ntm_probe.models.settings import NetworkSettings
+from ntm_probe.models.memories.ntm import NtmMemory
 from ntm_probe.tasks import get_task
+from ntm_probe.training.settings import SAVED, Settings
 
-TASK = get_task("repeat-copy")
+TASKS = {name: get_task(name) for name in ("copy", "repeat-copy", "recall", "ngrams", "sort")}  # The paper's.
+MODELS = ("ntm-lstm", "ntm-ff", "lstm", "lstm-matched")
+TASK = TASKS["repeat-copy"]
 AWKWARD = {"locations": 7, "columns": 3, "units": 5, "initial_memory": "learned"}
 ARCHITECTURES = {
     "default": {},
@@ -37,9 +39,22 @@ ANY_ARCHITECTURE = st.fixed_dictionaries(
 )
 
 
+def build_network(task, changes, seed, without=()):
+    """A network with each setting's plain default, and no recipe. With no heads it has no memory."""
+    changes = dict(changes)
+    controller = {"lstm": "lstm", "feedforward": "ff"}[changes.pop("controller", "lstm")]
+    model = f"ntm-{controller}"
+    if changes.get("read_heads") == 0:
+        model = "lstm" if controller == "lstm" else "none-ff"
+        changes = {key: value for key, value in changes.items() if key not in NtmMemory.model_fields}
+    return Settings.from_flat({"task": task, "model": model, "recipe": SAVED, "without": without, **changes}).build(
+        seed
+    )
+
+
 def jittered(changes, without=(), seed=0):
     """Zero biases and initial states would hide mistakes in their gradients."""
-    model = build_network(TASK, NetworkSettings().updated(changes), seed, without)
+    model = build_network(TASK, changes, seed, without)
     generator = torch.Generator().manual_seed(seed)
     for parameter in model.parameters():
         parameter.data += 0.1 * torch.randn(parameter.shape, generator=generator)

@@ -8,9 +8,9 @@ import pytest
 import ntm_probe
 from ntm_probe import ProbeError, get_task
 from ntm_probe.analysis.subjects import Cohort, Subject
-from ntm_probe.models.build import build_network
 from ntm_probe.models.scripted import build_script
-from ntm_probe.models.settings import NetworkSettings, ScriptSettings
+from ntm_probe.models.settings import ScriptSettings
+from tests.networks import build_network
 
 COPY = get_task("copy")
 SHORT = {"at": {"length": 4}, "episodes": 8}
@@ -22,7 +22,7 @@ def scripts(name, seeds, without=(), **changes):
 
 
 def network(seed=0, **changes):
-    return build_network(COPY, NetworkSettings(**{"units": 8, "locations": 8} | changes), seed)
+    return build_network(COPY, dict(**{"units": 8, "locations": 8} | changes), seed)
 
 
 @pytest.fixture(scope="module")
@@ -148,7 +148,7 @@ def test_a_seed_that_is_sure_and_wrong_hides_no_harm():
 
 def test_a_task_with_no_right_answer_is_judged_by_cost_alone():
     task = get_task("ngrams")
-    model = build_network(task, NetworkSettings(units=4, locations=8), 0)
+    model = build_network(task, {"units": 4, "locations": 8}, 0)
     table = ntm_probe.ablate(Cohort(task, "one", [Subject(0, model, True)]), "memory", at={"length": 9}, episodes=2)
     assert "wrong_p" not in table and "added cost" in ntm_probe.plot_ablations(table).axes[0].get_xlabel()
     with pytest.raises(ProbeError, match="choose from: cost"):

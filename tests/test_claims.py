@@ -8,19 +8,17 @@ import pytest
 import ntm_probe
 from ntm_probe.analysis.subjects import Cohort, Subject
 from ntm_probe.claims.claim import FAILS, NO_EVIDENCE, NO_MEMORY, OTHER, UNTESTED
-from ntm_probe.models.build import build_network
 from ntm_probe.models.scripted import SCRIPTS
-from ntm_probe.models.settings import NetworkSettings
-from ntm_probe.tasks import TASKS
 from tests.claim_cases import CASES, FLIPS, NOISE
 from tests.claim_cases.case import script
+from tests.networks import TASKS, build_network
 
 CLAIMS = {name: claim for task in TASKS for name, claim in ntm_probe.claims_about(task).items()}
 
 
 def networks(task, count=1, **settings):
     """Untrained networks, as the unsolved seeds that they are."""
-    models = [build_network(TASKS[task], NetworkSettings(**settings), seed) for seed in range(count)]
+    models = [build_network(TASKS[task], dict(**settings), seed) for seed in range(count)]
     return Cohort(TASKS[task], "untrained", [Subject(seed, model, False) for seed, model in enumerate(models)])
 
 

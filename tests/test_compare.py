@@ -12,9 +12,8 @@ from ntm_probe import ProbeError, get_task
 from ntm_probe.analysis.entrants import Contest, Entrant, Trial
 from ntm_probe.analysis.subjects import Cohort, Subject
 from ntm_probe.figures.style import to_bytes
-from ntm_probe.models.build import build_network
-from ntm_probe.models.settings import NetworkSettings
 from ntm_probe.tasks import ngrams
+from tests.networks import build_network
 
 BUDGET, EPISODES = 50_000, 32
 LSTM = {"read_heads": 0, "write_heads": 0}
@@ -29,7 +28,7 @@ def planted(task, *specifications, baseline=None):
     shared = rng.normal(0, 3, EPISODES)
 
     def entrant(name, seeds=10, time=5000, cost=20, wrong=0.2, design=(), settings=(), without=(), model=None):
-        network = build_network(task, NetworkSettings(**{"units": 4} | dict(design)), 0, without)
+        network = build_network(task, dict(**{"units": 4} | dict(design)), 0, without)
         count = sum(parameter.numel() for parameter in network.parameters())
         flat = {"model": model or name, "max_sequences": BUDGET, **dict(settings)}
         recording = SimpleNamespace(parameters=count, settings=SimpleNamespace(flat=lambda: flat))
@@ -97,7 +96,7 @@ def test_a_baseline_replaces_every_pair():
 
 def test_bayes_is_a_model_on_ngrams():
     task = get_task("ngrams")
-    models = [build_network(task, NetworkSettings(units=2, **LSTM), seed) for seed in range(2)]
+    models = [build_network(task, dict(units=2, **LSTM), seed) for seed in range(2)]
     for model in models:
         model.controller.output.weight.data.zero_()  # Now it always says a half.
     cohort = Cohort(task, "coin", [Subject(seed, model, False) for seed, model in enumerate(models)])

@@ -12,8 +12,8 @@ import ntm_probe
 from ntm_probe.engines import compilers
 from ntm_probe.engines.choice import choose_engine, fused_obstacle
 from ntm_probe.engines.stacked import StackedLearner, can_compile_for
-from ntm_probe.tasks import TASKS
 from ntm_probe.training.settings import resolve
+from tests.networks import TASKS
 
 EPISODES = TASKS["copy"].sample(2, length=1)
 GPU = torch.device("cuda")

@@ -6,8 +6,7 @@ from numpy.testing import assert_allclose
 
 import ntm_probe
 from ntm_probe import ProbeError, address, read, write
-from ntm_probe.models.build import build_network
-from ntm_probe.models.settings import NetworkSettings
+from tests.networks import build_network
 
 MEMORY = [[1, 0], [0, 1], [-1, 0]]
 
@@ -36,7 +35,7 @@ def test_one_number_as_a_shift_is_shared_by_the_nearest_offsets():
 
 def test_they_reproduce_a_step_of_a_model_with_several_heads():
     task = ntm_probe.get_task("copy")
-    settings = NetworkSettings(locations=6, columns=4, units=5, read_heads=2, write_heads=3, initial_memory="random")
+    settings = {"locations": 6, "columns": 4, "units": 5, "read_heads": 2, "write_heads": 3, "initial_memory": "random"}
     trace = ntm_probe.run(
         build_network(task, settings, 1000), task.sample(1, length=3), with_memory=True, engine="torch"
     )

@@ -17,9 +17,9 @@ from ntm_probe.analysis.evaluate import median_first_error
 from ntm_probe.analysis.sizes import size_combinations
 from ntm_probe.analysis.subjects import gather, map_subjects
 from ntm_probe.figures.style import to_bytes
-from ntm_probe.models.build import build_network
 from ntm_probe.models.scripted import build_script
-from ntm_probe.models.settings import NetworkSettings, ScriptSettings
+from ntm_probe.models.settings import ScriptSettings
+from tests.networks import build_network
 
 COPY = get_task("copy")
 
@@ -29,7 +29,7 @@ def waiter(seed=0, **changes):
 
 
 def network(seed=0, **changes):
-    return build_network(COPY, NetworkSettings(**{"units": 8, "locations": 8} | changes), seed)
+    return build_network(COPY, dict(**{"units": 8, "locations": 8} | changes), seed)
 
 
 def test_measures_match_a_calculation_from_the_trace():

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 import ntm_probe
-from ntm_probe.models.build import build_network
 from ntm_probe.models.scripted import build_script
-from ntm_probe.models.settings import NetworkSettings, ScriptSettings
+from ntm_probe.models.settings import ScriptSettings
 from tests import chromium
 from tests.chromium import LAPTOP, LAYOUT_FAULTS, NARROW
+from tests.networks import build_network
 
 pytestmark = pytest.mark.browser
 browser, visit = chromium.browser, chromium.visit
@@ -22,7 +22,7 @@ def trace_of(model, episodes, *interventions):
 
 def network(task, **settings):
     lively = {"initial_memory": "random", "head_gain": 8, "units": 16}
-    return build_network(ntm_probe.get_task(task), NetworkSettings(**lively | settings), 0)
+    return build_network(ntm_probe.get_task(task), dict(**lively | settings), 0)
 
 
 @pytest.fixture(scope="module")

@@ -16,7 +16,6 @@ from ntm_probe.engines.fused.runner import unroll
 from ntm_probe.engines.learner import named_views
 from ntm_probe.models.edits import Edit
 from ntm_probe.models.rollout import roll_out
-from ntm_probe.models.vocabulary import DISTRIBUTIONS
 from tests.networks import ANY_ARCHITECTURE, ARCHITECTURES, TASK, jittered
 
 
@@ -90,7 +89,7 @@ def test_two_edits_at_every_hook_point(hook):
     edits = []
     for leading in (4, episodes.steps), (1, 1):
         scale, offset = 0.5 + torch.rand(2, *leading, *shape, generator=generator) / 2
-        if hook in DISTRIBUTIONS:
+        if model.hooks[hook].is_normalised:
             scale = scale[..., :1]
             offset = (1 - scale) * offset.softmax(-1)
         when = torch.rand(4, episodes.steps, generator=generator) < 0.5

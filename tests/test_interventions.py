@@ -29,12 +29,12 @@ from ntm_probe import (
     WipeRows,
     Without,
 )
-from ntm_probe.models.build import build_network
 from ntm_probe.models.scripted import build_script
-from ntm_probe.models.settings import NetworkSettings, ScriptSettings
+from ntm_probe.models.settings import ScriptSettings
+from tests.networks import build_network
 
 COPY = ntm_probe.get_task("copy")
-SMALL = NetworkSettings(locations=7, columns=5, units=6, read_heads=2, initial_memory="random", weight_gain=2)
+SMALL = {"locations": 7, "columns": 5, "units": 6, "read_heads": 2, "initial_memory": "random", "weight_gain": 2}
 MODEL = build_network(COPY, SMALL, seed=1000)
 LENGTHS = np.array([4, 2, 4, 3])
 RAGGED = COPY.build({"length": LENGTHS}, COPY.draw(np.random.default_rng(0), LENGTHS))
@@ -341,7 +341,7 @@ def test_bad_input_gets_one_line_with_the_choices(intervention, message, engine)
 
 
 def test_a_model_without_memory_says_what_it_has():
-    lstm = build_network(COPY, NetworkSettings(read_heads=0, write_heads=0, units=4), 1000)
+    lstm = build_network(COPY, {"read_heads": 0, "write_heads": 0, "units": 4}, 1000)
     with pytest.raises(ProbeError, match="no 'shift' to remove; choose from: recurrence"):
         run(Without("shift"), model=lstm)
     with pytest.raises(ProbeError, match=r"unknown hook point 'memory'.*controller"):

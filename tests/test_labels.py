@@ -9,11 +9,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import ntm_probe
 from ntm_probe import Add, Mean, Noise, Patch, Pin, ProbeError, Resample, Roll, Scale, Set, SetRows, SwapRows, WipeRows
-from ntm_probe.models.build import build_network
-from ntm_probe.models.settings import NetworkSettings
+from tests.networks import build_network
 
 COPY = ntm_probe.get_task("copy")
-SMALL = NetworkSettings(locations=7, columns=5, units=6, read_heads=2, initial_memory="random", weight_gain=2)
+SMALL = {"locations": 7, "columns": 5, "units": 6, "read_heads": 2, "initial_memory": "random", "weight_gain": 2}
 MODEL = build_network(COPY, SMALL, seed=1000)
 
 

@@ -6,7 +6,7 @@ import xarray as xr
 from scipy.special import expit
 
 from ntm_probe import ProbeError
-from ntm_probe.tasks import TASKS
+from tests.networks import TASKS
 
 COPY = TASKS["copy"]
 

@@ -7,10 +7,9 @@ from torch.nn.utils import prune
 
 import ntm_probe
 from ntm_probe.engines.choice import choose_engine, run_tensors
-from ntm_probe.models import memory
-from ntm_probe.models.vocabulary import DIMS, DISTRIBUTIONS
-from ntm_probe.tasks import TASKS
+from ntm_probe.models.memories import ntm as memory
 from ntm_probe.training.settings import resolve
+from tests.networks import TASKS
 
 ENGINES = ["fused", "torch"]
 
@@ -97,7 +96,7 @@ def test_an_episode_does_not_depend_on_the_rest_of_its_batch(engine):
     together = ntm_probe.run(model, episodes, with_memory=True, engine=engine)
     for index in 0, 10:
         alone = ntm_probe.run(model, episodes[index], with_memory=True, engine=engine)
-        for name in DIMS.keys() & alone.keys():
+        for name in model.hooks.keys() & alone.keys():
             np.testing.assert_allclose(alone[name][0], together[name][index], atol=1e-5, err_msg=name)
 
 
@@ -106,10 +105,10 @@ def test_a_trace_is_labelled_and_is_zero_past_the_end(engine):
     model, episodes = resolve("recall", {"read_heads": 2, "write_heads": 3}).build(0), TASKS["recall"].sample(6)
     trace = ntm_probe.run(model, episodes, keep=model.shapes, engine=engine)
     assert trace["offset"].values.tolist() == [-1, 0, 1] and not episodes.valid.all()
-    for name, dims in DIMS.items():
+    for name, dims in ((name, point.dims) for name, point in model.hooks.items()):
         assert trace[name].dims == ("episode", "step", *dims)
         assert not trace[name].values[~episodes.valid].any(), name
-    for name in DISTRIBUTIONS:
+    for name in (name for name, point in model.hooks.items() if point.is_normalised):
         np.testing.assert_allclose(trace[name].values[episodes.valid].sum(-1), 1, atol=1e-5)
 
 

@@ -13,8 +13,8 @@ from ntm_probe.models.scripted.lookup import Lookup
 from ntm_probe.models.scripted.table import number
 from ntm_probe.models.scripted.window import Window
 from ntm_probe.models.settings import ScriptSettings
-from ntm_probe.tasks import TASKS
 from tests.claim_cases.case import script
+from tests.networks import TASKS
 
 
 class LooksUpEarly(Lookup):

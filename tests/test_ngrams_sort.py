@@ -14,10 +14,10 @@ from ntm_probe.analysis.subjects import Cohort, Subject
 from ntm_probe.claims.ngrams.histories import HISTORIES, SLOT, histories
 from ntm_probe.claims.ngrams.transplants import transplant
 from ntm_probe.figures.style import to_bytes
-from ntm_probe.models.build import build_network
 from ntm_probe.models.scripted import SCRIPTS, build_script
-from ntm_probe.models.settings import NetworkSettings, ScriptSettings
-from ntm_probe.tasks import TASKS, ngrams
+from ntm_probe.models.settings import ScriptSettings
+from ntm_probe.tasks import ngrams
+from tests.networks import TASKS, build_network
 
 NGRAMS, SORT = TASKS["ngrams"], TASKS["sort"]
 
@@ -166,7 +166,7 @@ def test_a_probe_takes_categories_hook_points_and_lags():
 
 
 def test_an_untrained_network_gains_nothing_over_itself():
-    model = build_network(SORT, NetworkSettings(units=16, locations=8), 3)
+    model = build_network(SORT, {"units": 16, "locations": 8}, 3)
     cohort = Cohort(SORT, "untrained", [Subject(3, model, False)])
     row = ntm_probe.probe(cohort, "controller", "priority", phase="input", episodes=8).iloc[0]
     assert row.score > 0.5 and row.gain_over_untrained == 0 and row.baselines > 0.99

@@ -1,6 +1,7 @@
 """The code of the pages on interventions and on users' own models, run as it is printed."""
 
 import re
+import sys
 
 import numpy as np
 import pytest
@@ -9,12 +10,17 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit, softmax
 
 import ntm_probe
-from tests.pages import DOCS, blocks, run_page
+from tests.pages import DOCS, blocks, isolate_registry, run_page, write_mine
 
 
 @pytest.fixture(scope="module")
 def page(tmp_path_factory):
-    return run_page("own-models.md", tmp_path_factory.mktemp("own"))
+    folder = write_mine(tmp_path_factory.mktemp("own")).parent
+    with pytest.MonkeyPatch.context() as patches:
+        isolate_registry(patches)
+        patches.syspath_prepend(folder)
+        patches.delitem(sys.modules, "mine", raising=False)
+        return run_page("own-models.md", folder)
 
 
 def their_code(weights, inputs):
@@ -41,7 +47,7 @@ def their_code(weights, inputs):
 
 
 def test_the_new_task_takes_under_40_lines_and_reverses(page):
-    assert len(blocks("own-models.md")[0].splitlines()) < 40
+    assert len(blocks("extending.md")[0].splitlines()) < 40
     episodes = page["task"].sample(16)
     for index, length in enumerate(episodes.sizes["length"]):
         assert_array_equal(episodes.target[index, length : 2 * length], episodes.input[index, :length, :6][::-1])
@@ -62,6 +68,7 @@ def test_the_wrapper_matches_the_foreign_code_on_any_weights(page):
 def test_the_analyses_find_what_the_page_says(page):
     trace, effects, cells = page["trace"], page["effects"].set_index("ablation").effect, page["cells"]
     assert ((trace.output > 0.5) == trace.target).where(trace.scored, True).all()
+    assert page["seeds"][["seed", "solved"]].values.tolist() == [[7, True]]
     assert page["scores"].wrong_bits.tolist() == [0, 0]
     assert effects["shift"] > 20 and abs(effects["content"]) < 0.01
     assert set(cells.query("hook == 'memory' and restored > 0.5").step) == set(range(4, 11))

@@ -15,13 +15,13 @@ from ntm_probe import Normalise, Patch, ProbeError, Roll, patch
 from ntm_probe.analysis import patch_sweep
 from ntm_probe.analysis.subjects import Cohort, Subject
 from ntm_probe.figures.style import to_bytes
-from ntm_probe.models.build import build_network
 from ntm_probe.models.scripted import build_script
 from ntm_probe.models.scripted.rewind import Rewind
-from ntm_probe.models.settings import NetworkSettings, ScriptSettings
+from ntm_probe.models.settings import ScriptSettings
+from tests.networks import build_network
 
 COPY = ntm_probe.get_task("copy")
-SMALL = NetworkSettings(locations=7, columns=5, units=6, read_heads=2, initial_memory="random", weight_gain=2)
+SMALL = {"locations": 7, "columns": 5, "units": 6, "read_heads": 2, "initial_memory": "random", "weight_gain": 2}
 SCRIPTS = [build_script("scripted-rewind", ScriptSettings(locations=24), seed) for seed in (0, 1)]
 
 
@@ -191,7 +191,7 @@ def test_bad_input_names_the_choices(options, message):
 
 
 def test_a_model_without_memory_has_no_head_to_displace():
-    lstm = untrained(settings=NetworkSettings(read_heads=0, write_heads=0, units=4))
+    lstm = untrained(settings={"read_heads": 0, "write_heads": 0, "units": 4})
     assert set(patch(lstm, at={"length": 2}, episodes=2).hook) == {"controller", "controller_cell"}
     with pytest.raises(ProbeError, match=r"choose from: item$"):
         patch(lstm, corrupt="head-position")

@@ -154,18 +154,20 @@ def test_cached_code_is_never_stale_and_trains_as_newly_compiled_code_does(tmp_p
     code = """
 import ntm_probe
 from ntm_probe.recording.workers import local_pool
-from ntm_probe.engines.fused import passes
+from ntm_probe.engines.fused.memories import ntm
+from ntm_probe.engines.fused.passes import passes_for
 from ntm_probe.training.loop import train
 from ntm_probe.training.settings import resolve
 from ntm_probe.training.state import SeedState
 settings = resolve("copy", {"units": 8, "max_sequences": 200, "initial_memory": "learned"})
 (state,) = train(settings, [SeedState(0)])
 trace = ntm_probe.run(settings.build(0), ntm_probe.get_task("copy").sample(1))
+passes = passes_for(ntm)
 hits = len(passes.run.stats.cache_hits) + len(passes.learn.stats.cache_hits)
 print(hits, float(trace["read_sharpness"].min()) > 10, state.arrays["parameters"].tobytes().hex())
 """
     assert python(code, tmp_path).stdout.split()[1] == "False"
-    callee = tmp_path / "ntm_probe" / "engines" / "fused" / "controller.py"
+    callee = tmp_path / "ntm_probe" / "engines" / "fused" / "memories" / "ntm.py"
     callee.write_text(callee.read_text().replace("1 + softplus(", "11 + softplus("))
     compiled, cached = (python(code, tmp_path).stdout.split() for _ in range(2))
     assert (compiled[:2], cached[:2]) == (["0", "True"], ["2", "True"]) and compiled[2] == cached[2]
@@ -177,7 +179,7 @@ def test_a_read_only_install_caches_in_the_users_folder(tmp_path, monkeypatch):
     monkeypatch.delenv("NUMBA_CACHE_DIR", raising=False)
     for variable in "HOME", "XDG_CACHE_HOME":
         monkeypatch.setenv(variable, str(tmp_path / "home"))
-    code = "from ntm_probe.engines.fused import passes; print(passes.learn.stats.cache_path)"
+    code = "import ntm_probe.engines.fused.passes as p; print(p.passes_for(p.steps).learn.stats.cache_path)"
     assert Path(python(code, tmp_path).stdout.strip()).is_relative_to(tmp_path / "home")
 
 

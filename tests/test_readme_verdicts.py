@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import ntm_probe
-from ntm_probe.tasks import TASKS
+from tests.networks import TASKS
 
 ROOT = Path(__file__).parents[1]
 PUBLISHED = ROOT / "recordings" / "published"

@@ -13,8 +13,7 @@ import ntm_probe
 from ntm_probe import ProbeError
 from ntm_probe.figures.framing import frame, window
 from ntm_probe.figures.style import to_bytes
-from ntm_probe.models.build import build_network
-from ntm_probe.models.settings import NetworkSettings
+from tests.networks import build_network
 
 COPY = ntm_probe.get_task("copy")
 
@@ -26,7 +25,7 @@ def script(tmp_path_factory):
 
 
 def network(task, **settings):
-    return build_network(task, NetworkSettings(units=8, **settings), 0)
+    return build_network(task, dict(units=8, **settings), 0)
 
 
 def panels(figure, title):

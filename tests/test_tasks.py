@@ -6,10 +6,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ntm_probe import ProbeError, get_task
-from ntm_probe.tasks import TASKS, ngrams
+from ntm_probe.registry import registered
+from ntm_probe.tasks import ngrams
 from ntm_probe.tasks.copy import count_slips
 from ntm_probe.tasks.streams import Stream
 
+TASKS = registered("task")
 seeded = settings(derandomize=True, deadline=None, max_examples=15)
 seeds = st.integers(0, 2**32)
 
@@ -157,3 +159,38 @@ def test_episodes_depend_on_the_seed_and_the_stream_alone(task):
 def test_bad_sizes(task, sizes, message):
     with pytest.raises(ProbeError, match=message):
         get_task(task).sample(1, **sizes)
+
+
+@pytest.mark.parametrize(("name", "end"), [("stack", -1), ("queue", 0)])
+@given(seed=seeds)
+@seeded
+def test_stack_and_queue_pop_as_a_list_does(name, end, seed):
+    for sizes, inputs, target in each_episode(name, seed):
+        held, popped = [], []
+        for *bits, push, pop in inputs.tolist():
+            assert push + pop == 1 and (push or not any(bits))
+            if push:
+                held.append(bits)
+            else:
+                popped.append(held.pop(end))
+        assert not held and len(popped) == sizes["pushes"] and target.tolist() == popped
+
+
+def test_every_order_of_pushes_and_pops_is_as_likely():
+    moves = get_task("stack").sample(14_000, pushes=4).truth["moves"]
+    counts = np.unique(moves, axis=0, return_counts=True)[1]
+    assert len(counts) == 14  # The fourth Catalan number.
+    assert abs(counts - 1000).max() < 4 * 1000**0.5
+
+
+@given(seeds)
+@seeded
+def test_copy_series(seed):
+    for sizes, inputs, target in each_episode("copy-series", seed):
+        start, expected = 0, []
+        for delimiter in inputs[:, 8].nonzero()[0]:
+            length = delimiter - start
+            assert 1 <= length <= 5 and not inputs[delimiter + 1 : delimiter + 1 + length].any()
+            expected += inputs[start:delimiter, :8].tolist()
+            start = delimiter + 1 + length
+        assert start == len(inputs) and inputs[:, 8].sum() == sizes["problems"] and target.tolist() == expected

@@ -5,9 +5,9 @@ import pytest
 import xarray as xr
 
 import ntm_probe
-from ntm_probe.models.build import build_network
 from ntm_probe.models.scripted import build_script
-from ntm_probe.models.settings import NetworkSettings, ScriptSettings
+from ntm_probe.models.settings import ScriptSettings
+from tests.networks import build_network
 
 COPY = ntm_probe.get_task("copy")
 
@@ -44,7 +44,7 @@ def test_padding_is_blank_and_leading_dimensions_are_kept():
 
 
 def test_a_model_with_no_heads_is_refused():
-    trace = ntm_probe.run(build_network(COPY, NetworkSettings(read_heads=0, write_heads=0), 0), COPY.sample(1))
+    trace = ntm_probe.run(build_network(COPY, {"read_heads": 0, "write_heads": 0}, 0), COPY.sample(1))
     with pytest.raises(ntm_probe.ProbeError, match="model with heads"):
         ntm_probe.track(trace)
 

@@ -5,13 +5,12 @@ import pytest
 import torch
 
 from ntm_probe import ProbeError
-from ntm_probe.tasks import TASKS
 from ntm_probe.training.loop import train
 from ntm_probe.training.optimiser import MOMENTS, Optimiser
-from ntm_probe.training.recipes import MODELS
 from ntm_probe.training.schedule import TrainingSettings
 from ntm_probe.training.settings import Settings, resolve
 from ntm_probe.training.state import Point, SeedState, surplus
+from tests.networks import MODELS, TASKS
 from tests.pages import DOCS
 
 QUICK = {"units": 8, "locations": 16, "max_sequences": 200, "validate_every": 40, "validation_episodes": 4}
@@ -111,7 +110,7 @@ def test_snapshots_gather_where_validation_falls():
 @pytest.mark.parametrize("task", TASKS.values(), ids=TASKS)
 def test_recipes_keep_the_memory_and_never_pass_the_training_sizes(task, model):
     settings = resolve(task.name, {"model": model})
-    assert (settings.architecture.locations, settings.architecture.columns) == (128, 20)
+    assert (settings.memory.locations, settings.memory.columns) == (128, 20)
     assert Settings.from_flat(settings.flat()) == settings
     for sequences in range(0, settings.training.curriculum + 1000, 1000):
         for name, (low, high) in settings.training.sizes_at(task, sequences).items():

@@ -14,9 +14,8 @@ from ntm_probe.cli import options
 from ntm_probe.cli.patch import read_steps
 from ntm_probe.recording.cells import grid, read_config
 from ntm_probe.reports.export import cell_text
-from ntm_probe.tasks import TASKS
-from ntm_probe.training.recipes import MODELS, RECIPES
 from ntm_probe.training.settings import resolve
+from tests.networks import MODELS, TASKS
 
 FIXTURE = Path(__file__).parent / "fixtures/format-1"
 
@@ -27,7 +26,7 @@ def test_a_whole_number_is_read_however_it_is_grouped(number):
     assert [options.whole(form) for form in forms] == [number] * 4
 
 
-@pytest.mark.parametrize("task, model, recipe", list(itertools.product(TASKS, MODELS, RECIPES)))
+@pytest.mark.parametrize("task, model, recipe", list(itertools.product(TASKS, MODELS, ["default", "paper"])))
 def test_every_value_that_settings_prints_can_be_set(task, model, recipe):
     table, named = ntm_probe.settings(task, model, recipe), {"model": model, "recipe": recipe}
     printed = {key: cell_text(value) for key, value in zip(table["key"], table["default"], strict=True)}

@@ -5,9 +5,10 @@ from itertools import product
 from typing import NamedTuple
 
 from ntm_probe.cli import main
-from ntm_probe.tasks import TASKS
+from ntm_probe.tasks import get_task
 from ntm_probe.training.recipes import MODELS
 
+TASKS = {name: get_task(name) for name in ("copy", "repeat-copy", "recall", "ngrams", "sort")}
 COMMANDS = [*main.COMMANDS, "figures"]
 FACTOR, SEEDS = 10, 2
 USUAL, HEADLINE = "usual", "headline"

@@ -18,8 +18,8 @@ from ntm_probe.analysis.sizes import At, far_sizes, size_combinations
 from ntm_probe.analysis.subjects import Cohort, Source, Subject, gather, map_subjects
 from ntm_probe.errors import ProbeError
 from ntm_probe.interventions.heads import Without
-from ntm_probe.models.mechanisms import MECHANISMS, WHOLE, check_mechanism, removal_of
-from ntm_probe.models.ntm import NTM
+from ntm_probe.models.machine import Machine
+from ntm_probe.models.mechanisms import check_mechanism, is_partial, removal_of
 from ntm_probe.tasks import Task
 
 WRONG = ["wrong_effect", "wrong_low", "wrong_high", "wrong_p"]  # The test on the share of wrong bits.
@@ -88,21 +88,22 @@ def ablate(
     return Result.of(table)
 
 
-def _ablations(mechanisms: str | Iterable[str] | None, model: NTM) -> list[str]:
+def _ablations(mechanisms: str | Iterable[str] | None, model: Machine) -> list[str]:
     """The checked names. One that would undo what the model was trained without is refused, or by default left out."""
     names = [mechanisms] if isinstance(mechanisms, str) else list(mechanisms or [])
     if not names:
-        held = removal_of(model.without)
+        held = removal_of(model.without, model.removals)
         names = [
             name
             for name in model.mechanisms
-            if name in WHOLE and all(held.get(hook, value) == value for hook, value in MECHANISMS[name].items())
+            if not is_partial(name)
+            and all(held.get(hook, value) == value for hook, value in model.removals[name].items())
         ]
     if not names:
         raise ProbeError("this model has no mechanism left to remove")
     checked = [[check_mechanism(part, model.mechanisms) for part in name.split("+")] for name in names]
     for parts in checked:
-        removal_of([*model.without, *parts])
+        removal_of([*model.without, *parts], model.removals)
     return list(dict.fromkeys("+".join(parts) for parts in checked))
 
 

@@ -11,7 +11,7 @@ from ntm_probe.analysis import limits
 from ntm_probe.analysis.scores import score_episodes
 from ntm_probe.analysis.subjects import Source, gather, map_subjects
 from ntm_probe.errors import ProbeError
-from ntm_probe.models.ntm import NTM
+from ntm_probe.models.machine import Machine
 from ntm_probe.tasks import Episodes, Task, ngrams
 from ntm_probe.tasks.task import Arrays
 
@@ -21,7 +21,7 @@ COUNT_BINS = {"0": 0, "1": 1, "2": 2, "3–4": 3, "5–8": 5, "9–16": 9, "17+"
 DECIMALS = 6  # Below this, a divergence is rounding error.
 
 
-def excess_by_group(model: NTM, task: Task, episodes: int, sizes: Mapping[str, int] | None = None) -> xr.DataArray:
+def excess_by_group(model: Machine, task: Task, episodes: int, sizes: Mapping[str, int] | None = None) -> xr.DataArray:
     """[group, episode]: the cost above Bayes, in bits per sequence, if all steps were like those of the group.
 
     The coordinate `by` says whether a group is "overall", a range of "position" or a range of "count" seen.

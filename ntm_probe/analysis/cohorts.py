@@ -7,9 +7,11 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any, TypeAlias, cast
 
+from torch import nn
+
 from ntm_probe.analysis.subjects import Cohort, Source, gather
 from ntm_probe.errors import ProbeError
-from ntm_probe.models.ntm import NTM
+from ntm_probe.models.machine import Machine
 from ntm_probe.tasks import Task
 
 Sources: TypeAlias = "Source | Iterable[Source] | Mapping[str, Source]"
@@ -22,10 +24,10 @@ def gather_all(
     if isinstance(sources, Mapping) and all(isinstance(name, str) for name in sources):
         cohorts = [replace(gather(one, task, set=set, **options), name=str(name)) for name, one in sources.items()]
     elif isinstance(sources, Mapping):
-        cohorts = [gather(cast("Mapping[int, NTM]", sources), task, set=set, **options)]
+        cohorts = [gather(cast("Mapping[int, Machine]", sources), task, set=set, **options)]
     else:
         listed: list[Any] = [sources] if _is_single(sources) else list(sources)  # type: ignore[arg-type]
-        if any(isinstance(one, NTM) for one in listed):
+        if any(isinstance(one, nn.Module) for one in listed):
             cohorts = [gather(listed, task, set=set, **options)]
         elif all(isinstance(one, Cohort) for one in listed):
             cohorts = listed
@@ -54,7 +56,7 @@ def _gather_recordings(
     names = differing_settings(recordings)["recording"]
     check_one_task({name: recording.task for name, recording in zip(names, recordings, strict=True)})
     # What can be set without retraining is about the memory, so beside an NTM a baseline with none stays as it is.
-    has_memory = [getattr(recording.settings.architecture, "read_heads", 1) > 0 for recording in recordings]
+    has_memory = [bool(recording.settings.memory.hooks) for recording in recordings]
     return [
         replace(gather(recording, task, set=changes if has or not any(has_memory) else {}, **options), name=name)
         for name, recording, has in zip(names, recordings, has_memory, strict=True)
@@ -65,7 +67,7 @@ def _is_single(source: object) -> bool:
     return isinstance(source, str | os.PathLike) or not isinstance(source, Iterable)
 
 
-def check_one_task(tasks: Mapping[str, Task]) -> None:
+def check_one_task(tasks: Mapping[str, Any]) -> None:
     if not tasks:
         raise ProbeError("expected at least one recording")
     examples = {task.name: name for name, task in tasks.items()}

@@ -10,9 +10,8 @@ from torch import Tensor
 from ntm_probe import labels
 from ntm_probe.errors import ProbeError
 from ntm_probe.interventions.selection import as_array
-from ntm_probe.models import memory as equations
 from ntm_probe.models.edits import is_distribution
-from ntm_probe.models.vocabulary import axis_labels
+from ntm_probe.models.memories import ntm as equations
 
 _RANGES = {"strength": (0, np.inf), "gate": (0, 1), "sharpness": (1, np.inf), "erase": (0, 1)}
 
@@ -54,7 +53,7 @@ def address(
     }
     if values["shift"].shape[-1] % 2 == 0:
         raise ProbeError(f"shift needs an odd number of offsets, from −n to n, not {values['shift'].shape[-1]}")
-    if not np.array_equal(given.axis("offset"), axis_labels("offset", given.sizes["offset"])):
+    if not np.array_equal(given.axis("offset"), _whole_axis("offset", given.sizes["offset"])):
         raise ProbeError(f"shift needs the offsets from −n to n, not {labels.spell(given.axis('offset'))}")
     stages = {"previous": values["previous"]}
 
@@ -92,6 +91,11 @@ def write(memory: Any, weights: Any, erase: Any, add: Any) -> xr.DataArray:
     written = equations.write(given.memory, *(part.expand(given.sizes.get("heads", 1), -1) for part in parts))
     coords = {dim: given.axis(dim) for dim in ("location", "column")}
     return xr.DataArray(written.numpy(), coords, name="memory")
+
+
+def _whole_axis(dim: str, size: int) -> np.ndarray:
+    """Offsets lie around 0, and all else counts from 0."""
+    return np.arange(size) - size // 2 if dim == "offset" else np.arange(size)
 
 
 class _Arguments:
@@ -135,7 +139,7 @@ class _Arguments:
 
     def axis(self, dim: str) -> np.ndarray:
         """The labels along a dimension."""
-        return self.labels.get(dim, axis_labels(dim, self.sizes.get(dim, 1)))
+        return self.labels.get(dim, _whole_axis(dim, self.sizes.get(dim, 1)))
 
     def _numbers(self, name: str, given: Any, dims: tuple[str, ...]) -> Tensor:
         heads = [str(dim) for dim in getattr(given, "dims", ()) if str(dim).endswith(("_head", "heads"))]

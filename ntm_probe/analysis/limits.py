@@ -17,9 +17,7 @@ from ntm_probe import resources
 from ntm_probe.analysis.sizes import At, far_sizes, size_combinations, steps_at
 from ntm_probe.errors import ProbeError
 from ntm_probe.models.footprint import FLOAT, Footprint
-from ntm_probe.models.mechanisms import WHOLE
-from ntm_probe.models.settings import NetworkSettings
-from ntm_probe.models.vocabulary import DIMS, STATE
+from ntm_probe.models.memory import NoMemory
 from ntm_probe.tasks import Task
 from ntm_probe.training.settings import normal_key
 
@@ -40,12 +38,42 @@ ROW_BYTES, SCORE_BYTES = 2000, 100  # A row, while its table is printed; one epi
 FEWER = "ask for fewer episodes, smaller sizes or fewer checkpoints"
 
 
+class Bulk(NamedTuple):
+    """The sizes of a model that the estimates take."""
+
+    footprint: Footprint
+    locations: int
+
+    def size(self, dim: str) -> int:
+        return self.locations if dim == "location" else len(self.footprint.hooks.axes.get(dim, ()))
+
+    def numbers(self, names: Iterable[str]) -> int:
+        return sum(
+            math.prod(map(self.size, self.footprint.hooks[name].dims)) for name in names if name in self.footprint.hooks
+        )
+
+    def traced(self, with_memory: bool = False) -> int:
+        return self.numbers(self.footprint.hooks.traced) + (self.cells if with_memory else 0)
+
+    heads = property(lambda self: self.size("read_head") + self.size("write_head"))
+    columns = property(lambda self: self.size("column"))
+    cells = property(lambda self: self.numbers(["memory"]))
+    state = property(lambda self: self.numbers(self.footprint.hooks.state))
+    bytes = property(lambda self: 50e3 + FLOAT * (self.footprint.parameters + self.cells))
+    running = property(lambda self: 2 * self.bytes + 24 * FLOAT * self.traced(with_memory=True))
+    step_seconds = property(lambda self: 1e-6 + 2e-11 * self.footprint.parameters + 2.9e-10 * self.heads * self.cells)
+
+    @classmethod
+    def of(cls, footprint: Footprint) -> Bulk:
+        return cls(footprint, len(footprint.hooks.axes["location"]))
+
+
 class Crowd(NamedTuple):
     """The models of one recording, as far as their cost goes."""
 
     task: Task
     models: int
-    footprint: Footprint
+    footprint: Bulk
     is_loaded: bool = False
 
     def steps(self, all_sizes: Iterable[Mapping[str, int]]) -> int:
@@ -55,7 +83,7 @@ class Crowd(NamedTuple):
         """Of all that can be set without retraining, only `locations` changes the cost."""
         for key, value in settings.items():
             if normal_key(key) == "locations" and self.footprint.heads:
-                locations = NetworkSettings().updated({key: value}).locations
+                locations = NoMemory.of({key: value}).locations
                 return self._replace(footprint=self.footprint._replace(locations=locations))
         return self
 
@@ -93,7 +121,7 @@ def crowd_of(
     """A recording's models, before any is loaded. `seeds` is how many are wanted, if not all."""
     snapshots = recording.manifest.checkpoints if str(checkpoint).strip().lower() == "all" else 1
     models = (seeds or len(recording.seeds)) * max(snapshots, 1)
-    return Crowd(recording.task, models, recording.settings.footprint).changed(set or {})
+    return Crowd(recording.task, models, Bulk.of(recording.settings.footprint)).changed(set or {})
 
 
 def check_loading(crowd: Crowd) -> None:
@@ -137,11 +165,14 @@ def check_traces(crowd: Crowd, at: At | None, episodes: int) -> int:
 
 def check_patch(crowd: Crowd, hooks: Collection[str], at: At | None, episodes: int, step: Any, by: str | None) -> int:
     footprint, task, rows, runs = crowd.footprint, crowd.task, 0, 0.0
-    named = {hook for name in map(normal_key, hooks) for hook in (STATE if name == "state" else [name])} & DIMS.keys()
+    points = footprint.footprint.hooks
+    named = {
+        hook for name in map(normal_key, hooks) for hook in (points.state if name == "state" else [name])
+    } & points.keys()
     axes = {"head": footprint.heads // 2, "location": footprint.locations, "column": footprint.columns}
-    axes |= {"unit": footprint.units, "channel": task.inputs}
+    axes |= {"unit": footprint.size("unit"), "channel": task.inputs}
     by = normal_key(by or "none")
-    parts = sum(axes[by] if by in axes and any(dim.endswith(by) for dim in DIMS[hook]) else 1 for hook in named)
+    parts = sum(axes[by] if by in axes and any(dim.endswith(by) for dim in points[hook].dims) else 1 for hook in named)
     lengths = [steps_at(task, **sizes) for sizes in size_combinations(task, at)]
     for length in lengths:
         cells = 2 * crowd.models * parts * _steps_chosen(step, length)  # Each is run in both directions.
@@ -188,7 +219,7 @@ def _evaluation(crowd: Crowd, at: At | None, episodes: int) -> Need:
 
 
 def _ablation(crowd: Crowd, mechanisms: Collection[str] | None, at: At | None, episodes: int) -> Need:
-    runs, all_sizes = 1 + len(mechanisms or WHOLE), _with_usual(crowd, at)[bool(at) :]
+    runs, all_sizes = 1 + (len(mechanisms or ()) or 8), _with_usual(crowd, at)[bool(at) :]
     need = _scoring(crowd, all_sizes, episodes)  # One size's scores are kept at a time.
     return Need(runs * need.seconds, need.working, runs * need.kept / len(all_sizes))
 

@@ -63,10 +63,11 @@ def patch(
         raise ProbeError(f"from_step must be one whole number, not {from_step!r}")
     cohort = gather(source, task, set=set, checkpoint=checkpoint, solved_below=solved_below, device=device)
     for subject in cohort.subjects:
-        chosen = hooks_named(hooks, subject.model.shapes)
+        chosen = hooks_named(hooks, subject.model.hooks)
         corruption = choose_corruption(corrupt, cohort.task, subject.model, chosen)
-    if by and not any(split_axis(hook, by) for hook in chosen):
-        fitting = ", ".join(hook for hook in subject.model.shapes if split_axis(hook, by)) or "none in this model"
+    splittable = [hook for hook, point in subject.model.hooks.items() if split_axis(point, by)]
+    if by and not any(hook in splittable for hook in chosen):
+        fitting = ", ".join(splittable) or "none in this model"
         raise ProbeError(f"{' and '.join(chosen)} cannot be split by {by}; these hook points can: {fitting}")
 
     room = limits.check_patch(cohort.crowd, chosen, at, episodes, step, by)
@@ -106,7 +107,11 @@ def _tables(subject: Subject, job: _Job) -> Iterator[pd.DataFrame]:
         shares = recovered[:, :, ::-1] / whole + 0.0  # Adding 0 turns −0 into 0.
         index, part, direction = np.indices(shares.shape[:3]).reshape(3, -1)
         step = np.array(steps)[index]
-        split = {by: pd.array(part if split_axis(hook, by) else [None] * len(part), "Int64")} if by else {}
+        split = (
+            {by: pd.array(part if split_axis(subject.model.hooks[hook], by) else [None] * len(part), "Int64")}
+            if by
+            else {}
+        )
         yield pd.DataFrame(
             {
                 **subject.labels,
@@ -154,7 +159,7 @@ def _notes(table: pd.DataFrame, cohort: Cohort, job: _Job) -> list[str]:
         median, seeds = rows.groupby("step")[["answer_restored", "answer_sham"]].median(), rows.seed.nunique()
         peak, most = median.loc[median.answer_restored.idxmax()], median.index[median.answer_restored >= 0.5].tolist()
         notes.append(
-            f"{hook}{f' (its best {by})' if by and split_axis(str(hook), by) else ''} restores half or more at "
+            f"{hook}{f' (its best {by})' if by and rows[by].notna().any() else ''} restores half or more at "
             f"{_runs('step', most)}; its peak is {peak.answer_restored:z.2f}, "
             f"against {peak.answer_sham:z.2f} for the sham{f' (medians of {seeds} seeds)' if seeds > 1 else ''}."
         )

@@ -8,8 +8,7 @@ import numpy as np
 
 from ntm_probe.errors import ProbeError, choose
 from ntm_probe.interventions.heads import Roll
-from ntm_probe.models.ntm import NTM
-from ntm_probe.models.vocabulary import HEADS, STAGES
+from ntm_probe.models.machine import Machine
 from ntm_probe.tasks import Episodes, Task
 from ntm_probe.tasks.streams import Stream
 
@@ -39,15 +38,15 @@ class Pairs:
         ]
 
 
-def choose_corruption(corrupt: Corruption | None, task: Task, model: NTM, hooks: Sequence[str]) -> Corruption:
+def choose_corruption(corrupt: Corruption | None, task: Task, model: Machine, hooks: Sequence[str]) -> Corruption:
     """The corruption that `corrupt` names. Changing an item moves no head, so weightings default to `head-position`."""
     if callable(corrupt):
         return corrupt
-    positions = POSITIONS if model.has_memory else ()
+    positions = POSITIONS if model.heads else ()
     if corrupt is not None:
         return choose(f"corruption of {task.name}", corrupt, [*task.corruptions, *positions])
-    only_weightings = all(hook.partition("_")[2] in STAGES for hook in hooks)
-    choices = positions if only_weightings else (*task.corruptions, *positions)
+    only_weightings = all(model.hooks[hook].is_weighting for hook in hooks)
+    choices = positions if only_weightings and positions else (*task.corruptions, *positions)
     if not choices:
         raise ProbeError(f"task {task.name!r} has no corruption; pass corrupt=, a function from episodes to twins")
     return choices[0]
@@ -67,13 +66,13 @@ def make_pairs(clean: Episodes, corruption: Corruption, hooks: Sequence[str]) ->
 
     groups: dict[tuple[str, ...], list[str]] = {}
     for hook in hooks:
-        heads = _heads_in([corruption]) or _heads_in([hook]) or _heads_in(hooks) or HEADS
+        heads = _heads_in([corruption]) or _heads_in([hook]) or _heads_in(hooks) or tuple(DISPLACEMENT)
         groups.setdefault(heads, []).append(hook)
     return [(_displace(clean, corruption, heads), group) for heads, group in groups.items()]
 
 
 def _heads_in(names: Sequence[str]) -> tuple[str, ...]:
-    return tuple(head for head in HEADS if any(name.startswith(head) for name in names))
+    return tuple(head for head in DISPLACEMENT if any(name.startswith(head) for name in names))
 
 
 def _displace(clean: Episodes, corruption: str, heads: Sequence[str]) -> Pairs:

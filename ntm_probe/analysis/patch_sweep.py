@@ -10,12 +10,10 @@ from torch import Tensor
 
 from ntm_probe.analysis.patch_pairs import Pairs
 from ntm_probe.engines.choice import run_tensors
-from ntm_probe.interventions.arithmetic import to_distribution
-from ntm_probe.interventions.site import SHARES
-from ntm_probe.models.controller import Values
+from ntm_probe.interventions.arithmetic import normalised
 from ntm_probe.models.edits import Edit
-from ntm_probe.models.ntm import NTM
-from ntm_probe.models.vocabulary import DIMS, DISTRIBUTIONS
+from ntm_probe.models.hooks import HookPoint, Values
+from ntm_probe.models.machine import Machine
 from ntm_probe.tasks import Episodes
 
 BATCH_NUMBERS = 2**22  # About how many numbers the states, patches and episodes of one batch hold.
@@ -24,7 +22,7 @@ BATCH_NUMBERS = 2**22  # About how many numbers the states, patches and episodes
 class Sweep:
     """The rows of every tensor are those of `pairs.episodes`. A row's donor is its twin in the other half."""
 
-    def __init__(self, model: NTM, pairs: Pairs) -> None:
+    def __init__(self, model: Machine, pairs: Pairs) -> None:
         self.model, self.pairs, self.steps = model, pairs, range(pairs.episodes.steps)
         self.logits = self._run(["logits"], self.steps)[0]["logits"]
         output = self.logits.sigmoid() * torch.from_numpy(pairs.episodes.scored)[..., None]
@@ -55,19 +53,22 @@ class Sweep:
             values, after = self._run(hooks, range(step, step + 1), state)
             for hook in hooks:
                 donor = self._twins((fixed or values)[hook][:, 0])
-                found[hook].append(self._cells(hook, step, state, values[hook][:, 0], donor, split_axis(hook, by)))
+                found[hook].append(
+                    self._cells(hook, step, state, values[hook][:, 0], donor, split_axis(self.model.hooks[hook], by))
+                )
             state, reached = after, step + 1
         return {hook: np.array(cells) for hook, cells in found.items()}
 
     def _cells(self, hook: str, step: int, state: Values, own: Tensor, donor: Tensor, axis: int | None) -> np.ndarray:
         """Runs all parts, directions and shams of a hook point and step together, but not those that change nothing."""
         count, parts = len(self.pairs), 1 if axis is None else own.shape[axis]
+        point = self.model.hooks[hook]
         recovered = np.zeros((parts, 2, 2, 2))
         if np.array_equal(own.numpy(), donor.numpy()):
             return recovered
         valid = torch.from_numpy(self.pairs.episodes.valid[:, step])
         # NumPy keeps the engine's own order of axes in storage, which saves transposing every memory twice.
-        unpatched, patches = own.numpy(), np.stack([donor.numpy(), sham(hook, own, donor, valid).numpy()])
+        unpatched, patches = own.numpy(), np.stack([donor.numpy(), sham(point, own, donor, valid).numpy()])
         differs = (patches != unpatched).any(tuple(other + 1 for other in range(1, own.ndim) if other != axis))
         cells = np.argwhere(differs.reshape(2, len(own), parts) & valid.numpy()[:, None])
 
@@ -82,7 +83,7 @@ class Sweep:
                 value = torch.from_numpy(unpatched[rows])
                 patched_part = np.moveaxis(patches, axis + 1, 2)[kind, rows, part]
                 np.moveaxis(value.numpy(), axis, 1)[np.arange(len(rows)), part] = patched_part
-                value = to_distribution(value) if hook in DISTRIBUTIONS else value
+                value = normalised(value, point) if point.is_normalised else value
             np.add.at(recovered, (part, rows // count, kind), self._gains(_Overwrite(hook, step, value), rows, state))
         return recovered
 
@@ -132,7 +133,7 @@ def answer_gap(logits: np.ndarray, other: np.ndarray) -> np.ndarray:
     return (1 - (np.sqrt(p * q) + np.sqrt((1 - p) * (1 - q))).prod(-1) ** 2).clip(min=0)
 
 
-def sham(hook: str, own: Tensor, donor: Tensor, valid: Tensor) -> Tensor:
+def sham(point: HookPoint, own: Tensor, donor: Tensor, valid: Tensor) -> Tensor:
     """A patch like the real one that knows nothing of the row's twin. What it recovers comes of mere disturbance.
 
     It adds the change that the next pair gets, with alternate signs. That would take a weighting or a gate out of its
@@ -142,16 +143,16 @@ def sham(hook: str, own: Tensor, donor: Tensor, valid: Tensor) -> Tensor:
     other = row - row % count + (row + 1) % count
     other = torch.where(valid[other], other, row)
     change = donor - own
-    if hook not in DISTRIBUTIONS + SHARES:
+    if point.range == "any":
         return own.addcmul(change[other], (1 - 2 * (row % count % 2)).view(-1, *[1] * (own.ndim - 1)))
     towards = own[other] - own
     share = (change.norm(dim=-1, keepdim=True) / towards.norm(dim=-1, keepdim=True)).nan_to_num(0).clamp(max=1)
     return own.lerp(own[other], share)
 
 
-def split_axis(hook: str, by: str | None) -> int | None:
+def split_axis(point: HookPoint, by: str | None) -> int | None:
     """The axis of a value [episode, ...] that `by` names, if the hook point has it."""
-    return next((axis for axis, dim in enumerate(DIMS[hook], 1) if dim.rpartition("_")[2] == by), None)
+    return next((axis for axis, dim in enumerate(point.dims, 1) if dim.rpartition("_")[2] == by), None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -162,6 +163,6 @@ class _Overwrite:
     step: int
     value: Tensor
 
-    def edits(self, model: NTM, episodes: Episodes, intact: Callable[[str], Tensor]) -> list[Edit]:
+    def edits(self, model: Machine, episodes: Episodes, intact: Callable[[str], Tensor]) -> list[Edit]:
         when = torch.from_numpy(episodes.valid & (np.arange(episodes.steps) == self.step))
         return [Edit(self.hook, when, self.value.new_zeros([1] * (self.value.ndim + 1)), self.value[:, None])]

@@ -13,7 +13,7 @@ from ntm_probe.analysis import limits
 from ntm_probe.analysis.subjects import Source, gather, map_subjects
 from ntm_probe.engines.choice import run_tensors
 from ntm_probe.errors import ProbeError
-from ntm_probe.models.ntm import NTM
+from ntm_probe.models.machine import Machine
 from ntm_probe.tasks import Episodes, Task
 from ntm_probe.tasks.sort import Sort
 
@@ -67,7 +67,7 @@ def around(distance: np.ndarray, locations: int) -> np.ndarray:
     return (distance + locations / 2) % locations - locations / 2
 
 
-def fit_writes(model: NTM, episodes: Episodes) -> xr.Dataset:
+def fit_writes(model: Machine, episodes: Episodes) -> xr.Dataset:
     """`fit_locations` for the peak of each write head, on episodes of one size, at the lag that fits it best.
 
     `r2` is [write_head, fit]. `best_head` depends most on priority, or else writes the rows that are read most.

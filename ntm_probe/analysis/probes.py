@@ -13,21 +13,20 @@ from sklearn.linear_model import RidgeClassifierCV, RidgeCV
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.model_selection import GroupKFold, cross_val_predict
 
-from ntm_probe.analysis.probe_targets import Quantity, baselines_of, targets_of
+from ntm_probe.analysis.probe_targets import baselines_of, targets_of
 from ntm_probe.analysis.results import Result
 from ntm_probe.analysis.subjects import Source, Subject, gather, map_subjects
 from ntm_probe.engines.choice import run_tensors
 from ntm_probe.errors import ProbeError, choose
 from ntm_probe.interventions.arithmetic import Add
 from ntm_probe.labels import align, as_plain, is_labelled
-from ntm_probe.models.build import build_network
+from ntm_probe.models.describe import architecture_of
+from ntm_probe.models.machine import Machine
 from ntm_probe.models.network import Network
-from ntm_probe.models.ntm import NTM
-from ntm_probe.models.vocabulary import DISTRIBUTIONS
 from ntm_probe.resources import check_memory
 from ntm_probe.tasks import Episodes, Task
 from ntm_probe.tasks.streams import Stream
-from ntm_probe.tasks.task import Size
+from ntm_probe.tasks.task import Quantity, Size
 
 FOLDS = 4
 MOST_SAMPLES = 4000  # Steps of one episode are much alike, so more add time and little else.
@@ -50,10 +49,11 @@ class Probe:
     deviation: float  # The target's standard deviation; NaN unless it is one number.
     scale: np.ndarray  # The variable's standard deviations.
     chosen: np.ndarray  # [episode, step]: where the variable was probed.
+    is_normalised: bool  # The variable is a distribution, so nothing can be added to it.
 
     def edit(self, by: Any, **selectors: Any) -> Add:
         """The intervention that raises the probe's reading by `by`: a number, or one for each episode."""
-        if self.direction is None or self.variable in DISTRIBUTIONS:
+        if self.direction is None or self.is_normalised:
             raise ProbeError("an edit needs a target that is one number, and a variable that is not a distribution")
         if is_labelled(by) and by.ndim:
             by = as_plain(by, ["episode"], [len(self.chosen)], "by")
@@ -64,7 +64,7 @@ class Probe:
 
 
 def fit_probe(
-    model: NTM,
+    model: Machine,
     episodes: Episodes,
     variable: str,
     target: str | Quantity,
@@ -126,6 +126,7 @@ def fit_probe(
         deviation=float(labels.std()) if is_scalar else np.nan,
         scale=scale.reshape(model.shapes[variable]),
         chosen=chosen,
+        is_normalised=model.hooks[variable].is_normalised,
     )
 
 
@@ -150,12 +151,12 @@ def probe(
     batch = cohort.task.sample(episodes, 0, **(at or {}))
 
     def row(subject: Subject) -> dict[str, Any]:
-        def fit(model: NTM) -> Probe:
+        def fit(model: Machine) -> Probe:
             return fit_probe(model, batch, variable, target, phase=phase, lag=lag, baselines=baselines)
 
         found, model, untrained = fit(subject.model), subject.model, np.nan
         if isinstance(model.controller, Network):
-            untrained = fit(build_network(cohort.task, model.controller.settings, subject.seed, model.without)).score
+            untrained = fit(architecture_of(model, cohort.task).build(cohort.task, subject.seed, model.without)).score
         return {
             **subject.labels,
             "solved": subject.solved,
@@ -181,13 +182,13 @@ def probe(
     return Result.of(table)
 
 
-def edit_effects(model: NTM, episodes: Episodes, found: Probe) -> dict[str, float]:
+def edit_effects(model: Machine, episodes: Episodes, found: Probe) -> dict[str, float]:
     """Moves the reading by one deviation, up or down, at one probed step of each of the probe's episodes.
 
     `edit_slope` is the change in that step's mean output for each unit of the reading. `edit_cost` is the added cost,
     and `random_cost` that of an edit in a random direction, as long in standard deviations.
     """
-    if found.direction is None or found.variable in DISTRIBUTIONS:
+    if found.direction is None or found.is_normalised:
         return dict.fromkeys(["edit_slope", "edit_cost", "random_cost"], np.nan)
     rng, episode = Stream.NOISE.rng(0), np.flatnonzero(found.chosen.any(1))
     step, where = (found.chosen * rng.random(found.chosen.shape)).argmax(1)[episode], np.zeros_like(found.chosen)
@@ -243,7 +244,7 @@ def _sample(labelled: np.ndarray, valid: np.ndarray, lag: int) -> tuple[np.ndarr
     return episode[kept], step[kept]
 
 
-def _traced(model: NTM, episodes: Episodes, hook: str, episode: np.ndarray, step: np.ndarray) -> np.ndarray:
+def _traced(model: Machine, episodes: Episodes, hook: str, episode: np.ndarray, step: np.ndarray) -> np.ndarray:
     """[sample, feature]: a hook point at these episodes, which are in order, and steps."""
     numbers = len(episode) * int(np.prod(model.shapes[hook]))  # The fit holds several copies, in float64.
     check_memory(48 * numbers, f"a probe of {hook}", "probe a smaller variable, or fewer episodes")
@@ -255,7 +256,7 @@ def _traced(model: NTM, episodes: Episodes, hook: str, episode: np.ndarray, step
     return np.concatenate(parts).reshape(len(episode), -1).astype(np.float64)
 
 
-def _target(model: NTM, episodes: Episodes, target: str | Quantity) -> np.ndarray:
+def _target(model: Machine, episodes: Episodes, target: str | Quantity) -> np.ndarray:
     if isinstance(target, str):
         named = targets_of(episodes.task)
         name = choose("target", target, [*named, *model.shapes])

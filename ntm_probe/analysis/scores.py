@@ -10,7 +10,7 @@ from ntm_probe.analysis.subjects import Cohort
 from ntm_probe.engines.choice import run_tensors
 from ntm_probe.errors import ProbeError
 from ntm_probe.models.edits import Intervenes
-from ntm_probe.models.ntm import NTM
+from ntm_probe.models.machine import Machine
 from ntm_probe.tasks import Episodes, Task
 from ntm_probe.tasks.streams import Stream
 from ntm_probe.tasks.task import Arrays, highest
@@ -25,7 +25,7 @@ BATCH_STEPS = 250_000  # Summed over a batch's episodes.
 
 
 def score_episodes(
-    model: NTM,
+    model: Machine,
     task: Task,
     count: int,
     sizes: Sizes,

@@ -20,8 +20,7 @@ from threadpoolctl import threadpool_limits
 from ntm_probe.analysis import limits
 from ntm_probe.engines.choice import choose_device
 from ntm_probe.errors import ProbeError, choose
-from ntm_probe.models.footprint import Footprint
-from ntm_probe.models.ntm import NTM
+from ntm_probe.models.machine import Machine, by_seed
 from ntm_probe.numerals import NUMBER, read_whole
 from ntm_probe.tasks import Task, get_task
 from ntm_probe.training.scoring import final_scores
@@ -29,7 +28,7 @@ from ntm_probe.training.scoring import final_scores
 if TYPE_CHECKING:
     from ntm_probe.recording.store import Recording
 
-Source: TypeAlias = "Cohort | Recording | str | os.PathLike[str] | NTM | Iterable[NTM] | Mapping[int, NTM]"
+Source: TypeAlias = "Cohort | Recording | str | os.PathLike[str] | Machine | Iterable[Machine] | Mapping[int, Machine]"
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -39,7 +38,7 @@ class Subject:
     """One seed's model, or its snapshot after `sequences` of training. A snapshot is `solved` by its validation."""
 
     seed: int
-    model: NTM
+    model: Machine
     solved: bool | None  # None for a script in memory, which is not scored, since nothing turns on it.
     sequences: int | None = None
     solved_at: int | None = None
@@ -77,7 +76,9 @@ class Cohort:
     @property
     def crowd(self) -> limits.Crowd:
         """Its size, for the estimates of what an analysis will need."""
-        return limits.Crowd(self.task, len(self.subjects), Footprint.of_model(self.subjects[0].model), is_loaded=True)
+        return limits.Crowd(
+            self.task, len(self.subjects), limits.Bulk.of(self.subjects[0].model.footprint), is_loaded=True
+        )
 
     @cached_property
     def stages(self) -> dict[int | None, list[Subject]]:
@@ -113,16 +114,14 @@ def gather(
         return source
     if solved_below is not None and not solved_below > 0:
         raise ProbeError(f"the bar for a solved seed must be above 0 bits, not {solved_below}")
-    task = get_task(task) if isinstance(task, str) else task
-    if not isinstance(source, NTM | Iterable) or isinstance(source, str):
+    task = None if task is None else get_task(task)
+    if not isinstance(source, Machine | Iterable) or isinstance(source, str):
         cohort = _from_recording(source, seeds, set or {}, checkpoint, solved_below, device)
         if task is not None and task.name != cohort.task.name:
             raise ProbeError(f"{cohort.name} is a recording of {cohort.task.name}, not of {task.name}")
         return cohort
 
-    models = dict(source if isinstance(source, Mapping) else enumerate([source] if isinstance(source, NTM) else source))
-    if not models or not all(isinstance(model, NTM) for model in models.values()):
-        raise ProbeError("expected one recording or its path, or one or more NTM models")
+    models = by_seed(source)
     if task is None:
         raise ProbeError('models in memory need their task, such as task="copy"')
     if checkpoint is not None:
@@ -130,7 +129,7 @@ def gather(
     return _from_models({seed: models[seed] for seed in _chosen(seeds, models)}, task, set or {}, solved_below, device)
 
 
-def is_scripted(model: NTM) -> bool:
+def is_scripted(model: Machine) -> bool:
     """Whether the model is a program: it has nothing to train."""
     return next(model.parameters(), None) is None
 
@@ -168,7 +167,7 @@ def _from_recording(
     subjects, validation = [], recording.curves.groupby(["seed", "sequences"])["validation"].last()
     for seed, sequences in _snapshots(recording, _chosen(seeds, recording.seeds), checkpoint):
         solved = bool(outcomes.at[seed, "solved"])
-        solved_at = int(outcomes.at[seed, "solved_at"]) if solved else None
+        solved_at = outcomes["solved_at"].dropna().astype(object).get(seed)
         if sequences is not None:
             solved = bool(validation.get((seed, sequences), math.inf) < (solved_below or recording.task.solved_below))
         model = recording.model(seed, checkpoint=sequences, set=changes).to(place)
@@ -177,7 +176,7 @@ def _from_recording(
 
 
 def _from_models(
-    models: dict[int, NTM], task: Task, changes: Mapping[str, Any], solved_below: float | None, device: str
+    models: dict[int, Machine], task: Task, changes: Mapping[str, Any], solved_below: float | None, device: str
 ) -> Cohort:
     if device != "auto":
         models = {seed: copy.deepcopy(model).to(choose_device(device)) for seed, model in models.items()}

@@ -15,8 +15,7 @@ from ntm_probe.analysis.subjects import Source, Subject, gather, map_subjects
 from ntm_probe.analysis.traces import check_uncut, in_order
 from ntm_probe.engines.run import run
 from ntm_probe.errors import ProbeError
-from ntm_probe.models.memory import WEIGHT_FLOOR, rotate
-from ntm_probe.models.vocabulary import HEADS
+from ntm_probe.models.memories.ntm import HEADS, WEIGHT_FLOOR, rotate
 from ntm_probe.tasks import Task
 
 #: The paper's three ways to address (§3.3.2): by content alone; by content and then a shift; from the last weighting.

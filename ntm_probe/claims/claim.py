@@ -7,12 +7,14 @@ import pkgutil
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from importlib import import_module
+from importlib.util import find_spec
 from typing import NamedTuple
 
 import xarray as xr
 
+from ntm_probe import registry
 from ntm_probe.models.ntm import NTM
-from ntm_probe.tasks import TASKS, Task
+from ntm_probe.tasks import Task
 
 OTHER = "other"  # It performs the task, but passes the test of no named mechanism.
 FAILS = "fails-task"  # It does not perform the task well enough to have a mechanism.
@@ -33,7 +35,10 @@ class Claim(ABC):
     model only by running it: from its traces, its `shapes` and its response to interventions.
     """
 
+    registered_as = "claim"
+
     name: str
+    task: str = ""
     order: int = 0  # Its place among the claims about its task.
     statement: str
     where: str  # In the paper.
@@ -74,12 +79,13 @@ class Claim(ABC):
 
 def claims_about(task: str) -> dict[str, Claim]:
     """The claims about a task, by name, in the paper's order. Users' own tasks have none."""
-    if task not in TASKS:
-        return {}
+    own = {name: claim for name, claim in registry.registered("claim").items() if claim.task == task}
+    if not find_spec(f"{__package__}.{task.replace('-', '_')}"):
+        return own
     folder = import_module(f"{__package__}.{task.replace('-', '_')}")
     modules = (import_module(f"{folder.__name__}.{file.name}") for file in pkgutil.iter_modules(folder.__path__))
     claims = [module.CLAIM for module in modules if hasattr(module, "CLAIM")]
-    return {claim.name: claim for claim in sorted(claims, key=lambda claim: (claim.order, claim.name))}
+    return {claim.name: claim for claim in sorted(claims, key=lambda claim: (claim.order, claim.name))} | own
 
 
 def can_be_resized(model: NTM) -> bool:

@@ -16,7 +16,7 @@ from ntm_probe.analysis.tracking import track_heads
 from ntm_probe.claims.claim import FAILS, NO_EVIDENCE, NO_MEMORY, OTHER, UNTESTED, Claim, Finding, claims_about
 from ntm_probe.errors import ProbeError, choose
 from ntm_probe.statistics.shares import verdict
-from ntm_probe.tasks import TASKS, Task
+from ntm_probe.tasks import Task
 
 MEANINGS = {
     OTHER: "it performs the task, but passes the test of no named mechanism",
@@ -127,7 +127,7 @@ def meaning(claim: Claim, mechanism: str) -> str:
 def _choose_claims(task: Task, names: str | Sequence[str] | None) -> dict[str, Claim]:
     known = claims_about(task.name)
     if not known:
-        raise ProbeError(f"the paper makes no claims about task {task.name!r}; it does about: {', '.join(TASKS)}")
+        raise ProbeError(f"the paper makes no claims about task {task.name!r}")
     wanted = [names] if isinstance(names, str) else names or list(known)
     return {name: known[name] for name in (choose(f"{task.name} claim", name, known) for name in wanted)}
 

@@ -32,6 +32,7 @@ def ablate(
     device: options.Device = "auto",
     output: options.Figure = None,
     format: options.Format = "table",
+    import_: options.Import = None,
 ) -> None:
     """Remove each mechanism from the trained models, and measure the added wrong bits and cost."""
     from ntm_probe.analysis import limits

@@ -36,6 +36,7 @@ def compare(
     device: options.Device = "auto",
     output: options.Figure = None,
     format: options.Format = "table",
+    import_: options.Import = None,
 ) -> None:
     """Compare models of one task, or the settings of a grid, and judge the paper's claims that compare them."""
     from ntm_probe.analysis import limits

@@ -16,6 +16,7 @@ def evaluate(
     device: options.Device = "auto",
     output: options.Figure = None,
     format: options.Format = "table",
+    import_: options.Import = None,
 ) -> None:
     """Score every seed on fresh episodes, at sizes within and beyond training."""
     from ntm_probe.analysis import limits

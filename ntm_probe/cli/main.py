@@ -15,7 +15,19 @@ from ntm_probe.errors import ProbeError
 
 #: Each is the function of that name, in the module of that name. A module imports libraries only when its command runs,
 #: and checks the limits first, as its function will again, so that a refusal does not wait for PyTorch.
-COMMANDS = ["record", "settings", "summary", "show", "evaluate", "ablate", "patch", "test", "compare", "report"]
+COMMANDS = [
+    "record",
+    "settings",
+    "summary",
+    "show",
+    "evaluate",
+    "ablate",
+    "patch",
+    "test",
+    "compare",
+    "report",
+    "check",
+]
 INTERRUPTED = 130  # By Ctrl-C.
 
 app = typer.Typer(

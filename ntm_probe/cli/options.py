@@ -39,6 +39,20 @@ def number(text: str | float) -> float:
         raise typer.BadParameter(str(error)) from None
 
 
+def _import_all(targets: list[str] | None) -> list[str] | None:
+    from ntm_probe.registry import import_code
+
+    for target in targets or []:
+        import_code(target)
+    return targets
+
+
+Import = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--import", callback=_import_all, metavar="FILE|MODULE", help="Code that registers your own things. Repeatable."
+    ),
+]
 Recording = Annotated[Path, typer.Argument(metavar="REC", help="A recording's folder.")]
 Recordings = Annotated[list[Path], typer.Argument(metavar="REC...", help="Recordings, or folders of recordings.")]
 At = Annotated[

@@ -48,6 +48,7 @@ def patch(
     device: options.Device = "auto",
     output: options.Figure = None,
     format: options.Format = "table",
+    import_: options.Import = None,
 ) -> None:
     """Trace where the answer is carried: patch each hook point at each step, between clean and corrupted runs."""
     from ntm_probe.analysis import limits

@@ -10,12 +10,14 @@ import ntm_probe
 from ntm_probe.cli import options
 from ntm_probe.cli.tables import check_format, note, print_table
 
-Task = Annotated[str, Argument(metavar="TASK", help="copy, repeat-copy, recall, ngrams or sort.")]
+Task = Annotated[str, Argument(metavar="TASK", help="A task, such as copy, or one of your own.")]
 Model = Annotated[
     str | None,
-    Option("--model", metavar="NAME", help="ntm-lstm (the default), ntm-ff, lstm, lstm-matched or scripted-*."),
+    Option(
+        "--model", metavar="NAME", help="MEMORY-CONTROLLER (by default ntm-lstm), lstm, lstm-matched or scripted-*."
+    ),
 ]
-Recipe = Annotated[str | None, Option("--recipe", metavar="default|paper", help="The settings to start from.")]
+Recipe = Annotated[str | None, Option("--recipe", metavar="default|general|paper", help="The settings to start from.")]
 Repeated = list[str] | None
 
 
@@ -51,6 +53,7 @@ def record(
     ] = None,
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Train on this dask cluster.")] = None,
     format: options.Format = "table",
+    import_: options.Import = None,
 ) -> None:
     """Train seeds and record their traces. Run it again to resume, or to add seeds."""
     check_format(format)
@@ -61,5 +64,6 @@ def record(
     )  # fmt: skip
     print_table(ntm_probe.summary(recorded), format)
     path = shlex.quote(str(recorded[0].path.parent if vary else recorded.path))
-    first = [f"compare {path}"] if vary else [f"show {path} --seed {first_seed} -o episode.png", f"test {path}"]
-    note("\n  ntm_probe ".join(["\nNext:", *first, f"report {path} -o report.html"]))
+    first = [f"compare {path}"] if vary else [f"show {path} --seed {first_seed} -o episode.png", f"ablate {path}"]
+    imports = "".join(f" --import {shlex.quote(target)}" for target in import_ or [])
+    note("\nNext:" + "".join(f"\n  ntm_probe {line}{imports}" for line in [*first, f"report {path} -o report.html"]))

@@ -24,6 +24,7 @@ def report(
     solved_below: options.SolvedBelow = None,
     title: Annotated[str | None, typer.Option(metavar="TEXT", help="The report's heading.")] = None,
     device: options.Device = "auto",
+    import_: options.Import = None,
 ) -> None:
     """Run every analysis, and write the results as one HTML file that works offline."""
     from ntm_probe.analysis import limits

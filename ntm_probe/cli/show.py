@@ -39,6 +39,7 @@ def show(
             help="A figure (.png, .svg, .pdf) or the explorer (.html). By default trace.png; with --vary, trace.html.",
         ),
     ] = None,
+    import_: options.Import = None,
 ) -> None:
     """Draw one episode, or write a page that steps through it."""
     from ntm_probe.analysis import limits

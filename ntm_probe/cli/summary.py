@@ -11,6 +11,7 @@ def summary(
     solved_below: options.SolvedBelow = None,
     output: options.Figure = None,
     format: options.Format = "table",
+    import_: options.Import = None,
 ) -> None:
     """Say which seeds learned, when, and how well. The figure is their learning curves."""
     check_format(format)

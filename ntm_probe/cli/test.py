@@ -48,6 +48,7 @@ def test(
     ] = None,
     format: options.Format = "table",
     device: options.Device = "auto",
+    import_: options.Import = None,
 ) -> None:
     """Test the paper's claims about the mechanism, and give a verdict on each."""
     from ntm_probe.analysis import limits

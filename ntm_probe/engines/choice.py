@@ -4,18 +4,23 @@ import logging
 from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cache
 
+import numpy as np
 import torch
 from torch import nn
 
 from ntm_probe.engines import DEVICES, ENGINES
 from ntm_probe.engines.compilers import numba_fault, triton_fault
-from ntm_probe.engines.fused_gpu.layout import MAX_BLOCK, memory_fits
+from ntm_probe.engines.fused.memories import has_kernel
+from ntm_probe.engines.fused_gpu.layout import MAX_BLOCK, has_gpu_kernel, memory_fits
 from ntm_probe.engines.learner import Learner
 from ntm_probe.errors import ProbeError, choose
 from ntm_probe.models import rollout
-from ntm_probe.models.controller import Values
+from ntm_probe.models.architecture import Wiring
 from ntm_probe.models.edits import Intervenes
-from ntm_probe.models.network import Dense, Network
+from ntm_probe.models.hooks import Values
+from ntm_probe.models.layers import Feedforward, Lstm
+from ntm_probe.models.machine import Machine
+from ntm_probe.models.network import Dense
 from ntm_probe.models.ntm import NTM
 from ntm_probe.models.rollout import Rollout, Stretch
 from ntm_probe.tasks import Episodes
@@ -29,7 +34,7 @@ def choose_device(name: str = "auto") -> torch.device:
     return torch.device("cuda" if name == "cuda" else "cpu")
 
 
-def choose_engine(name: str, model: NTM, training: bool = False) -> str:
+def choose_engine(name: str, model: Machine, training: bool = False) -> str:
     """`auto` is `fused` wherever that can do the job, and `torch` for all else. It warns if a compiler fails."""
     name, device = choose("engine", name, ENGINES), model.initial_memory.device
     if name == "torch":
@@ -42,11 +47,11 @@ def choose_engine(name: str, model: NTM, training: bool = False) -> str:
     return "torch" if obstacle else "fused"
 
 
-def fused_obstacle(model: NTM, device: torch.device, training: bool) -> str | None:
+def fused_obstacle(model: Machine, device: torch.device, training: bool) -> str | None:
     """Why the kernels cannot take this model on that device, if they cannot."""
     if misfit := _misfit(model, device, training):
         return misfit
-    fault = numba_fault(training) if device.type == "cpu" else triton_fault()
+    fault = numba_fault(type(model.memory), training) if device.type == "cpu" else triton_fault()
     return f"cannot run here: {fault}" if fault else None
 
 
@@ -55,14 +60,18 @@ def _warn_once(message: str) -> None:
     logging.getLogger("ntm_probe").warning(message)
 
 
-def _misfit(model: NTM, device: torch.device, training: bool) -> str | None:
+def _misfit(model: Machine, device: torch.device, training: bool) -> str | None:
     """Why the kernels, even if they compile, are not made for this job."""
     if model.initial_memory.dtype != torch.float32 or not _is_as_built(model):
         return "runs only the built-in networks, unaltered and in float32"
     if nn.modules.module._has_any_global_hook():  # type: ignore[no-untyped-call]
         return "would skip the PyTorch hooks that are registered for all modules"
+    if not has_kernel(model.memory):
+        return f"has no kernel for the memory {model.memory.name!r} with these settings"
     if device.type == "cpu":
         return None
+    if not has_gpu_kernel(model.memory):
+        return f"has no kernel for the memory {model.memory.name!r} on a GPU"
     if device.type != "cuda" or not training:
         return "runs a model only on the CPU, though it also trains one on a GPU"
     if torch.version.hip or torch.cuda.get_device_capability(device) < (8, 0):
@@ -72,18 +81,14 @@ def _misfit(model: NTM, device: torch.device, training: bool) -> str | None:
     return None
 
 
-def _is_as_built(model: NTM) -> bool:
+def _is_as_built(model: Machine) -> bool:
     """The kernel reads only the weights, and checks no bounds. So their values may change, but nothing else may."""
     network = model.controller
-    if type(model) is not NTM or type(network) is not Network or not all(map(_is_plain, network.modules())):
+    if type(model) not in (Machine, NTM) or _has_replaced_method(model) or not all(map(_is_plain, network.modules())):
         return False
-    if _has_replaced_method(model):
-        return False
-    settings = network.settings.model_copy(update={"initial_memory": "constant"})  # Its rows are not the network's.
-    count = sum(parameter.numel() for parameter in network.parameters())
-    locations, columns = model.initial_memory.shape
-    shape_fits = not model.has_memory or (columns == settings.columns and locations >= max(network.max_shift, 1))
-    return shape_fits and count == settings.parameter_count(network.inputs, network.outputs)
+    assert isinstance(network, Lstm | Feedforward)
+    built = network.settings.footprint(Wiring(network.inputs, network.outputs, model.memory, np.random.default_rng(0)))
+    return built.parameters == sum(parameter.numel() for parameter in network.parameters())
 
 
 def _is_plain(module: nn.Module) -> bool:
@@ -93,7 +98,7 @@ def _is_plain(module: nn.Module) -> bool:
         return False
     if type(module) is Dense:
         return list(module._parameters) == ["weight", "bias"]
-    return type(module) in (Network, nn.ModuleList, nn.ParameterDict)
+    return type(module) in (Lstm, Feedforward, nn.ModuleList, nn.ParameterDict)
 
 
 def _has_replaced_method(module: nn.Module) -> bool:
@@ -101,7 +106,7 @@ def _has_replaced_method(module: nn.Module) -> bool:
 
 
 def run_tensors(
-    model: NTM,
+    model: Machine,
     episodes: Episodes,
     interventions: Iterable[Intervenes] = (),
     keep: Collection[str] | None = None,
@@ -111,7 +116,7 @@ def run_tensors(
     engine: str = "auto",
 ) -> Rollout:
     """Runs `steps` from `state`, where the model is, with no gradients. Traces and state come back on the CPU."""
-    unroll: Callable[[NTM, Stretch], Rollout] = rollout.unroll
+    unroll: Callable[[Machine, Stretch], Rollout] = rollout.unroll
     if choose_engine(engine, model) == "fused":
         from ntm_probe.engines.fused.runner import unroll  # Numba is slow to import.
     with torch.no_grad():
@@ -120,7 +125,7 @@ def run_tensors(
     return Rollout(*({name: value.cpu() for name, value in values.items()} for values in result))
 
 
-def make_learner(models: Sequence[NTM], engine: str = "auto") -> Learner:
+def make_learner(models: Sequence[Machine], engine: str = "auto") -> Learner:
     """The source of gradients for these models, where they are."""
     if choose_engine(engine, models[0], training=True) == "torch":
         from ntm_probe.engines.stacked import StackedLearner

@@ -7,16 +7,34 @@ from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
-from ntm_probe.models.build import build_network
-from ntm_probe.models.settings import NetworkSettings
-from ntm_probe.tasks import get_task
+import numpy as np
+
+from ntm_probe.models.architecture import Architecture, Encoding, LstmSettings
+from ntm_probe.models.memory import Memory
+from ntm_probe.tasks import Task
+from ntm_probe.tasks.episodes import Phase
+from ntm_probe.tasks.task import Arrays
+
+
+class _OneStep(Task):
+    name, phases, training_sizes = "one-step", ("output",), {"steps": (1, 1)}
+    inputs = outputs = data_bits = 1
+
+    def draw(self, rng: np.random.Generator, steps: np.ndarray) -> Arrays:
+        return {}
+
+    def lay_out(self, steps: np.ndarray) -> list[Phase]:
+        return [Phase("output", steps, target=np.ones((1, 1, 1)))]
 
 
 @cache
-def numba_fault(training: bool) -> str | None:
-    """Tries the CPU kernel on a tiny network. One compilation serves every model, so the real run then needs none."""
-    task = get_task("copy")
-    model, episodes = build_network(task, NetworkSettings(units=2, locations=4), 0), task.sample(1, length=1)
+def numba_fault(memory: type[Memory], training: bool) -> str | None:
+    """Tries the CPU kernel on a tiny network. The real run then needs no compiling of its own."""
+    task = _OneStep()
+    model, episodes = (
+        Architecture(LstmSettings(units=2), memory(locations=4), Encoding()).build(task, 0),
+        task.sample(1),
+    )
     try:
         from ntm_probe.engines.fused.learner import FusedLearner
 

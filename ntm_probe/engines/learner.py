@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn.utils import parameters_to_vector, vector_to_parameters
 
-from ntm_probe.models.ntm import NTM
+from ntm_probe.models.machine import Machine
 from ntm_probe.tasks import Episodes
 
 Flat = TypeVar("Flat", Tensor, np.ndarray)
@@ -20,7 +20,7 @@ class Learner(ABC):
 
     restacks_freely = True  # Whether one for another number of seeds can be made without compiling again.
 
-    def __init__(self, models: Sequence[NTM]) -> None:
+    def __init__(self, models: Sequence[Machine]) -> None:
         self.models = models
         self.parameters = torch.stack([parameters_to_vector(model.parameters()).detach() for model in models])
         self.gradient = torch.zeros_like(self.parameters)
@@ -39,7 +39,7 @@ class Learner(ABC):
         """Every seed's logits [seed, episode, step, output_channel] on the same episodes."""
 
 
-def named_views(model: NTM, flat: Flat) -> dict[str, Flat]:
+def named_views(model: Machine, flat: Flat) -> dict[str, Flat]:
     """The model's parameters by name, as views of a flat buffer [..., parameter]."""
     views, end = {}, 0
     for name, parameter in model.named_parameters():

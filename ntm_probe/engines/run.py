@@ -7,14 +7,14 @@ import xarray as xr
 
 from ntm_probe.engines.choice import run_tensors
 from ntm_probe.models.edits import Intervenes
-from ntm_probe.models.ntm import NTM
+from ntm_probe.models.hooks import Values
+from ntm_probe.models.machine import Machine, check_is_model
 from ntm_probe.models.rollout import hooks_to_keep
-from ntm_probe.models.vocabulary import DIMS
 from ntm_probe.tasks import Episodes
 
 
 def run(
-    model: NTM,
+    model: Machine,
     episodes: Episodes,
     interventions: Iterable[Intervenes] = (),
     keep: Collection[str] | None = None,
@@ -24,19 +24,25 @@ def run(
 ) -> xr.Dataset:
     """The trace of one run: the hook points in `keep` after intervention, and the facts of each episode.
 
-    By default it keeps every hook point but `recurrence` and `memory`, which is the largest by far.
+    By default it keeps every hook point but those that are kept on request, such as `memory`, the largest by far.
     """
+    check_is_model(model)
     keep = hooks_to_keep(model, [*hooks_to_keep(model, keep), "memory"] if with_memory else keep)
-    traces = run_tensors(model, episodes, interventions, keep, engine=engine).traces
-    trace = describe(episodes).assign(
-        {name: (("episode", "step", *DIMS[name]), traces[name].numpy()) for name in traces}
-    )
+    return label(model, episodes, run_tensors(model, episodes, interventions, keep, engine=engine).traces)
+
+
+def label(model: Machine, episodes: Episodes, values: Values) -> xr.Dataset:
+    """Tensors [episode, step, ...] as a trace. Each variable's attributes are its hook point's declaration."""
+    points = model.hooks
+    variables = {
+        name: (("episode", "step", *points[name].dims), value.numpy(), points[name].attrs)
+        for name, value in values.items()
+    }
+    trace = describe(episodes).assign(variables)
     if model.has_memory:
-        trace["initial_memory"] = DIMS["memory"], model.initial_memory.numpy(force=True).copy()
-    coords = {dim: np.arange(size) for dim, size in trace.sizes.items()}
-    if "offset" in coords:
-        coords["offset"] -= model.controller.max_shift
-    return trace.assign_coords(coords)
+        trace["initial_memory"] = points["memory"].dims, model.initial_memory.numpy(force=True).copy()
+    axes = {str(dim): points.axes.get(str(dim), range(size)) for dim, size in trace.sizes.items()}
+    return trace.assign_coords({dim: (dim, np.asarray(axis), points.axis_attrs(dim)) for dim, axis in axes.items()})
 
 
 def describe(episodes: Episodes) -> xr.Dataset:
@@ -53,4 +59,4 @@ def describe(episodes: Episodes) -> xr.Dataset:
         "phase": (by_step, np.array([*task.phases, ""], object)[episodes.phase]),
         **{name: ("episode", size) for name, size in episodes.sizes.items()},
     }
-    return xr.Dataset(facts | truth, attrs={"task": task.name}).copy(deep=True)
+    return xr.Dataset(facts | truth, attrs=task.attrs).copy(deep=True)

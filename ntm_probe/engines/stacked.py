@@ -4,7 +4,6 @@ On a GPU the step is compiled, and a whole batch, forward and backward, is repla
 Triton cannot run, the step is not compiled.
 """
 
-import math
 import sys
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -18,10 +17,8 @@ from ntm_probe.engines.compilers import triton_fault
 from ntm_probe.engines.cuda_graphs import Graphs
 from ntm_probe.engines.learner import named_views
 from ntm_probe.engines.staging import STEP_MULTIPLE, StagedLearner, mean_bits
-from ntm_probe.models.controller import Values
-from ntm_probe.models.edits import held_values
-from ntm_probe.models.mechanisms import removal_of
-from ntm_probe.models.ntm import NTM
+from ntm_probe.models.hooks import Values
+from ntm_probe.models.machine import Machine
 
 MEMORY_SHARE = 0.5  # Of a GPU's free memory, for the values that the backward pass needs.
 
@@ -29,10 +26,10 @@ MEMORY_SHARE = 0.5  # Of a GPU's free memory, for the values that the backward p
 class _OneSeed(nn.Module):
     """A model as functions of tensors alone, which `functional_call` can reach."""
 
-    def __init__(self, model: NTM) -> None:
+    def __init__(self, model: Machine) -> None:
         super().__init__()
         self.model = model
-        held = held_values(removal_of(model.without), model.shapes)
+        held = model.held(model.without)
         self.held = {hook: value.to(model.initial_memory) for hook, value in held.items()}
 
     def forward(self, state: Values, seen: Tensor) -> tuple[Values, Tensor]:
@@ -54,7 +51,7 @@ class StackedLearner(StagedLearner):
 
     restacks_freely = False
 
-    def __init__(self, models: Sequence[NTM], compiled: bool | None = None) -> None:
+    def __init__(self, models: Sequence[Machine], compiled: bool | None = None) -> None:
         super().__init__(models)
         self.one_seed = _OneSeed(models[0])
         self.leaves = {name: view.requires_grad_() for name, view in named_views(models[0], self.parameters).items()}
@@ -117,11 +114,9 @@ def _unstacked(function: Callable[..., Any]) -> Callable[..., Any]:
     return call
 
 
-def seeds_that_fit(model: NTM, batch: int, steps: int, validation_episodes: int, free_bytes: int) -> int:
+def seeds_that_fit(model: Machine, batch: int, steps: int, validation_episodes: int, free_bytes: int) -> int:
     """How many seeds of this model one pass can hold."""
-    shapes = model.shapes
-    memories = 2 + 3 * model.controller.write_heads  # Each erase keeps its factors for the backward pass.
-    per_step = sum(math.prod(shape) * (memories if name == "memory" else 6) for name, shape in shapes.items())
-    parameters = sum(parameter.numel() for parameter in model.parameters())
-    held = batch * (steps + STEP_MULTIPLE) + 2 * validation_episodes  # Validation holds one step and the last.
-    return max(1, int(MEMORY_SHARE * free_bytes) // (4 * (per_step * held + 8 * parameters)))
+    footprint = model.footprint
+    autograd = 3 * footprint.tape_bytes(batch, steps + STEP_MULTIPLE)  # It keeps each operation's own inputs.
+    validation = 3 * footprint.tape_bytes(validation_episodes, 2)  # One step and the last.
+    return max(1, int(MEMORY_SHARE * free_bytes) // (autograd + validation + 8 * footprint.bytes))

@@ -49,10 +49,9 @@ def plot_episode(traces: Traces, episode: int | None = None, *, title: str = "",
     `episode` is a label, and by default the lowest.
 
     >>> import ntm_probe
-    >>> from ntm_probe.models.build import build_network
-    >>> from ntm_probe.models.settings import NetworkSettings
+    >>> from ntm_probe.training.settings import resolve
     >>> task = ntm_probe.get_task("copy")
-    >>> trace = ntm_probe.run(build_network(task, NetworkSettings(), 0), task.sample(1, length=5), engine="torch")
+    >>> trace = ntm_probe.run(resolve(task).build(0), task.sample(1, length=5), engine="torch")
     >>> plot_episode(trace).axes[0].get_title("left")
     'Inputs'
     """

@@ -1,5 +1,6 @@
 """Interventions that compute the new value from the old: set, scale, add, noise, or any function."""
 
+import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from numbers import Integral
@@ -11,9 +12,9 @@ from torch import Tensor
 
 from ntm_probe.errors import ProbeError
 from ntm_probe.interventions.base import AtHook, Intact
-from ntm_probe.interventions.site import SHARES, Site
+from ntm_probe.interventions.site import Site
 from ntm_probe.models.edits import Edit
-from ntm_probe.models.vocabulary import DIMS, DISTRIBUTIONS
+from ntm_probe.models.hooks import HookPoint
 from ntm_probe.tasks.streams import Stream
 
 
@@ -53,7 +54,7 @@ class Add(AtHook):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Noise(AtHook):
-    """Adds Gaussian noise, which depends only on the seed, the hook point, the step and the episode's place.
+    """Adds Gaussian noise, which depends only on the seed, the hook point's name, the step and the episode's place.
 
     A gate or an output is then clipped to its range, and a weighting or a shift is clipped at 0 and normalised.
     """
@@ -68,16 +69,18 @@ class Noise(AtHook):
         deviation = deviation.expand(-1, site.episodes.steps, *deviation.shape[2:])
 
         def noise(step: int) -> Tensor:
-            rng = noise_generator(self.seed, list(DIMS).index(site.hook), step)
+            rng = noise_generator(self.seed, zlib.crc32(site.hook.encode()), step)
             drawn = rng.standard_normal((len(site.episodes), *site.shape), np.float32)
             return deviation[:, step] * torch.from_numpy(drawn).to(deviation)
 
-        if site.hook in SHARES:
+        if site.point.range == "share":
             return site.function(lambda value, step: (value + noise(step).to(value)).clamp(0, 1))
-        if site.hook in ("memory", *DISTRIBUTIONS):  # Drawn step by step, since all of it at once would be large.
+        if (
+            site.point.is_normalised or "location" in site.dims
+        ):  # Drawn step by step, since all of it at once would be large.
             noisy = site.function(lambda value, step: value + noise(step).to(value))
-            normalise = Edit(site.hook, site.when, function=lambda value, step: to_distribution(value))
-            return noisy if site.hook == "memory" else [*noisy, normalise]
+            normalise = Edit(site.hook, site.when, function=lambda value, step: normalised(value, site.point))
+            return [*noisy, normalise] if site.point.is_normalised else noisy
         offset = deviation.new_zeros(*site.sizes.values())
         for step in site.when.any(0).nonzero()[:, 0].tolist():
             offset[:, step] = noise(step)
@@ -92,9 +95,10 @@ class Normalise(AtHook):
     """
 
     def edits_at(self, site: Site, intact: Intact) -> list[Edit]:
-        if site.hook not in DISTRIBUTIONS:
-            raise ProbeError(f"{site.hook} is not a distribution; choose from: {', '.join(DISTRIBUTIONS)}")
-        return site.function(lambda value, step: to_distribution(value))
+        if not site.point.is_normalised:
+            choices = ", ".join(name for name, point in site.points.items() if point.is_normalised)
+            raise ProbeError(f"{site.hook} is not a distribution; choose from: {choices or 'none in this model'}")
+        return site.function(lambda value, step: normalised(value, site.point))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -120,8 +124,13 @@ def noise_generator(seed: int, *part: int) -> np.random.Generator:
     return Stream.NOISE.rng(seed, *part)
 
 
-def to_distribution(value: Tensor) -> Tensor:
-    """Clips at 0, and divides by the sum along the last axis. A row with no weight left becomes uniform."""
+def normalised(value: Tensor, point: HookPoint) -> Tensor:
+    """Clips at 0, and divides by the sum along the last axis. A distribution with no weight left becomes uniform.
+
+    A subdistribution is divided only if its sum is over 1.
+    """
     value = value.clamp(min=0)
+    if point.range == "subdistribution":
+        return value / value.sum(-1, keepdim=True).clamp(min=1)
     value = torch.where(value.sum(-1, keepdim=True) > 0, value, 1)
     return value / value.sum(-1, keepdim=True)

@@ -1,7 +1,7 @@
 """What all interventions share: they are frozen values, which become edits for one run and leave nothing behind."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -11,8 +11,8 @@ from ntm_probe.errors import choose
 from ntm_probe.interventions.selection import Selectors, listed
 from ntm_probe.interventions.site import Site
 from ntm_probe.models.edits import Edit
-from ntm_probe.models.ntm import NTM
-from ntm_probe.models.vocabulary import STATE
+from ntm_probe.models.hooks import HookPoints
+from ntm_probe.models.machine import Machine
 from ntm_probe.tasks import Episodes
 
 Intact = Callable[[str], Tensor]  # A hook point's trace in a run with no interventions.
@@ -22,7 +22,7 @@ class Intervention(Selectors, ABC):
     """A change to a run. Pass a list of them to `ntm_probe.run`, or to the model: they apply in order."""
 
     @abstractmethod
-    def edits(self, model: NTM, episodes: Episodes, intact: Intact) -> list[Edit]:
+    def edits(self, model: Machine, episodes: Episodes, intact: Intact) -> list[Edit]:
         """The edits that carry it out."""
 
     def __repr__(self) -> str:
@@ -39,8 +39,8 @@ class AtHook(Intervention):
 
     hook: str | Sequence[str]
 
-    def edits(self, model: NTM, episodes: Episodes, intact: Intact) -> list[Edit]:
-        sites = [Site(hook, self, model, episodes) for hook in hooks_named(self.hook, model.shapes)]
+    def edits(self, model: Machine, episodes: Episodes, intact: Intact) -> list[Edit]:
+        sites = [Site(hook, self, model, episodes) for hook in hooks_named(self.hook, model.hooks)]
         return [edit for site in sites for edit in self.edits_at(site, intact)]
 
     @abstractmethod
@@ -48,10 +48,10 @@ class AtHook(Intervention):
         """The edits at one hook point."""
 
 
-def hooks_named(names: str | Sequence[str], present: Collection[str]) -> list[str]:
+def hooks_named(names: str | Sequence[str], points: HookPoints) -> list[str]:
     """The hook points that the names mean. `state` is all that one step hands to the next."""
-    chosen = [choose("hook point", name, [*present, "state"]) for name in listed("hook point", names)]
-    hooks = [hook for name in chosen for hook in (STATE if name == "state" else [name]) if hook in present]
+    chosen = [choose("hook point", name, [*points, "state"]) for name in listed("hook point", names)]
+    hooks = [hook for name in chosen for hook in (points.state if name == "state" else [name])]
     return list(dict.fromkeys(hooks))
 
 

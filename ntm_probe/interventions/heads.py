@@ -12,10 +12,9 @@ from ntm_probe.errors import ProbeError
 from ntm_probe.interventions.base import AtHook, Intact, Intervention
 from ntm_probe.interventions.selection import indices, listed, whole_numbers
 from ntm_probe.interventions.site import Site
-from ntm_probe.models.edits import Edit, held_values
-from ntm_probe.models.mechanisms import check_mechanism, removal_of
-from ntm_probe.models.ntm import NTM
-from ntm_probe.models.vocabulary import DIMS
+from ntm_probe.models.edits import Edit
+from ntm_probe.models.machine import Machine
+from ntm_probe.models.mechanisms import check_mechanism
 from ntm_probe.tasks import Episodes
 
 
@@ -30,13 +29,14 @@ class Roll(AtHook):
     by: Any
 
     def edits_at(self, site: Site, intact: Intact) -> list[Edit]:
-        _check_hook("Roll", site.hook, [hook for hook, dims in DIMS.items() if "location" in dims])
+        _check_hook("Roll", site.hook, [hook for hook, point in site.points.items() if "location" in point.dims])
         axis, locations = 1 + site.dims.index("location"), site.sizes["location"]
         by = np.broadcast_to(whole_numbers("by", self.by, site.when.numpy()), site.when.shape)
 
         def roll(value: Tensor, step: int) -> Tensor:
             source = torch.from_numpy((np.arange(locations) - by[:, step, None]) % locations).to(value.device)
-            return value.movedim(axis, 1).take_along_dim(source[..., None], 1).movedim(1, axis)
+            source = source.view(*source.shape, *[1] * (value.ndim - 2))
+            return value.movedim(axis, 1).take_along_dim(source, 1).movedim(1, axis)
 
         return site.function(roll)
 
@@ -48,13 +48,13 @@ class Pin(AtHook):
     to: Any
 
     def edits_at(self, site: Site, intact: Intact) -> list[Edit]:
-        _check_hook("Pin", site.hook, [hook for hook, dims in DIMS.items() if dims[-1:] == ("location",)])
+        _check_hook("Pin", site.hook, [hook for hook, point in site.points.items() if point.is_weighting])
         locations = site.sizes["location"]
         location = np.broadcast_to(whole_numbers("location", self.to, site.when.numpy()), site.when.shape)
         indices("location", location[site.when.numpy()], locations)
         used, which = np.unique(location % locations, return_inverse=True)
         one_hot = torch.from_numpy(used[:, None] == np.arange(locations))
-        return site.look_up(one_hot[None, :, None], np.array(0), which)
+        return site.look_up(one_hot.view(1, -1, *[1] * (len(site.shape) - 1), locations), np.array(0), which)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -67,10 +67,10 @@ class Without(Intervention):
 
     mechanism: str | Sequence[str]
 
-    def edits(self, model: NTM, episodes: Episodes, intact: Intact) -> list[Edit]:
+    def edits(self, model: Machine, episodes: Episodes, intact: Intact) -> list[Edit]:
         mechanisms = [check_mechanism(name, model.mechanisms) for name in listed("mechanism", self.mechanism)]
         edits = []
-        for hook, value in held_values(removal_of(mechanisms), model.shapes).items():
+        for hook, value in model.held(mechanisms).items():
             site = Site(hook, self, model, episodes)
             edits += site.replace(site.tensor(value)[None, None])
         return edits
@@ -78,4 +78,4 @@ class Without(Intervention):
 
 def _check_hook(name: str, hook: str, allowed: list[str]) -> None:
     if hook not in allowed:
-        raise ProbeError(f"{name} does not apply to {hook}; choose from: {', '.join(allowed)}")
+        raise ProbeError(f"{name} does not apply to {hook}; choose from: {', '.join(allowed) or 'none in this model'}")

@@ -12,12 +12,12 @@ from ntm_probe.interventions.base import Intact, Intervention
 from ntm_probe.interventions.selection import Index, indices
 from ntm_probe.interventions.site import Site
 from ntm_probe.models.edits import Edit
-from ntm_probe.models.ntm import NTM
+from ntm_probe.models.machine import Machine
 from ntm_probe.tasks import Episodes
 
 
 class OnRows(Intervention):
-    def edits(self, model: NTM, episodes: Episodes, intact: Intact) -> list[Edit]:
+    def edits(self, model: Machine, episodes: Episodes, intact: Intact) -> list[Edit]:
         return self.edits_at(Site(choose("hook point", "memory", model.shapes), self, model, episodes))
 
     @abstractmethod

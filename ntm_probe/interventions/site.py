@@ -12,20 +12,19 @@ from ntm_probe import labels
 from ntm_probe.errors import ProbeError
 from ntm_probe.interventions.selection import Selectors, as_array, fired_labels, indices
 from ntm_probe.models.edits import Edit
-from ntm_probe.models.ntm import NTM
-from ntm_probe.models.vocabulary import DIMS, axis_labels
+from ntm_probe.models.machine import Machine
 from ntm_probe.tasks import Episodes
 
-SHARES = ("read_gate", "write_gate", "output")  # Outside 0 to 1, these would give negative weights or probabilities.
 AXIS_SELECTORS = ("head", "location", "column", "unit", "channel")
 
 
 class Site:
     """`when` [episode, step] says where it fires, and `mask` [episode or 1, 1, *value] which numbers it changes."""
 
-    def __init__(self, hook: str, selectors: Selectors, model: NTM, episodes: Episodes) -> None:
+    def __init__(self, hook: str, selectors: Selectors, model: Machine, episodes: Episodes) -> None:
         self.hook, self.episodes, self.like = hook, episodes, model.initial_memory
-        self.shape, self.dims = model.shapes[hook], DIMS[hook]
+        self.points = model.hooks
+        self.point, self.shape, self.dims = self.points[hook], self.points.shapes[hook], self.points[hook].dims
         self.sizes = {"episode": len(episodes), "step": episodes.steps, **dict(zip(self.dims, self.shape, strict=True))}
         self.when = torch.from_numpy(selectors.when(episodes))
         self.picked: dict[str, np.ndarray] = {}  # By dimension, each [episode or 1, k].
@@ -40,7 +39,9 @@ class Site:
         """The dimension that a selector means here: `head` is `read_head` or `write_head`."""
         found = {dim.rpartition("_")[2]: dim for dim in self.dims}
         if selector not in found:
-            choices = ", ".join(name for name in ("step", "phase", "episode", *found) if name != "offset")
+            choices = ", ".join(
+                name for name in ("step", "phase", "episode", *(name for name in found if name in AXIS_SELECTORS))
+            )
             raise ProbeError(f"{self.hook} has no {selector}; it can be selected by: {choices}")
         return found[selector]
 
@@ -83,7 +84,7 @@ class Site:
 
     def aligned(self, given: xr.DataArray, name: str) -> xr.DataArray:
         """Labelled data on the site's whole axes. Only the entries that are selected need be there."""
-        axes = {dim: axis_labels(dim, size) for dim, size in self.sizes.items()}
+        axes = {dim: np.asarray(self.points.axes.get(dim, range(size))) for dim, size in self.sizes.items()}
         needed = self.picked | fired_labels(self.when.numpy())
         return labels.align(given, axes, f"the {name} for {self.hook}", needed)
 
@@ -104,7 +105,7 @@ class Site:
         if not (_is_finite(scale) and _is_finite(offset)):
             raise ProbeError(f"the value for {self.hook} must be finite, but it has NaN or infinity")
         edit = Edit(self.hook, self.when, scale, offset)
-        if self.hook in SHARES and not (_is_share(offset).all() and _is_share(scale + offset).all()):
+        if self.point.range == "share" and not (_is_share(offset).all() and _is_share(scale + offset).all()):
             return [edit, Edit(self.hook, self.when, function=self._check_share)]
         return [edit]
 
@@ -129,7 +130,7 @@ class Site:
             fired = self.when[:, step]
             if not edited[fired].isfinite().all() and value[fired].isfinite().all():
                 raise ProbeError(f"the intervention at {self.hook} gave NaN or infinity at step {step}")
-            return self._check_share(edited, step) if self.hook in SHARES else edited
+            return self._check_share(edited, step) if self.point.range == "share" else edited
 
         return [Edit(self.hook, self.when, function=masked)]
 

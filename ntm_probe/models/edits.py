@@ -10,11 +10,10 @@ import torch
 from torch import Tensor
 
 from ntm_probe.errors import ProbeError
-from ntm_probe.models.mechanisms import STAY, Removal
-from ntm_probe.models.vocabulary import DISTRIBUTIONS
+from ntm_probe.models.hooks import HookPoint
 
 if TYPE_CHECKING:
-    from ntm_probe.models.ntm import NTM
+    from ntm_probe.models.machine import Machine
     from ntm_probe.tasks import Episodes
 
 TOLERANCE = 1e-3  # How far from 1 the sum of a distribution may be.
@@ -52,18 +51,8 @@ class Edit:
 class Intervenes(Protocol):
     """What a model needs of an intervention."""
 
-    def edits(self, model: NTM, episodes: Episodes, intact: Callable[[str], Tensor]) -> Sequence[Edit]:
+    def edits(self, model: Machine, episodes: Episodes, intact: Callable[[str], Tensor]) -> Sequence[Edit]:
         """The edits that carry it out. `intact(hook)` is the hook point's trace in a run with no interventions."""
-
-
-def held_values(removal: Removal, shapes: dict[str, tuple[int, ...]]) -> dict[str, Tensor]:
-    """The tensors at which a removal holds its hook points."""
-    held = {}
-    for hook, value in removal.items():
-        held[hook] = torch.full(shapes[hook], 0.0 if value == STAY else float(value))
-        if value == STAY:
-            held[hook][:, shapes[hook][-1] // 2] = 1
-    return held
 
 
 def hold(hook: str, value: Tensor, when: Tensor) -> Edit:
@@ -71,23 +60,25 @@ def hold(hook: str, value: Tensor, when: Tensor) -> Edit:
     return Edit(hook, when, torch.zeros_like(value)[None, None], value[None, None])
 
 
-def apply_all(edits: Iterable[Edit], value: Tensor, step: int) -> Tensor:
-    """Applies one hook point's edits in order, and refuses a weighting that is no longer a distribution."""
+def apply_all(edits: Iterable[Edit], point: HookPoint, value: Tensor, step: int) -> Tensor:
+    """Applies one hook point's edits in order, and refuses a weighting that has left its range."""
     fired = [edit for edit in edits if edit.when[:, step].any()]
     edited = value
     for edit in fired:
         edited = edit.apply(edited, step)
-    if fired and fired[0].hook in DISTRIBUTIONS:
-        broken = ~is_distribution(edited) & is_distribution(value)
+    if fired and point.is_normalised:
+        is_whole = point.range == "distribution"
+        broken = ~is_distribution(edited, is_whole) & is_distribution(value, is_whole)
         if broken.any():
-            row = edited[broken][0].detach()
+            row, total = edited[broken][0].detach(), "1" if is_whole else "at most 1"
             raise ProbeError(
-                f"{fired[0].hook} is no longer a distribution at step {step}: "
-                f"its sum is {row.sum():.4g} and its least value {row.min():.4g}, but they must be 1 and at least 0"
+                f"{fired[0].hook} is no longer a {point.range} at step {step}: its sum is {row.sum():.4g} "
+                f"and its least value {row.min():.4g}, but they must be {total} and at least 0"
             )
     return edited
 
 
-def is_distribution(value: Tensor) -> Tensor:
-    """Whether each row along the last axis is one."""
-    return ((value.sum(-1) - 1).abs() <= TOLERANCE) & (value >= 0).all(-1)
+def is_distribution(value: Tensor, is_whole: bool = True) -> Tensor:
+    """Whether each row along the last axis is one. Unless it `is_whole`, it may sum to less than 1."""
+    excess = value.sum(-1) - 1
+    return ((excess.abs() if is_whole else excess) <= TOLERANCE) & (value >= 0).all(-1)

@@ -1,87 +1,103 @@
-"""The paper's equations for addressing, reading and writing.
+"""What every memory declares: its settings, hook points and mechanisms, its initial state and its step.
 
-Shapes: memory [..., location, column]; weightings [..., head, location]; keys, erases and adds [..., head, column];
-shifts [..., head, offset]; strengths, gates and sharpnesses [..., head].
+A memory is a set of equations. It has no weights and keeps no state: the machine hands it the state at each step. The
+built-in ones use only the methods of tensors, so that their settings can be read without importing PyTorch.
 """
 
-from collections.abc import Callable
+from __future__ import annotations
 
-import torch
-from torch import Tensor
+from abc import abstractmethod
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
-NORM_FLOOR = 1e-8  # Keeps the cosine of a zero row or key at 0.
-WEIGHT_FLOOR = 1e-12  # Keeps the logarithm of a zero weight finite.
+from pydantic import Field
 
-Hook = Callable[[str, Tensor], Tensor]  # Is shown a named value, and returns the value to go on with.
+from ntm_probe.models.hooks import Axes, Hook, HookPoint, HookPoints, Values
+from ntm_probe.models.settings import MAX_LOCATIONS, Group
+from ntm_probe.registry import register
 
+if TYPE_CHECKING:
+    from torch import Tensor
 
-def no_hook(name: str, value: Tensor) -> Tensor:
-    return value
-
-
-def match_content(memory: Tensor, key: Tensor, strength: Tensor) -> Tensor:
-    """Eq. 5 and 6: weight each location by how closely its row points along the key."""
-    key_norm = (key.square().sum(-1) + NORM_FLOOR).sqrt()
-    row_norm = (memory.square().sum(-1) + NORM_FLOOR).sqrt()
-    cosine = key @ memory.mT / (key_norm[..., None] * row_norm[..., None, :])
-    return (strength[..., None] * cosine).softmax(-1)
+#: The value at which each hook point is held: one number, or one for each place along its last axis.
+Removal = Mapping[str, float | tuple[float, ...]]
 
 
-def interpolate(content: Tensor, previous: Tensor, gate: Tensor) -> Tensor:
-    """Eq. 7: a gate of 1 takes the content weighting, and a gate of 0 keeps the last step's."""
-    return gate[..., None] * content + (1 - gate[..., None]) * previous
+class Memory(Group):
+    """Subclass this to give a controller a memory of your own. Its annotated fields are its settings.
 
-
-def rotate(gated: Tensor, shift: Tensor) -> Tensor:
-    """Eq. 8: offsets run from −max_shift to max_shift, and +1 moves the head to the next higher location.
-
-    >>> rotate(torch.tensor([0.0, 0.0, 0.0, 1.0]), shift=torch.tensor([0.0, 0.25, 0.75]))
-    tensor([0.7500, 0.0000, 0.0000, 0.2500])
+    Every memory has the two hook points of `Memory.hooks`, and adds its own. Those with an `activation` are its
+    controls, which the controller emits. If it has heads, their weightings are `read_weights` and `write_weights`.
     """
-    max_shift = shift.shape[-1] // 2
-    moved = [share[..., None] * gated.roll(index - max_shift, -1) for index, share in enumerate(shift.unbind(-1))]
-    return sum(moved[1:], start=moved[0])
+
+    registered_as: ClassVar[str] = "memory"
+
+    name: ClassVar[str]
+    hooks: ClassVar[Mapping[str, HookPoint]] = {  # In the order of a step.
+        "read_vector": HookPoint(("read_head", "column"), "what was read", carries=True),
+        "memory": HookPoint(("location", "column"), "the memory after the step's write", carries=True, on_request=True),
+    }
+    mechanisms: ClassVar[Mapping[str, Removal]] = {}  # What `ablate` can remove, and how.
+    general_recipe: ClassVar[Mapping[str, Any]] = {}  # Its settings under `--recipe general`.
+
+    locations: int = Field(default=128, ge=1, le=MAX_LOCATIONS)
+    """Rows of memory."""
+    columns: int = Field(default=20, ge=1, le=1024)
+    """Numbers in each row of memory."""
+    initial_memory: Literal["constant", "random", "learned"] = "constant"
+    """All rows alike; distinct rows, fixed for each seed; or distinct rows that are trained."""
+    memory_deviation: float = Field(default=0.3, gt=0)
+    """The standard deviation of a random or learned initial memory, before training."""
+    head_gain: float = Field(default=1.0, ge=0)
+    """A factor on the initial weights from the controller to the heads."""
+
+    @abstractmethod
+    def step(self, controls: Values, state: Values, hook: Hook) -> Tensor:
+        """One step for a batch, from the controls and the last state. It returns `read_vector`.
+
+        Each hook point but the controls must pass through `hook(name, value)`, and the step goes on with what that
+        returns. This is also how the new state is handed on.
+        """
+
+    def initial_state(self, rows: Tensor) -> Values:
+        """The state before step 0, with no episode axis. By default it is 0, but for the initial `rows` of memory."""
+        points = self.hook_points()
+        return {name: rows.new_zeros(points.shapes[name]) for name in points.state} | {"memory": rows}
+
+    def axes(self) -> Axes:
+        """The labels along each dimension that the hook points name."""
+        return {"location": range(self.locations), "column": range(self.columns), "read_head": range(1)}
+
+    def hook_points(self) -> HookPoints:
+        """`hooks`, where the settings have a say in them."""
+        return HookPoints(self.hooks, self.axes())
+
+    def removals(self) -> Mapping[str, Removal]:
+        """`mechanisms`, where the settings have a say in them."""
+        return self.mechanisms
+
+    def raw_shapes(self) -> dict[str, tuple[int, ...]]:
+        """The shape of each control before its activation."""
+        points = self.hook_points()
+        return {name: points.shapes[name] for name, point in points.items() if point.activation}
+
+    def biases(self) -> Mapping[str, float]:
+        """The initial bias of each control that does not start at 0."""
+        return {}
 
 
-def sharpen(shifted: Tensor, sharpness: Tensor) -> Tensor:
-    """Eq. 9: raise to a power and normalise, written as a softmax, which cannot give NaN."""
-    return (sharpness[..., None] * (shifted + WEIGHT_FLOOR).log()).softmax(-1)
+@register
+class NoMemory(Memory):
+    """The memory of a plain network, such as the LSTM baseline. None of its settings apply."""
 
+    name = "none"
+    hooks = {}
 
-def address(
-    memory: Tensor,
-    previous: Tensor,
-    key: Tensor,
-    strength: Tensor,
-    gate: Tensor,
-    shift: Tensor,
-    sharpness: Tensor,
-    hook: Hook = no_hook,
-) -> Tensor:
-    """The paper's Figure 2: from the last weighting to the new one, showing `hook` each of the four stages."""
-    content = hook("content", match_content(memory, key, strength))
-    gated = hook("gated", interpolate(content, previous, gate))
-    shifted = hook("shifted", rotate(gated, shift))
-    return hook("weights", sharpen(shifted, sharpness))
+    def step(self, controls: Values, state: Values, hook: Hook) -> Tensor:
+        raise NotImplementedError("a machine with no memory never calls this")
 
+    def initial_state(self, rows: Tensor) -> Values:
+        return {}
 
-def read(memory: Tensor, weights: Tensor) -> Tensor:
-    """Eq. 2: each head's weighted mean of the rows."""
-    return weights @ memory
-
-
-def write(memory: Tensor, weights: Tensor, erase: Tensor, add: Tensor) -> Tensor:
-    """Eq. 3 and 4: all heads erase, then all heads add, so their order does not matter."""
-    for head_weights, head_erase in zip(weights.unbind(-2), erase.unbind(-2), strict=True):
-        memory = memory * (1 - head_weights[..., None] * head_erase[..., None, :])
-    return memory + weights.mT @ add
-
-
-def spread_shift(amount: Tensor, max_shift: int) -> Tensor:
-    """The paper's scalar shift, shared between the two nearest offsets.
-
-    >>> spread_shift(torch.tensor(0.75), max_shift=1)
-    tensor([0.0000, 0.2500, 0.7500])
-    """
-    offsets = torch.arange(-max_shift, max_shift + 1, dtype=amount.dtype, device=amount.device)
-    return (1 - (amount[..., None] - offsets).abs()).relu()
+    def axes(self) -> Axes:
+        return {"location": (), "column": range(self.columns), "read_head": ()}

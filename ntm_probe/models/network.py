@@ -1,13 +1,14 @@
-"""The trained controller: feedforward or LSTM layers, a linear map to the heads, and a linear output."""
+"""The base of trainable controllers: some layers, a linear map to the memory's controls, and a linear output."""
+
+import math
 
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import softplus
 
-from ntm_probe.models.controller import Controller, Values
-from ntm_probe.models.memory import spread_shift
-from ntm_probe.models.settings import NetworkSettings
+from ntm_probe.models.architecture import Wiring
+from ntm_probe.models.controller import Controller
+from ntm_probe.models.hooks import Values
 
 
 class Dense(nn.Module):
@@ -16,7 +17,7 @@ class Dense(nn.Module):
     def __init__(self, inputs: int, outputs: int, rng: np.random.Generator, gain: float = 1.0) -> None:
         super().__init__()
         limit = gain * (6 / (inputs + outputs)) ** 0.5
-        self.weight = nn.Parameter(torch.from_numpy(rng.uniform(-limit, limit, (inputs, outputs))).float())
+        self.weight = nn.Parameter(torch.tensor(rng.uniform(-limit, limit, (inputs, outputs)), dtype=torch.float32))
         self.bias = nn.Parameter(torch.zeros(outputs))
 
     def forward(self, *parts: Tensor) -> Tensor:
@@ -24,94 +25,42 @@ class Dense(nn.Module):
 
 
 class Network(Controller):
-    """Layers wired as in Graves (2013): each sees the input and the layer below, and all feed the output."""
+    """A controller for any task and any memory. A subclass brings its `layers`, and says in `think` how to run them.
 
-    def __init__(self, settings: NetworkSettings, inputs: int, outputs: int, rng: np.random.Generator) -> None:
+    `controller`, and each other part of the state that `state_names` lists, has `units` numbers. If the network is
+    `recurrent`, their initial values are learned.
+    """
+
+    state_names: tuple[str, ...] = ("controller",)
+
+    def __init__(self, wiring: Wiring, units: int, layers: nn.Module) -> None:
         super().__init__()
-        self.settings, self.inputs, self.outputs = settings, inputs, outputs
-        self.read_heads, self.write_heads = settings.read_heads, settings.write_heads
-        self.max_shift, self.recurrent = settings.max_shift, settings.controller == "lstm"
-        heads, columns, units = self.read_heads + self.write_heads, settings.columns, settings.units
-        reads, joined = self.read_heads * columns, settings.layers * units
-
-        #: The [head, width] of each part of the heads' linear map, in order. Read heads come before write heads.
-        self.emitted = {
-            "key": (heads, columns),
-            "strength": (heads, 1),
-            "gate": (heads, 1),
-            "shift": (heads, 1 if settings.shift_form == "scalar" else 2 * self.max_shift + 1),
-            "sharpness": (heads, 1),
-            "erase": (self.write_heads, columns),
-            "add": (self.write_heads, columns),
-        }
-        fan_in, fan_out = reads + units * self.recurrent + inputs, units * (4 if self.recurrent else 1)
-        self.layers = nn.ModuleList(
-            Dense(fan_in + units * (layer > 0), fan_out, rng, settings.weight_gain) for layer in range(settings.layers)
-        )
-        self.heads = Dense(
-            joined, sum(count * width for count, width in self.emitted.values()), rng, settings.head_gain
-        )
-        self.output = Dense(joined + reads, outputs, rng)
-        learned = ["controller", "controller_cell"] if self.recurrent else []
-        self.initial = nn.ParameterDict({name: torch.zeros(joined) for name in learned})
-        self.initial["read_vector"] = torch.zeros(self.read_heads, columns)
-        self._set_biases(rng)
+        memory, axes = wiring.memory, wiring.memory.axes()
+        self.inputs, self.outputs, self.memory, self.units = wiring.inputs, wiring.outputs, memory, units
+        self.raw_shapes = memory.raw_shapes()
+        self.activations = {name: point.activation for name, point in memory.hook_points().items() if point.activation}
+        self.layers = layers
+        self.heads = Dense(units, wiring.controls, wiring.rng, memory.head_gain)
+        self.output = Dense(units + wiring.reads, wiring.outputs, wiring.rng)
+        self.initial = nn.ParameterDict({name: torch.zeros(units) for name in self.state_names if self.recurrent})
+        self.initial["read_vector"] = torch.zeros(len(axes["read_head"]), len(axes["column"]))
+        biases = self.split_controls(self.heads.bias.data)
+        for name, bias in memory.biases().items():
+            biases[name].fill_(bias)
 
     def initial_state(self) -> Values:
-        return {"controller": self.output.bias.new_zeros(self.heads.weight.shape[0]), **self.initial}
+        return {name: self.output.bias.new_zeros(self.units) for name in self.state_names} | {**self.initial}
 
-    def think(self, seen: Tensor, reads: Tensor, state: Values) -> Values:
-        reads, units = reads.flatten(1), self.settings.units
-        hidden: list[Tensor] = []
-        if not self.recurrent:
-            for layer in self.layers:
-                hidden.append(layer(reads, *hidden[-1:], seen).tanh())
-            return {"controller": torch.cat(hidden, -1)}
-
-        cells = []
-        last_hidden, last_cells = state["controller"].split(units, -1), state["controller_cell"].split(units, -1)
-        for layer, own, cell in zip(self.layers, last_hidden, last_cells, strict=True):
-            admit, forget, reveal, candidate = layer(reads, own, *hidden[-1:], seen).chunk(4, -1)
-            cells.append(forget.sigmoid() * cell + admit.sigmoid() * candidate.tanh())
-            hidden.append(reveal.sigmoid() * cells[-1].tanh())
-        return {"controller": torch.cat(hidden, -1), "controller_cell": torch.cat(cells, -1)}
-
-    def emit(self, controller: Tensor) -> Values:
-        raw = self.split_emitted(self.heads(controller))
-        if self.settings.shift_form == "scalar":
-            shift = spread_shift(self.max_shift * raw["shift"][..., 0].tanh(), self.max_shift)
-        else:
-            shift = raw["shift"].softmax(-1)
-        addressing = {
-            "key": raw["key"].tanh(),
-            "strength": softplus(raw["strength"][..., 0]),
-            "gate": raw["gate"][..., 0].sigmoid(),
-            "shift": shift,
-            "sharpness": 1 + softplus(raw["sharpness"][..., 0]),
-        }
-        values = {"write_erase": raw["erase"].sigmoid(), "write_add": raw["add"].tanh()}
-        for name, value in addressing.items():
-            values[f"read_{name}"], values[f"write_{name}"] = value.split([self.read_heads, self.write_heads], 1)
-        return values
+    def emit(self, controller: Tensor, /) -> Values:
+        return {name: self.activations[name](raw) for name, raw in self.split_controls(self.heads(controller)).items()}
 
     def answer(self, controller: Tensor, reads: Tensor) -> Tensor:
         return self.output(controller, reads.flatten(1))
 
-    def split_emitted(self, raw: Tensor) -> Values:
-        """The heads' linear map [..., place] as its parts, each [..., head, width]."""
-        parts = raw.split([count * width for count, width in self.emitted.values()], -1)
+    def split_controls(self, raw: Tensor) -> Values:
+        """The linear map to the heads [..., place], as a view of each control before its activation."""
+        parts = raw.split([math.prod(shape) for shape in self.raw_shapes.values()], -1) if self.raw_shapes else ()
         return {
-            name: part.unflatten(-1, shape) for (name, shape), part in zip(self.emitted.items(), parts, strict=True)
+            name: part.view((*raw.shape[:-1], *shape))
+            for (name, shape), part in zip(self.raw_shapes.items(), parts, strict=True)
         }
-
-    def _set_biases(self, rng: np.random.Generator) -> None:
-        settings, bias, readers = self.settings, self.split_emitted(self.heads.bias.data), self.read_heads
-        bias["gate"][:readers], bias["gate"][readers:] = settings.read_gate_bias, settings.write_gate_bias
-        bias["strength"][:readers] = settings.read_strength_bias
-        bias["strength"][readers:] = settings.write_strength_bias
-        bias["sharpness"][:], bias["erase"][:] = settings.sharpness_bias, settings.erase_bias
-        for name, parameter in self.layers.named_parameters():
-            if name.endswith("bias"):
-                parameter.data += torch.from_numpy(rng.normal(0, settings.bias_deviation, len(parameter)))
-                if self.recurrent:
-                    parameter.data.chunk(4)[1].add_(settings.forget_bias)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
@@ -11,15 +10,13 @@ import torch
 from torch import Tensor
 
 from ntm_probe.errors import ProbeError, choose
-from ntm_probe.models.controller import Values
-from ntm_probe.models.edits import Edit, Intervenes, apply_all, held_values, hold
-from ntm_probe.models.mechanisms import removal_of
-from ntm_probe.models.vocabulary import ON_REQUEST, STATE
+from ntm_probe.models.edits import Edit, Intervenes, apply_all, hold
+from ntm_probe.models.hooks import INPUT, OUTPUT, HookPoint, Values
 from ntm_probe.resources import check_memory
 from ntm_probe.tasks import Episodes
 
 if TYPE_CHECKING:
-    from ntm_probe.models.ntm import NTM
+    from ntm_probe.models.machine import Machine
 
 PROBABILITY_FLOOR = 1e-7  # Keeps the cost of an output that was set to exactly 0 or 1 finite.
 
@@ -40,18 +37,19 @@ class Stretch(NamedTuple):
     keep: Collection[str]
 
 
-def unroll(model: NTM, stretch: Stretch) -> Rollout:
+def unroll(model: Machine, stretch: Stretch) -> Rollout:
     """The loop over steps, in PyTorch. An episode that has ended keeps its state, and its traces are 0."""
     edits: dict[str, list[Edit]] = {}
     for edit in stretch.edits:
         edits.setdefault(edit.hook, []).append(edit)
     values: Values = {}
+    points = model.hooks
     state, history = stretch.state, []
     all_valid = stretch.valid.all(0).tolist()
     valid = stretch.valid.to(stretch.seen.device)
 
     def hook(name: str, value: Tensor) -> Tensor:
-        values[name] = apply_all(edits[name], value, step) if name in edits else value
+        values[name] = apply_all(edits[name], points[name], value, step) if name in edits else value
         return values[name]
 
     for index, step in enumerate(stretch.steps):  # noqa: B007 (the hook reads `step`)
@@ -67,18 +65,19 @@ def unroll(model: NTM, stretch: Stretch) -> Rollout:
 
 
 def roll_out(
-    model: NTM,
+    model: Machine,
     episodes: Episodes,
     interventions: Iterable[Intervenes] = (),
     keep: Collection[str] | None = None,
     steps: range | None = None,
     state: Values | None = None,
-    engine: Callable[[NTM, Stretch], Rollout] = unroll,
+    engine: Callable[[Machine, Stretch], Rollout] = unroll,
 ) -> Rollout:
     """Runs `steps` (by default all) from `state` (by default the initial one), and traces the hook points in `keep`."""
-    keep, steps = hooks_to_keep(model, keep), range(episodes.steps) if steps is None else steps
     _check_fit(model, episodes)
-    _check_room(model, len(episodes), len(steps), keep)
+    keep, steps = hooks_to_keep(model, keep), range(episodes.steps) if steps is None else steps
+    needed = model.footprint.run_bytes(len(episodes), len(steps), keep)
+    check_memory(needed, "this run", "run fewer episodes, or name fewer hook points in `keep`")
     _check_start(model, episodes, steps, state)
 
     @cache
@@ -87,6 +86,10 @@ def roll_out(
 
     edits = removal_edits(model, torch.from_numpy(episodes.valid))
     for intervention in interventions if isinstance(interventions, Iterable) else [interventions]:
+        if isinstance(intervention, str):
+            raise ProbeError("a name is not an intervention; pass keep= for hook points, or Without(mechanism)")
+        if isinstance(intervention, type):
+            raise ProbeError(f"{intervention.__name__} is a kind of intervention; call it with its hook point")
         if not hasattr(intervention, "edits"):
             raise ProbeError(f"a {type(intervention).__name__} is not an intervention; a function goes inside Apply")
         edits += intervention.edits(model, episodes, intact)
@@ -95,7 +98,7 @@ def roll_out(
     # The input and the output lie outside the loop, since neither depends on the state that the other leaves.
     part, like = slice(steps.start, steps.stop), model.initial_memory
     valid = torch.from_numpy(episodes.valid[:, part])
-    inputs = _edit_all_steps("input", torch.tensor(episodes.input[:, part]).to(like), edits, steps)
+    inputs = _edit_all_steps("input", INPUT, torch.tensor(episodes.input[:, part]).to(like), edits, steps)
     seen = model.encode(inputs, torch.from_numpy(episodes.shown[:, part]).to(like)).to(like)
     inner_edits = [edit for edit in edits if edit.hook not in ("input", "output")]
     inner_keep = list(dict.fromkeys(name for name in [*keep, "logits"] if name not in ("input", "output")))
@@ -106,34 +109,36 @@ def roll_out(
     is_edited = any(edit.hook == "output" for edit in edits)
     if is_edited or "output" in keep:
         output = _where(valid.to(like.device), traces["logits"].sigmoid(), 0)
-        traces["output"] = _edit_all_steps("output", output, edits, steps)
+        traces["output"] = _edit_all_steps("output", OUTPUT, output, edits, steps)
     if is_edited:  # Scores are taken from the logits.
         changed = traces["output"] != output
         traces["logits"] = torch.where(changed, traces["output"].logit(PROBABILITY_FLOOR), traces["logits"])
     return Rollout({name: traces[name] for name in keep}, state)
 
 
-def hooks_to_keep(model: NTM, keep: Collection[str] | None) -> list[str]:
+def hooks_to_keep(model: Machine, keep: Collection[str] | None) -> list[str]:
     """The hook points named in `keep`, checked; by default, all that are not kept on request alone."""
-    shapes = model.shapes
+    points = model.hooks
     if keep is None:
-        return [name for name in shapes if name not in ON_REQUEST]
-    return [choose("hook point", name, shapes) for name in ([keep] if isinstance(keep, str) else keep)]
+        return points.traced
+    return [choose("hook point", name, points) for name in ([keep] if isinstance(keep, str) else keep)]
 
 
-def removal_edits(model: NTM, when: Tensor) -> list[Edit]:
+def removal_edits(model: Machine, when: Tensor) -> list[Edit]:
     """The edits that keep a model without the mechanisms that it was built without."""
-    return [hold(hook, value, when) for hook, value in held_values(removal_of(model.without), model.shapes).items()]
+    return [hold(hook, value, when) for hook, value in model.held(model.without).items()]
 
 
-def _edit_all_steps(hook: str, trace: Tensor, edits: list[Edit], steps: range) -> Tensor:
+def _edit_all_steps(hook: str, point: HookPoint, trace: Tensor, edits: list[Edit], steps: range) -> Tensor:
     own = [edit for edit in edits if edit.hook == hook]
     if not own:
         return trace
-    return torch.stack([apply_all(own, trace[:, index], step) for index, step in enumerate(steps)], 1)
+    return torch.stack([apply_all(own, point, trace[:, index], step) for index, step in enumerate(steps)], 1)
 
 
-def _check_fit(model: NTM, episodes: Episodes) -> None:
+def _check_fit(model: Machine, episodes: Episodes) -> None:
+    if not isinstance(episodes, Episodes):
+        raise ProbeError(f"expected episodes, such as recording.task.sample(16), not a {type(episodes).__name__}")
     controller, task = model.controller, episodes.task
     if (controller.inputs, controller.outputs) != (task.inputs, task.outputs):
         raise ProbeError(
@@ -142,16 +147,7 @@ def _check_fit(model: NTM, episodes: Episodes) -> None:
         )
 
 
-def _check_room(model: NTM, episodes: int, steps: int, keep: Collection[str]) -> None:
-    sizes = {name: math.prod(shape) for name, shape in model.shapes.items()}
-    traced, state = (
-        sum(sizes.get(name, 0) for name in names) for names in ([*keep, "input", "input", "logits"], STATE)
-    )
-    needed = episodes * (steps * traced + 2 * state) * model.initial_memory.element_size()
-    check_memory(needed, "this run", "run fewer episodes, or name fewer hook points in `keep`")
-
-
-def _check_start(model: NTM, episodes: Episodes, steps: range, state: Values | None) -> None:
+def _check_start(model: Machine, episodes: Episodes, steps: range, state: Values | None) -> None:
     if steps.step != 1 or not 0 <= steps.start < steps.stop <= episodes.steps:
         raise ProbeError(f"steps must be one or more in a row within range({episodes.steps}), not {steps}")
     if state is not None:

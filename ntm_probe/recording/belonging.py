@@ -13,20 +13,21 @@ import pandas as pd
 
 from ntm_probe.errors import ProbeError
 from ntm_probe.recording.format import MANIFEST
-from ntm_probe.tasks import get_task
+from ntm_probe.registry import NotRegistered
 from ntm_probe.tasks.streams import Stream
 from ntm_probe.training.settings import Settings
 
 if TYPE_CHECKING:
-    from ntm_probe.models.ntm import NTM
+    from ntm_probe.models.machine import Machine
 
 
-def check_stamp(folder: Path, stamp: Mapping[str, Any], settings: Settings) -> None:
-    ours = settings.flat()
+def check_stamp(folder: Path, stamp: Mapping[str, Any], ours: Mapping[str, Any]) -> None:
     if stamp == ours:
         return
     try:
         theirs = Settings.from_flat(stamp).flat()  # A setting that is newer than the stamp takes its default.
+    except NotRegistered:
+        theirs = dict(stamp)
     except (KeyError, ProbeError) as error:
         raise ProbeError(f"{folder} is stamped with a missing or bad setting: {error}") from None
     differences = [
@@ -55,7 +56,7 @@ def check_schedule(folder: Path, curve: pd.DataFrame, status: str, settings: Set
 
 
 def check_scores(
-    folder: Path, curve: pd.DataFrame, settings: Settings, seed: int, kept: Callable[[], "NTM"], engine: str
+    folder: Path, curve: pd.DataFrame, settings: Settings, seed: int, kept: Callable[[], "Machine"], engine: str
 ) -> None:
     """Under the right settings, the kept weights score the curve's best again, and the untrained ones its first."""
     if settings.training is None:  # A script is built from the recording's settings, whatever its folder holds.
@@ -63,7 +64,7 @@ def check_scores(
     from ntm_probe.recording.rescoring import differing_score  # These import PyTorch.
     from ntm_probe.training.scoring import fixed_episodes
 
-    task, scores = get_task(settings.task), curve["validation"]
+    task, scores = settings.task, curve["validation"]
     episodes = fixed_episodes(task, Stream.VALIDATION, settings.training.validation_episodes)
     cases = [("kept", kept(), scores.min()), ("untrained", settings.build(seed), scores.iloc[0])]
     for name, model, stored in cases:

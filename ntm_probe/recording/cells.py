@@ -11,7 +11,16 @@ from pathlib import Path
 from typing import Any
 
 from ntm_probe.errors import ProbeError, choose
-from ntm_probe.recording.format import MANIFEST, NO_TRACES, Manifest, TraceOptions, read_manifest, settings_of
+from ntm_probe.recording.format import (
+    MANIFEST,
+    NO_TRACES,
+    Manifest,
+    TaskFacts,
+    TraceOptions,
+    read_manifest,
+    settings_of,
+)
+from ntm_probe.tasks import Task
 from ntm_probe.training.settings import Settings, normal_key, resolve, split_heads
 
 MAX_CELLS = 200  # Each holds a lock file open, and macOS allows 256 open files.
@@ -24,12 +33,15 @@ OPTIONS = ("seeds", "first_seed", "out", "name", "vary", "checkpoints", "episode
 class Cell:
     path: Path
     settings: Settings
-    traces: TraceOptions
-    checkpoints: int
+    manifest: Manifest
 
     @property
-    def manifest(self) -> Manifest:
-        return Manifest(settings=self.settings.flat(), traces=self.traces, checkpoints=self.checkpoints)
+    def traces(self) -> TraceOptions:
+        return self.manifest.traces
+
+    @property
+    def checkpoints(self) -> int:
+        return self.manifest.checkpoints
 
 
 def read_config(path: Path) -> dict[str, Any]:
@@ -62,7 +74,7 @@ def _read_toml(path: Path) -> dict[str, Any]:
         raise ProbeError(f"cannot read {path} as TOML: {error}{line}; values are written as in: {example}") from None
 
 
-def grid(task: str, changes: Mapping[str, Any], vary: Mapping[str, Sequence[Any]]) -> list[Settings]:
+def grid(task: Task, changes: Mapping[str, Any], vary: Mapping[str, Sequence[Any]]) -> list[Settings]:
     """The settings of every distinct combination, each checked."""
     for key, values in vary.items():
         if isinstance(values, str) or not isinstance(values, Collection) or not len(values):
@@ -79,10 +91,11 @@ def default_name(settings: Settings) -> str:
     >>> default_name(resolve("copy", {"heads": 2, "without": "shift"}))
     'ntm-lstm,without=shift,heads=2'
     """
-    plain = resolve(settings.task, {"model": settings.model, "recipe": settings.recipe}).flat() | {"recipe": "default"}
+    plain = resolve(settings.task, {"model": settings.model, "recipe": settings.recipe}).flat()
+    plain["recipe"] = resolve(settings.task, {"model": settings.model}).recipe
     values = settings.flat()
-    changed = {key: value for key, value in values.items() if value != plain[key]}
-    if values.get("read_heads") == values.get("write_heads") and changed.keys() & {"read_heads", "write_heads"}:
+    changed = {key: value for key, value in values.items() if value != plain.get(key)}
+    if values.get("read_heads") == values.get("write_heads", -1) and changed.keys() & {"read_heads", "write_heads"}:
         changed = {key: value for key, value in changed.items() if "_heads" not in key} | {
             "heads": values["read_heads"]
         }
@@ -107,7 +120,7 @@ def check_name(name: str) -> str:
 
 
 def open_cell(
-    path: Path, settings: Settings, episodes: int | None, extras: Sequence[str] | None, checkpoints: int | None
+    path: Path, settings: Settings, episodes: int | None, extras: str | Sequence[str] | None, checkpoints: int | None
 ) -> Cell:
     """Options that are None keep the recording's values. Other settings under an existing name are refused."""
     if checkpoints and not 2 <= checkpoints <= MAX_CHECKPOINTS:
@@ -116,28 +129,43 @@ def open_cell(
         )
     if checkpoints and settings.training is None:
         raise ProbeError(f"{settings.model} is not trained, so it has no checkpoints")
-    traces, kept = TraceOptions(), checkpoints or 0
     if (path / MANIFEST).exists():
         manifest = read_manifest(path)
-        traces, kept = manifest.traces, manifest.checkpoints
-        old = settings_of(manifest, path).flat() | {"checkpoints": kept}
-        new = settings.flat() | {"checkpoints": kept if checkpoints is None else checkpoints}
+        old = settings_of(manifest, path).flat() | {"checkpoints": manifest.checkpoints}
+        new = settings.flat() | {"checkpoints": manifest.checkpoints if checkpoints is None else checkpoints}
         differences = [
-            f"{key} is {old[key]} there, not {new[key]}" for key in old if old[key] != new.get(key, old[key])
+            f"{key} is {old.get(key)} there, not {new.get(key)}"
+            for key in old | new
+            if old.get(key) != new.get(key) and (old["model"] == new["model"] or key in old.keys() & new.keys())
         ]
         if differences:
             raise ProbeError(f"{path} holds other settings: {'; '.join(differences)}. Choose another name")
     elif path.is_file() or (path.is_dir() and any(not entry.name.startswith(".") for entry in path.iterdir())):
         raise ProbeError(f"{path} exists and is not a recording. Choose another name")
+    else:
+        manifest = Manifest(
+            settings=settings.flat(),
+            task=TaskFacts.of(settings.task),
+            parameters=settings.parameters,
+            traces=TraceOptions(),
+            checkpoints=checkpoints or 0,
+        )
+    return Cell(
+        path, settings, manifest.model_copy(update={"traces": _traces(manifest.traces, settings, episodes, extras)})
+    )
 
+
+def _traces(
+    old: TraceOptions, settings: Settings, episodes: int | None, extras: str | Sequence[str] | None
+) -> TraceOptions:
     if episodes is not None and episodes < 0:
         raise ProbeError(f"episodes must be 0 or more, not {episodes}")
-    wanted = traces.extras if extras is None else {choose("extra trace", name, ["memory", "none"]) for name in extras}
-    if "memory" in wanted and "locations" not in settings.flat():
+    if extras and not settings.memory.hooks and extras not in ("none", ["none"]):
         raise ProbeError(f"{settings.model} has no memory to trace")
-    traces = TraceOptions(
-        episodes=traces.episodes if episodes is None else episodes, extras=("memory",) if "memory" in wanted else ()
-    )
-    if not traces.episodes and traces.extras and extras:
-        raise ProbeError("memory cannot be traced with 0 episodes")
-    return Cell(path, settings, traces if traces.episodes else NO_TRACES, kept)
+    on_request = [name for name, point in settings.memory.hooks.items() if point.on_request]
+    listed = old.extras if extras is None else [extras] if isinstance(extras, str) else extras
+    wanted = sorted({choose("extra trace", name, [*on_request, "none"]) for name in listed} - {"none"})
+    episodes = old.episodes if episodes is None else episodes
+    if not episodes and wanted and extras:
+        raise ProbeError(f"{wanted[0]} cannot be traced with 0 episodes")
+    return TraceOptions(episodes=episodes, extras=tuple(wanted)) if episodes else NO_TRACES

@@ -16,10 +16,10 @@ from zarr.storage import MemoryStore
 
 from ntm_probe.engines.choice import choose_engine
 from ntm_probe.engines.run import run
-from ntm_probe.models.ntm import NTM
+from ntm_probe.models.machine import Machine
 from ntm_probe.recording import format
 from ntm_probe.recording.format import Files, SeedManifest, TraceOptions
-from ntm_probe.tasks import Task, get_task
+from ntm_probe.tasks import Task
 from ntm_probe.training.scoring import final_scores
 from ntm_probe.training.settings import Settings
 from ntm_probe.training.state import Point, SeedState
@@ -28,11 +28,13 @@ LIBRARIES = ("ntm_probe", "torch", "numba", "numpy", "xarray", "zarr")
 CHUNK_EPISODES, CHUNK_BYTES = 64, 8 << 20  # A chunk holds whole episodes, up to both of these.
 
 
-def seed_files(settings: Settings, state: SeedState, traces: TraceOptions, engine: str) -> Files:
-    """All of a finished seed's folder."""
-    task, model = get_task(settings.task), settings.build(state.seed)
-    files = {format.checkpoint_file(at): _weights(model, parameters) for at, parameters in state.snapshots.items()}
-    files[format.WEIGHTS] = _weights(model, state.arrays.get("best"))
+def seed_files(
+    settings: Settings, state: SeedState, traces: TraceOptions, engine: str, model: Machine | None = None
+) -> Files:
+    """All of a finished seed's folder. The weights are those in `state`, unless a trained `model` is given."""
+    task, model = settings.task, settings.build(state.seed) if model is None else model
+    files = {format.checkpoint_file(at): weights_of(model, parameters) for at, parameters in state.snapshots.items()}
+    files[format.WEIGHTS] = weights_of(model, state.arrays.get("best"))
     outcome = {
         "status": state.status,
         "sequences": state.sequences,
@@ -56,16 +58,16 @@ def seed_files(settings: Settings, state: SeedState, traces: TraceOptions, engin
     return files | {format.SEED_MANIFEST: manifest.to_bytes()}
 
 
-def trace_files(model: NTM, task: Task, options: TraceOptions, engine: str) -> Files:
+def trace_files(model: Machine, task: Task, options: TraceOptions, engine: str) -> Files:
     """Every seed and model of a task is traced on the same episodes."""
     if not options.episodes:
         return {}
-    trace = run(model, task.sample(options.episodes), with_memory="memory" in options.extras, engine=engine)
+    trace = run(model, task.sample(options.episodes), keep=[*model.hooks.traced, *options.extras], engine=engine)
     return _zarr(format.TRACES, trace)
 
 
-def _weights(model: NTM, parameters: np.ndarray | None) -> bytes:
-    """Loads the parameters into the model, and returns its file."""
+def weights_of(model: Machine, parameters: np.ndarray | None = None) -> bytes:
+    """Loads any parameters into the model, and returns its file."""
     if parameters is not None:
         vector_to_parameters(torch.tensor(parameters), model.parameters())
     return safetensors.torch.save({name: value.clone().contiguous() for name, value in model.state_dict().items()})

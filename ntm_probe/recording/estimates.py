@@ -5,18 +5,18 @@ from pathlib import Path
 
 from ntm_probe import resources
 from ntm_probe.errors import ProbeError
-from ntm_probe.models.footprint import FLOAT
 from ntm_probe.recording.cells import Cell
-from ntm_probe.tasks import get_task
 from ntm_probe.tasks.task import MAX_TOTAL_STEPS
 
 WORKER_BYTES = 600e6  # Python with PyTorch and Numba.
 BLOCK = 4096  # The least that a file or a folder takes on disk.
-SEED_BLOCKS, TRACE_BLOCKS = 24, 280
+OTHER_ARRAYS = 24  # In a seed's stores, beside the hook points: curves, coordinates and the facts of the episodes.
+COPIES = 4  # What a job is sent or returns is held as arrays and as bytes, on both sides.
+AT_ONCE = 256  # Test episodes in one run.
 
 
 def _longest(cell: Cell) -> int:
-    task = get_task(cell.settings.task)
+    task = cell.settings.task
     return task.most_steps(task.largest_sizes)
 
 
@@ -26,25 +26,24 @@ def trace_bytes(cell: Cell) -> int:
         raise ProbeError(
             f"{cell.traces.episodes:,} traced episodes have {steps:,} steps; the limit is {MAX_TOTAL_STEPS:,}"
         )
-    task = get_task(cell.settings.task)
-    channels = task.inputs + 3 * task.outputs
-    return FLOAT * steps * (channels + cell.settings.footprint.traced("memory" in cell.traces.extras))
+    footprint = cell.settings.footprint
+    return footprint.run_bytes(cell.traces.episodes, _longest(cell), [*footprint.hooks.traced, *cell.traces.extras])
 
 
 def disk_bytes(cell: Cell) -> int:
-    """For one seed, at most."""
-    footprint, blocks = cell.settings.footprint, SEED_BLOCKS + TRACE_BLOCKS * bool(cell.traces.episodes)
-    weights = BLOCK + FLOAT * (footprint.parameters + footprint.cells)
-    return trace_bytes(cell) + weights * (1 + cell.checkpoints) + BLOCK * blocks
+    """For one seed, at most. Each array of a trace is three files in three folders."""
+    footprint = cell.settings.footprint
+    arrays = OTHER_ARRAYS + len(footprint.hooks) if cell.traces.episodes else 4
+    return trace_bytes(cell) + (BLOCK + footprint.bytes) * (1 + cell.checkpoints) + 6 * BLOCK * arrays
 
 
 def worker_bytes(cell: Cell) -> float:
-    """The most that one job holds: the tape and the optimiser, or the traces beside their encoded copy."""
+    """The most that one job holds: the tape, or the traces beside their encoded copy; and copies of the weights."""
     footprint, training = cell.settings.footprint, cell.settings.training
-    frames = max(training.batch * _longest(cell), training.validation_episodes) if training else 0
-    tape = 2 * FLOAT * max(frames, 256) * footprint.traced(with_memory=True)
-    traces = 3 * (trace_bytes(cell) + FLOAT * cell.traces.episodes * footprint.state)
-    return WORKER_BYTES + max(tape, traces) + footprint.bytes * (24 + 6 * cell.checkpoints)
+    tape = footprint.tape_bytes(training.batch, _longest(cell)) if training else 0
+    scoring = footprint.run_bytes(max(training.validation_episodes if training else 0, AT_ONCE), _longest(cell), [])
+    weights = COPIES * (4 + 2 * cell.checkpoints) * footprint.bytes  # With the best, two moments and spare snapshots.
+    return WORKER_BYTES + max(tape, scoring, COPIES * trace_bytes(cell)) + weights
 
 
 def check_disk(out: Path, needed: int) -> None:

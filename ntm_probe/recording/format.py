@@ -6,11 +6,14 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Final, Literal, TypeVar
+from typing import Any, Final, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from ntm_probe.checks.faults import checking
 from ntm_probe.errors import ProbeError
+from ntm_probe.registry import HOW_TO_IMPORT, NotRegistered
+from ntm_probe.tasks import Task, get_task
 from ntm_probe.training.settings import Settings
 
 FORMAT_VERSION = 1
@@ -35,16 +38,33 @@ class _Versioned(JsonFile):
 
 class TraceOptions(JsonFile):
     episodes: int = Field(default=64, ge=0)
-    extras: tuple[Literal["memory"], ...] = ()  # What `--with` added.
+    extras: tuple[str, ...] = ()  # What `--with` added.
 
 
 NO_TRACES = TraceOptions(episodes=0)
+
+
+class TaskFacts(JsonFile):
+    """What a summary needs to know of a task, so that it can be made without the task's code."""
+
+    name: str
+    score: str
+    score_baseline: str
+    solved_below: float
+    fingerprint: str
+
+    @classmethod
+    def of(cls, task: Task) -> Self:
+        facts = {name: getattr(task, name) for name in cls.model_fields}
+        return cls(**facts | {"fingerprint": task.fingerprint()})
 
 
 class Manifest(_Versioned):
     """recording.json"""
 
     settings: FlatSettings
+    task: TaskFacts | None = None  # Recordings from before version 0.3 lack these two, and are of built-in things.
+    parameters: int | None = None
     traces: TraceOptions
     checkpoints: int = Field(ge=0)
 
@@ -83,10 +103,34 @@ def read_manifest(folder: Path) -> Manifest:
     return read_json(Manifest, folder / MANIFEST)
 
 
+def task_of(manifest: Manifest, folder: Path) -> Task:
+    """Raises `NotRegistered` if its code has not been imported, and refuses a task that has changed."""
+    with _reading_settings(manifest, folder, "task"):
+        task = get_task(str(manifest.settings["task"]))
+    if manifest.task is not None:
+        with checking(f"the task {task.name!r}"):
+            is_same = task.fingerprint() == manifest.task.fingerprint
+        if not is_same:
+            raise ProbeError(
+                f"the task {task.name!r} has changed since {folder} was recorded: it gives other episodes or scores. "
+                "Restore its code, and give the new version another name"
+            )
+    return task
+
+
 def settings_of(manifest: Manifest, folder: Path) -> Settings:
+    task = task_of(manifest, folder)
+    with _reading_settings(manifest, folder, "model"):
+        return Settings.from_flat({**manifest.settings, "task": task})
+
+
+@contextmanager
+def _reading_settings(manifest: Manifest, folder: Path, part: str) -> Iterator[None]:
     try:
-        return Settings.from_flat(manifest.settings)
+        yield
     except (KeyError, ProbeError) as error:
+        if isinstance(error, NotRegistered) and manifest.task is not None:
+            raise NotRegistered(f"{folder} needs the {part} {manifest.settings[part]!r}; {HOW_TO_IMPORT}") from None
         raise ProbeError(f"{folder / MANIFEST} has a missing or bad setting: {error}") from None
 
 

@@ -5,12 +5,16 @@ Each imports its own libraries, which spares the caller PyTorch.
 
 import time
 from itertools import pairwise
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
+from ntm_probe.checks.faults import checking
 from ntm_probe.recording.format import Files, TraceOptions
-from ntm_probe.tasks import get_task
+from ntm_probe.registry import is_built_in
 from ntm_probe.training.settings import Settings
 from ntm_probe.training.state import SeedState
+
+if TYPE_CHECKING:
+    from ntm_probe.models.machine import Machine
 
 STRETCH_SECONDS = {"cpu": 1.5, "cuda": 10.0}  # A job on a GPU begins by capturing its graphs.
 MOST_STACKED = 64_000_000  # Parameters in one job, whose state is then 1 GB. Each copy of it lies in main memory.
@@ -43,8 +47,8 @@ def rehearse(settings: Settings, seeds: int, engine: str, device: str) -> Plan:
     from ntm_probe.engines.stacked import seeds_that_fit
 
     torch.set_num_threads(1)
-    task, training, place = get_task(settings.task), settings.training, choose_device(device)
-    model = settings.build(0).to(place)
+    task, training, place = settings.task, settings.training, choose_device(device)
+    model = _checked_model(settings).to(place)
     plan = Plan(choose_engine(engine, model, training=True), place.type, tracing_engine=engine)
     if place.type == "cpu":
         run_tensors(model, task.sample(1), keep=["logits"], engine=engine)
@@ -62,6 +66,18 @@ def rehearse(settings: Settings, seeds: int, engine: str, device: str) -> Plan:
         costs.cpu()
         times.append(time.perf_counter())
     return plan._replace(seconds_per_sequence=min(later - at for at, later in pairwise(times)) / training.batch)
+
+
+def _checked_model(settings: Settings) -> "Machine":
+    """A mistake in a user's controller or memory is named here, before anything is written."""
+    from ntm_probe.checks.models import check_model
+
+    if all(map(is_built_in, settings.parts[1:])):
+        return settings.build(0)
+    with checking(f"the model {settings.model}"):
+        model = settings.build(0)
+    check_model(model, f"the model {settings.model}")
+    return model
 
 
 def advance(settings: Settings, states: list[SeedState], checkpoints: int, plan: Plan) -> list[SeedState]:
@@ -91,4 +107,4 @@ def retrace(settings: Settings, seed: int, weights: bytes, traces: TraceOptions,
     from ntm_probe.recording.encoding import trace_files
     from ntm_probe.recording.weights import restore
 
-    return trace_files(restore(settings, seed, weights), get_task(settings.task), traces, plan.tracing_engine)
+    return trace_files(restore(settings, seed, weights), settings.task, traces, plan.tracing_engine)

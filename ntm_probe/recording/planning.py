@@ -13,7 +13,6 @@ from ntm_probe.recording.cells import Cell
 from ntm_probe.recording.format import MANIFEST, SEED_MANIFEST, SeedManifest, finished_seeds, read_json, seed_folder
 from ntm_probe.recording.jobs import Plan
 from ntm_probe.recording.workers import Pool
-from ntm_probe.tasks import get_task
 
 #: How a GPU compares with CPU workers, in parameters × episodes. These are measured once and then fixed, so that the
 #: choice does not turn on a noisy timing.
@@ -94,7 +93,7 @@ def _plan(pool: Pool, work: Work, engine: str, device: str) -> Plan:
 
 def favours_gpu(cell: Cell, seeds: int, workers: int) -> bool:
     """Whether a GPU would train these seeds sooner than that many CPU workers."""
-    task, training = get_task(cell.settings.task), cell.settings.training
+    task, training = cell.settings.task, cell.settings.training
     if training is None:
         return False
     steps = training.max_sequences / training.batch * task.most_steps(task.largest_sizes)

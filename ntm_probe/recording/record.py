@@ -10,9 +10,11 @@ from typing import Any
 
 import loky
 
+from ntm_probe.checks.tasks import check_episodes
 from ntm_probe.engines import DEVICES, ENGINES
-from ntm_probe.errors import ProbeError, choose
+from ntm_probe.errors import ProbeError, choose, plain
 from ntm_probe.recording import dispatch, estimates, jobs, planning, writing
+from ntm_probe.recording.advice import advice_for
 from ntm_probe.recording.cells import Cell, check_name, default_name, grid, open_cell, read_config
 from ntm_probe.recording.format import MANIFEST, finished_seeds
 from ntm_probe.recording.locks import locked
@@ -20,15 +22,16 @@ from ntm_probe.recording.planning import Work
 from ntm_probe.recording.progress import Display
 from ntm_probe.recording.store import Recording
 from ntm_probe.recording.workers import cluster_pool, local_pool
-from ntm_probe.tasks import get_task
+from ntm_probe.registry import is_built_in, register
+from ntm_probe.tasks import Task, get_task
 from ntm_probe.training.settings import normal_key
 
 MAX_SEEDS = 100_000
 
 
 def record(
-    task: str,
-    model: str | None = None,
+    task: str | Task,
+    model: Any = None,
     seeds: int = 1,
     *,
     first_seed: int = 0,
@@ -50,6 +53,7 @@ def record(
 ) -> Any:
     """Trains `seeds` seeds of `model` (by default `ntm-lstm`), and returns the `Recording`, or a list with `vary`.
 
+    The task may be a user's `Task`, and the model a `Controller` class, a `Memory` class or a pair of them.
     Finished seeds are skipped and unfinished ones resumed. `checkpoints`, `episodes` (64) and `with_`, left out, keep
     the recording's values. The arguments are those of the command, which docs/recording.md describes.
     """
@@ -64,14 +68,17 @@ def record(
     if workers is not None and (workers < 1 or scheduler):
         raise ProbeError("a cluster has its own workers" if scheduler else f"workers must be 1 or more, not {workers}")
     device, engine = choose("device", device, DEVICES), choose("engine", engine, ENGINES)
+    task = register(get_task(task))
+    if not is_built_in(task):
+        check_episodes(task)
     changes = _changes(task, config, {"model": model, "recipe": recipe, "without": without}, set or {}, vary or {})
-    folder, extras = Path(out).expanduser() / get_task(task).name, [with_] if isinstance(with_, str) else with_
+    folder = Path(out).expanduser() / task.name
     if name is not None:
         folder /= check_name(name)
 
     def survey() -> list[Work]:
         paths = (folder if name and not vary else folder / default_name(settings) for settings in every_cell)
-        cells = (open_cell(*pair, episodes, extras, checkpoints) for pair in zip(paths, every_cell, strict=True))
+        cells = (open_cell(*pair, episodes, with_, checkpoints) for pair in zip(paths, every_cell, strict=True))
         return [_work_left(cell, range(first_seed, first_seed + seeds)) for cell in cells]
 
     every_cell = grid(task, changes, vary or {})
@@ -86,7 +93,7 @@ def record(
             writing.check_changeable(part.cell.path, part.cell.manifest, part.to_retrace)
     display = Display(sum(part.runs for part in work), bool(vary), quiet)
     for key, values in (vary or {}).items():
-        display.say(f"{key} takes the values: {'; '.join(map(str, values))}")
+        display.say(f"{key} takes the values: {'; '.join(str(getattr(value, 'name', value)) for value in values)}")
     _warn_of_small_memories(work, display)
 
     with ExitStack() as stack:
@@ -101,11 +108,13 @@ def record(
         if display.runs:
             dispatch.run_errands(pool, _errands(work, plans, stack.enter_context(display)), lock_checks)
     recordings = [Recording(part.cell.path) for part in work]
+    if display.runs and all(advice := [advice_for(recording) for recording in recordings]):
+        display.say(str(advice[0]))
     return recordings if vary else recordings[0]
 
 
 def _changes(
-    task: str, config: Any, named: Mapping[str, Any], assigned: Mapping[str, Any], varied: Mapping[str, Any]
+    task: Task, config: Any, named: Mapping[str, Any], assigned: Mapping[str, Any], varied: Mapping[str, Any]
 ) -> dict[str, Any]:
     """Arguments win over the file, but may not contradict each other."""
     keys = [normal_key(key) for key in (*(key for key in named if named[key]), *assigned, *varied)]
@@ -113,8 +122,8 @@ def _changes(
         if keys.count(key) > 1:
             raise ProbeError(f"{key} is given twice")
     changes = read_config(Path(config).expanduser()) if config else {}
-    if get_task(changes.pop("task", task)) is not get_task(task):
-        raise ProbeError(f"{config} is for another task than {task}")
+    if plain(changes.pop("task", task.name)) != plain(task.name):
+        raise ProbeError(f"{config} is for another task than {task.name}")
     if "heads" in keys:
         changes = {key: value for key, value in changes.items() if key not in ("read_heads", "write_heads")}
     return changes | {normal_key(key): value for key, value in {**named, **assigned}.items() if normal_key(key) in keys}
@@ -128,7 +137,7 @@ def _work_left(cell: Cell, seeds: range) -> Work:
 
 def _warn_of_small_memories(work: list[Work], display: Display) -> None:
     for cell, _, _ in work:
-        task, locations = get_task(cell.settings.task), cell.settings.flat().get("locations", math.inf)
+        task, locations = cell.settings.task, cell.settings.flat().get("locations", math.inf)
         if (needed := task.rows_needed(task.largest_sizes)) > locations:
             display.say(
                 f"warning: {cell.path.name} has {locations} locations, but {task.name} episodes fill up to {needed}"

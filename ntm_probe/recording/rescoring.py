@@ -9,7 +9,7 @@ import torch
 from torch.nn.modules.module import _global_forward_hooks, _global_forward_pre_hooks
 
 from ntm_probe.engines.choice import run_tensors
-from ntm_probe.models.ntm import NTM
+from ntm_probe.models.machine import Machine
 from ntm_probe.tasks import Episodes, Task
 
 SAME = 1e-6  # Scores this close need no second look.
@@ -17,14 +17,14 @@ ROUNDING = 1e-4  # How closely two engines or devices agree on one pass.
 SHAKES, MARGIN = 4, 10
 
 
-def differing_score(model: NTM, task: Task, episodes: Episodes, stored: float, engine: str) -> float | None:
+def differing_score(model: Machine, task: Task, episodes: Episodes, stored: float, engine: str) -> float | None:
     """The model's score, if rounding cannot explain why it is not the stored one.
 
     A half-trained model can magnify rounding until whole episodes change. So a gap is held against how far this model's
     own score moves when its weights are shaken by `ROUNDING`.
     """
 
-    def score(model: NTM) -> float:
+    def score(model: Machine) -> float:
         with _as_in_training():
             logits = run_tensors(model, episodes, keep=["logits"], engine=engine).traces["logits"]
         return float(task.score_logits(episodes, logits.numpy())[task.score].mean())
@@ -36,7 +36,7 @@ def differing_score(model: NTM, task: Task, episodes: Episodes, stored: float, e
     return None if abs(found - stored) <= MARGIN * spread else found
 
 
-def _shaken(model: NTM, seed: int) -> NTM:
+def _shaken(model: Machine, seed: int) -> Machine:
     shaken, generator = copy.deepcopy(model), torch.Generator().manual_seed(seed)
     for parameter in shaken.parameters():
         parameter.data *= 1 + ROUNDING * torch.randn(parameter.shape, generator=generator)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Iterable, Mapping
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from functools import cached_property
 from importlib import import_module
 from os import PathLike
@@ -15,14 +15,16 @@ import pandas as pd
 
 from ntm_probe.errors import ProbeError
 from ntm_probe.recording import belonging, format
-from ntm_probe.recording.format import MANIFEST, SeedManifest
-from ntm_probe.tasks import get_task
+from ntm_probe.recording.format import MANIFEST, SeedManifest, TaskFacts
+from ntm_probe.registry import NotRegistered
+from ntm_probe.tasks import Task
+from ntm_probe.training.settings import Settings
 from ntm_probe.training.state import Point
 
 if TYPE_CHECKING:
     import xarray as xr
 
-    from ntm_probe.models.ntm import NTM
+    from ntm_probe.models.machine import Machine
 
 
 class Recording:
@@ -31,8 +33,11 @@ class Recording:
     def __init__(self, path: Path) -> None:
         self.path, self.name = path, path.resolve().name
         self.manifest = format.read_manifest(path)
-        self.settings = format.settings_of(self.manifest, path)
-        self.task = get_task(self.settings.task)
+        #: Every setting, by key. Without a user's code they are as stored, and only the stored results can be read.
+        self.flat_settings: dict[str, Any] = dict(self.manifest.settings)
+        with suppress(NotRegistered):
+            self.task = self.settings.task  # Both are fixed now, in case a notebook registers the name again.
+            self.flat_settings = self.settings.flat()
         self.seeds = format.finished_seeds(path)
         self._root = path.resolve()  # Reading is lazy, and the working directory may change.
         self._checked: set[int] = set()
@@ -40,17 +45,35 @@ class Recording:
             raise ProbeError(f"{path} has no finished seed yet; run its record command again to go on")
 
     def __repr__(self) -> str:
-        return f"<Recording {self.name!r}: {self.settings.model} on {self.task.name}, {len(self.seeds)} seeds>"
+        model, task = self.flat_settings["model"], self.flat_settings["task"]
+        return f"<Recording {self.name!r}: {model} on {task}, {len(self.seeds)} seeds>"
 
     def _repr_html_(self) -> str:
         return import_module("ntm_probe.reports.notebook").recording_html(self)  # Display alone may reach rightwards.
 
+    @cached_property
+    def settings(self) -> Settings:
+        return format.settings_of(self.manifest, self.path)
+
+    @cached_property
+    def task(self) -> Task:
+        return format.task_of(self.manifest, self.path)
+
+    @property
+    def scoring(self) -> Task | TaskFacts:
+        """The task's `name`, `score` and bar, which are known even without its code."""
+        try:
+            return self.task
+        except NotRegistered:
+            assert self.manifest.task is not None
+            return self.manifest.task
+
     @property
     def parameters(self) -> int:
         """How many numbers training changed in each seed."""
-        return self.settings.parameters
+        return self.settings.parameters if self.manifest.parameters is None else self.manifest.parameters
 
-    def model(self, seed: int = 0, checkpoint: int | None = None, set: Mapping[str, Any] | None = None) -> NTM:
+    def model(self, seed: int = 0, checkpoint: int | None = None, set: Mapping[str, Any] | None = None) -> Machine:
         """A seed's kept weights, or its snapshot after `checkpoint` sequences, with changes that need no retraining."""
         model = self._restore(seed, checkpoint, set)
         self._check_seed(seed)
@@ -108,7 +131,7 @@ class Recording:
         if manifest.seed != seed:
             raise ProbeError(f"{path} belongs to seed {manifest.seed}, so its folder was renamed or copied")
         if manifest.settings is not None:
-            belonging.check_stamp(path.parent, manifest.settings, self.settings)
+            belonging.check_stamp(path.parent, manifest.settings, self.flat_settings)
         return manifest
 
     def check_seeds(self) -> None:
@@ -123,7 +146,7 @@ class Recording:
         manifest = self.seed_manifest(seed)
         return format.read_checked(self.folder(seed), manifest.sha256, *parts)
 
-    def _restore(self, seed: int, checkpoint: int | None = None, changes: Mapping[str, Any] | None = None) -> NTM:
+    def _restore(self, seed: int, checkpoint: int | None = None, changes: Mapping[str, Any] | None = None) -> Machine:
         from ntm_probe.recording.weights import restore
 
         weights = self.weights(seed, checkpoint)
@@ -156,8 +179,8 @@ class Recording:
                 if chunk not in files:
                     raise ProbeError(f"{self.folder(seed) / format.SEED_MANIFEST} does not list {chunk}")
             curve = pd.DataFrame({"seed": seed, **{name: array[:] for name, array in arrays.items()}})
-            if self.task.score not in outcome["scores"]:
-                raise KeyError(self.task.score)
+            if self.scoring.score not in outcome["scores"]:
+                raise KeyError(self.scoring.score)
             return curve, {"seed": seed, **outcome.pop("scores"), **outcome}
 
     def _decoding(self, seed: int, name: str) -> AbstractContextManager[None]:
@@ -212,8 +235,8 @@ def _recordings_in(folder: Path, depth: int = 4) -> list[Path]:
 
 def differing_settings(recordings: list[Recording]) -> pd.DataFrame:
     """A row for each recording: a distinct label in `recording`, and each setting in which they differ."""
-    table = pd.DataFrame([recording.settings.flat() for recording in recordings], dtype=object)
-    if "read_heads" in table and table["read_heads"].equals(table["write_heads"]):
+    table = pd.DataFrame([recording.flat_settings for recording in recordings], dtype=object)
+    if {"read_heads", "write_heads"} <= {*table} and table["read_heads"].equals(table["write_heads"]):
         table = table.drop(columns="write_heads").rename(columns={"read_heads": "heads"})
     table = table.loc[:, table.nunique(dropna=False) > 1].infer_objects()
     paths, parts = [recording._root for recording in recordings], 1

@@ -12,10 +12,13 @@ import xarray as xr
 import zarr
 
 from ntm_probe.errors import ProbeError
+from ntm_probe.models.hooks import OUTPUT
 from ntm_probe.recording.format import TRACES, ZARR_FORMAT, as_zarr_store, decoding, read_checked, remedy
 
 if TYPE_CHECKING:
     from ntm_probe.recording.store import Recording
+
+DECLARED = (*OUTPUT.attrs, "size")
 
 
 def open_traces(recording: Recording) -> xr.Dataset:
@@ -33,7 +36,7 @@ def open_traces(recording: Recording) -> xr.Dataset:
     store = as_zarr_store(read_checked(*seeds[0], f"{TRACES}/zarr.json"), TRACES)
     with decoding(seeds[0][0] / TRACES / "zarr.json", remedy(seeds[0][0], TRACES)):
         group: Any = zarr.open_group(store, mode="r", zarr_format=ZARR_FORMAT)
-    variables, coords = {}, {"seed": np.array(recording.seeds)}
+    variables, coords = {}, {"seed": ("seed", np.array(recording.seeds), dict[str, Any]())}
     for name, array in sorted(group.arrays()):
         dims, chunks = array.metadata.dimension_names or (), _Chunks(seeds, name, array)
         lazy = dask.array.map_blocks(
@@ -43,11 +46,23 @@ def open_traces(recording: Recording) -> xr.Dataset:
             dtype=chunks.dtype,
             name=f"{name}-{uuid.uuid4().hex}",
         )
+        attrs = {key: array.attrs[key] for key in DECLARED if key in array.attrs}
         if dims == (name,):
-            coords[name] = np.concatenate([chunks.read((0, index))[0] for index in range(array.nchunks)])
+            coords[name] = name, np.concatenate([chunks.read((0, index))[0] for index in range(array.nchunks)]), attrs
         else:
-            variables[name] = ("seed", *dims), lazy
-    return xr.Dataset(variables, coords, dict(group.attrs))
+            variables[name] = ("seed", *dims), lazy, attrs
+    traces = xr.Dataset(variables, coords, dict(group.attrs))
+    return traces if "meaning" in traces["output"].attrs else _declared(traces, recording)
+
+
+def _declared(traces: xr.Dataset, recording: Recording) -> xr.Dataset:
+    """Traces from before version 0.3 do not carry their declarations, so they are given their model's."""
+    settings, points = recording.settings, recording.settings.footprint.hooks
+    for name, variable in traces.variables.items():
+        variable.attrs = dict(points[str(name)].attrs if name in points else points.axis_attrs(str(name)))
+        if "size" in variable.attrs:  # A script's footprint has other sizes than the script.
+            variable.attrs["size"] = len(variable)
+    return traces.assign_attrs(settings.task.attrs)
 
 
 class _Chunks:

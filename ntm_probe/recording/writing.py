@@ -98,7 +98,7 @@ def unfinished_on(recording: Path, seeds: Collection[int], settings: Settings) -
         if number.isdecimal() and (seed := int(number)) in seeds:
             with _decoding_state(path, seed), safetensors.safe_open(path, "numpy") as file:
                 metadata = {key: json.loads(text) for key, text in file.metadata().items()}
-                check_stamp(path.parent, metadata.get("settings", settings.flat()), settings)
+                check_stamp(path.parent, metadata.get("settings", settings.flat()), settings.flat())
                 state = metadata["state"]
                 if state["seed"] != seed:
                     raise ProbeError(f"{path} belongs to seed {state['seed']}, so its folder was renamed or copied")

@@ -3,17 +3,15 @@
 import base64
 import zlib
 from collections.abc import Mapping, Sequence
-from itertools import chain
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
 from ntm_probe.analysis import limits
-from ntm_probe.analysis.traces import check_uncut
+from ntm_probe.analysis.traces import check_uncut, hooks_in
 from ntm_probe.errors import ProbeError
 from ntm_probe.figures.framing import Traces, cropped, frame, phase_spans, score_line, wrong_bits
-from ntm_probe.models.vocabulary import DIMS
 from ntm_probe.reports.page import Page, render
 
 DECIMALS = 4
@@ -39,7 +37,7 @@ def explore(
     """
     runs = frame(traces, episode, crop=False)
     for run in runs.values():  # The page numbers all that it shows from 0, and says what each head does as a whole.
-        check_uncut(run, dict.fromkeys(chain(["step"], *DIMS.values())), "the explorer")
+        check_uncut(run, dict.fromkeys(dim for name in hooks_in(run) for dim in run[name].dims), "the explorer")
     if crop:
         runs = cropped(runs)
     names = list(runs)
@@ -61,7 +59,7 @@ def explore(
 def _variables(run: xr.Dataset) -> dict[str, np.ndarray]:
     """Each [step, ...]. With a memory to look at, the controller's units are left out."""
     hidden = (*NOT_SHOWN, "controller") if "location" in run.dims else NOT_SHOWN
-    names = [name for name in (*DIMS, "target", "scored") if name in run and name not in hidden]
+    names = [name for name in (*hooks_in(run), "target", "scored") if name in run and name not in hidden]
     variables = {name: run[name].values for name in names} | {"wrong": wrong_bits(run)}
     if "memory" in run:
         variables["initial_memory"] = run["initial_memory"].values[None]

@@ -13,7 +13,7 @@ from ntm_probe.reports.page import render
 
 def recording_html(recording: Recording) -> str:
     """What a recording is, a row for each seed, and its settings."""
-    settings = pd.DataFrame(recording.settings.flat().items(), columns=["setting", "value"]).astype(str)
+    settings = pd.DataFrame(recording.flat_settings.items(), columns=["setting", "value"]).astype(str)
     tables = {"seeds": table_html(summary(recording)), "settings": _table(settings, None)}
     return render("notebook/recording.html", recording=recording, **tables)
 

@@ -18,8 +18,8 @@ from ntm_probe.errors import ProbeError
 from ntm_probe.figures.episode import plot_episode
 from ntm_probe.figures.style import FORMATS, check_figure_path, save
 from ntm_probe.interventions.heads import Without
+from ntm_probe.models.machine import Machine
 from ntm_probe.models.mechanisms import check_mechanism
-from ntm_probe.models.ntm import NTM
 from ntm_probe.recording.store import Recording, load
 from ntm_probe.reports.explorer import explore
 from ntm_probe.reports.page import Page
@@ -30,7 +30,7 @@ class Variant(NamedTuple):
     """One model on episodes of one size. Its `labels` say how it differs from the others."""
 
     labels: dict[str, Any]
-    model: NTM
+    model: Machine
     sizes: dict[str, int]
 
 
@@ -140,7 +140,7 @@ def _choose(
     return cohort.task, _join(who + " (not solved)" * (not subject.is_evidence), _describe(shared)), variants
 
 
-def _read_removals(without: str | Sequence[str], model: NTM) -> dict[str, list[str]]:
+def _read_removals(without: str | Sequence[str], model: Machine) -> dict[str, list[str]]:
     """The mechanisms of each ablation, by the name of its run."""
     groups = [[check_mechanism(name, model.mechanisms) for name in item.split("+")] for item in _listed(without)]
     return {"without " + " and ".join(group): group for group in groups}

@@ -1,19 +1,23 @@
-"""The paper's five tasks. A new task is one file with a subclass of `Task`."""
+"""The tasks. Each is one file with a subclass of `Task`, and all that is known about the task is in that file."""
 
-from ntm_probe.errors import choose
-from ntm_probe.tasks.copy import Copy
+import pkgutil
+from importlib import import_module
+
+from ntm_probe import registry
+from ntm_probe.errors import ProbeError
 from ntm_probe.tasks.episodes import Episodes
-from ntm_probe.tasks.ngrams import NGrams
-from ntm_probe.tasks.recall import Recall
-from ntm_probe.tasks.repeat_copy import RepeatCopy
-from ntm_probe.tasks.sort import Sort
 from ntm_probe.tasks.task import Task
 
-__all__ = ["TASKS", "Episodes", "Task", "get_task"]
+__all__ = ["Episodes", "Task", "get_task"]
 
-TASKS: dict[str, Task] = {task.name: task for task in (Copy(), RepeatCopy(), Recall(), NGrams(), Sort())}
+for _file in pkgutil.iter_modules(__path__):
+    import_module(f"{__name__}.{_file.name}")
 
 
-def get_task(name: str) -> Task:
-    """The built-in task of that name."""
-    return TASKS[choose("task", name, TASKS)]
+def get_task(task: str | Task | type[Task]) -> Task:
+    """The task of that name. A task passes through, and its class gives one."""
+    if isinstance(task, str):
+        return registry.look_up("task", task)
+    if getattr(task, "registered_as", None) != "task":
+        raise ProbeError(f'expected a Task or its name, such as "copy", not a {type(task).__name__}')
+    return registry.instance(task)

@@ -4,21 +4,67 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from ntm_probe.registry import register
 from ntm_probe.tasks.episodes import Episodes, Phase
+from ntm_probe.tasks.recipes import COMMON, baselines, from_paper
 from ntm_probe.tasks.task import Arrays, Task, invert_item, random_bits
 
 BITS = DELIMITER = 8
 SLIP_PENALTY = 6  # In wrong bits. A misplaced vector has 4 on average, so one bad vector is never read as two slips.
 
+#: The budget, the validation and the stop. `ntm-lstm` and the baselines share them, so that they can be compared.
+SHARED = COMMON | {
+    "max_sequences": 30_000,
+    "validate_every": 500,  # The algorithm forms within a few thousand sequences.
+    "validation_episodes": 256,  # Enough to notice a model that fails one episode in a hundred.
+    "converged_below": 0.005,
+    "patience": 4,
+}
+NTM_LSTM = {
+    "read_gate_bias": -3,  # Heads start by keeping their place, so shifts get a gradient.
+    "write_gate_bias": -3,
+    "sharpness_bias": 1,  # Or the weightings blur before they have learned to move.
+    "head_gain": 0.3,  # The biases, not the random weights, decide how heads start.
+    "forget_bias": -2,  # An LSTM that counts steps is lost at lengths that it has not seen.
+    "hold": 0.6,
+    "restart_after": 9_000,  # Nearly every seed has learned by then; the rest stay near 60 bits.
+    "restart_above": 10,
+}
+NTM_FF = {
+    "read_strength_bias": 5,  # Reads start by content. By location, a third of seeds fail at length 120.
+    "write_gate_bias": -4,
+    "sharpness_bias": 1,
+    "erase_bias": -2,  # A stray write does little harm.
+    "head_gain": 0.3,
+    "weight_gain": 1.5,  # With small weights, it tells the phase from its reads, which change with length.
+    "number_gain": 0.3,
+    "learning_rate": 2e-3,  # With no gates to damp it, the loop through memory makes gradients explode.
+    "clip": 1,
+    "square_decay": 0.999,
+    "converged_below": 0.0001,  # Rare slips go on falling long after the mean cost is small.
+    "patience": 6,
+    "restart_after": 10_000,
+    "restart_above": 0.5,
+}
+LSTM = {"layers": 5, "learning_rate": 0.02, "forget_bias": 3, "curriculum": 9000, "hold": 0.3}
+PAPER = {"ntm-ff": (1, 1, 100, 1e-4), "ntm-lstm": (1, 1, 100, 1e-4), "lstm": (0, 3, 256, 3e-5)}
 
+
+@register
 class Copy(Task):
     name = "copy"
     inputs, outputs, data_bits = BITS + 1, BITS, BITS
+    input_names = {DELIMITER: "delimiter"}
     phases = ("input", "delimiter", "output")
     training_sizes = {"length": (1, 20)}
     test_sizes = {"length": (10, 20, 30, 50, 80, 120)}
     truth_dims = {"vectors": ("item", "bit")}
     corruptions = ("item",)
+    recipes = {
+        "default": {"ntm-lstm": SHARED | NTM_LSTM, "ntm-ff": SHARED | NTM_FF, **baselines(SHARED | LSTM, 3, 256)},
+        "paper": from_paper(PAPER),
+    }
+    paper_parameters = {"ntm-ff": 17_162, "ntm-lstm": 67_561, "lstm": 1_352_969}
 
     def draw(self, rng: np.random.Generator, length: np.ndarray) -> Arrays:
         return {"vectors": random_bits(rng, length, BITS)}

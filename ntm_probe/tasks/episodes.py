@@ -75,12 +75,13 @@ class Episodes:
 class Phase:
     """Consecutive steps of each episode. Arrays broadcast to [episode, step, ...], and are cut to `steps`."""
 
-    name: str
+    name: str | np.ndarray  # or a name for each step, where phases take turns
     steps: np.ndarray | int  # [episode]
     bits: np.ndarray | None = None  # for the first input channels
     channels: dict[int, ArrayLike] | None = None  # other input channels, by number
     target: np.ndarray | None = None  # for the first output channels; a phase with a target is scored
     shown: ArrayLike = True  # which steps have bits, if not all
+    scored: ArrayLike = True  # which steps count in the cost, if not all
 
 
 def join(task: Task, phases: list[Phase], sizes: dict[str, np.ndarray], truth: dict[str, np.ndarray]) -> Episodes:
@@ -95,7 +96,10 @@ def join(task: Task, phases: list[Phase], sizes: dict[str, np.ndarray], truth: d
     for phase, start, duration in zip(phases, starts, durations, strict=True):
         episode, within = np.nonzero(np.arange(duration.max()) < duration[:, None])
         step = start[episode] + within
-        codes[episode, step] = task.phases.index(phase.name)
+        names, which = np.unique(_pick(phase.name, episode, within), return_inverse=True)
+        codes[episode, step] = np.array([task.phases.index(choose("phase", str(name), task.phases)) for name in names])[
+            which
+        ]
         if phase.bits is not None:
             inputs[episode, step, : phase.bits.shape[-1]] = _pick(phase.bits, episode, within)
             shown[episode, step] = _pick(phase.shown, episode, within)
@@ -103,7 +107,7 @@ def join(task: Task, phases: list[Phase], sizes: dict[str, np.ndarray], truth: d
             inputs[episode, step, channel] = _pick(values, episode, within)
         if phase.target is not None:
             targets[episode, step, : phase.target.shape[-1]] = _pick(phase.target, episode, within)
-            scored[episode, step] = True
+            scored[episode, step] = _pick(phase.scored, episode, within)
     return Episodes(task, inputs, targets, shown, scored, codes, sizes, truth)
 
 

@@ -5,13 +5,47 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from ntm_probe.registry import register
 from ntm_probe.tasks.episodes import Episodes, Phase
-from ntm_probe.tasks.task import Arrays, Task, invert_item, surprise
+from ntm_probe.tasks.recipes import COMMON, baselines, from_paper
+from ntm_probe.tasks.task import Arrays, Quantity, Task, invert_item, surprise
 
 ORDER = 5  # Bits in a context.
 CONTEXTS = 2**ORDER
+RECENCY_RATE = 0.3  # Near the best for an average with no counts.
+
+#: The budget, the validation and the stop. `ntm-lstm` and the baselines share them, so that they can be compared.
+SHARED = COMMON | {"max_sequences": 25_000, "validation_episodes": 64}  # The excess cost has little noise.
+NTM_LSTM = {
+    "initial_memory": "learned",  # A context can only be looked up if rows differ from the start.
+    "read_gate_bias": 2,  # Both heads start by content, and sharply.
+    "write_gate_bias": 2,
+    "read_strength_bias": 5,
+    "write_strength_bias": 5,
+    "square_decay": 0.999,  # The cost never nears 0 here, so gradients keep their size.
+}
+NTM_FF = {
+    "read_heads": 2,  # It has to carry the context itself through memory, as well as the counts.
+    "initial_memory": "learned",
+    "memory_deviation": 0.5,
+    "read_gate_bias": 2,
+    "write_gate_bias": 2,
+    "read_strength_bias": 5,
+    "write_strength_bias": 5,
+    "weight_gain": 0.4,  # Larger weights make the loop through memory chaotic over 200 steps.
+    "head_gain": 0.5,
+    "learning_rate": 2e-3,
+    "clip": 1,
+    "max_sequences": 100_000,  # Room for attempts.
+    "converged_below": 0.5,
+    "restart_after": 25_000,  # Some seeds settle for a shorter context, 3 to 10 bits above Bayes.
+    "restart_above": 4,
+}
+LSTM = {"learning_rate": 0.005, "forget_bias": 2}
+PAPER = {"ntm-ff": (1, 1, 100, 3e-5), "ntm-lstm": (1, 1, 100, 3e-5), "lstm": (0, 3, 128, 1e-4)}
 
 
+@register
 class NGrams(Task):
     """Step t shows bit t. From step 4, when the context is full, the target is bit t + 1."""
 
@@ -23,7 +57,14 @@ class NGrams(Task):
     test_sizes = {"length": (100, 200, 400)}
     truth_dims = {"table": ("context",), "bits": ("position",)}
     corruptions = ("outcome",)
-    score, solved_below = "excess_cost", 1.8  # The paper's best.
+    on_pages = ("context", "zeros", "ones", "ratio")
+    score, score_baseline = "excess_cost", "Bayes"
+    solved_below = 1.8  # The paper's best.
+    recipes = {
+        "default": {"ntm-lstm": SHARED | NTM_LSTM, "ntm-ff": SHARED | NTM_FF, **baselines(SHARED | LSTM, 3, 128)},
+        "paper": from_paper(PAPER),
+    }
+    paper_parameters = {"ntm-ff": 14_656, "ntm-lstm": 61_749, "lstm": 331_905}
 
     def draw(self, rng: np.random.Generator, length: np.ndarray) -> Arrays:
         count, every = len(length), np.arange(len(length))
@@ -56,6 +97,19 @@ class NGrams(Task):
         """Adds `excess_cost`, which has the mean of the cost above Bayes with far less noise."""
         return super().score_logits(episodes, logits) | {"excess_cost": excess_cost(episodes, logits).sum(1)}
 
+    def probe_targets(self) -> Mapping[str, Quantity]:
+        return {
+            "zeros": _where_scored(lambda episodes: counts(episodes)[..., 0]),
+            "ones": _where_scored(lambda episodes: counts(episodes)[..., 1]),
+            "count": _where_scored(lambda episodes: counts(episodes).sum(-1)),
+            "log_count": _where_scored(lambda episodes: np.log1p(counts(episodes).sum(-1))),
+            "ratio": _where_scored(bayes),
+            "context": context_names,
+        }
+
+    def probe_baselines(self) -> Mapping[str, Quantity]:
+        return {"last_outcome": lambda episodes: recency_average(episodes, 1.0), "recency_average": recency_average}
+
 
 def contexts(episodes: Episodes) -> np.ndarray:
     """[episode, step]: the last five bits as a number, the newest lowest. It is −1 at steps that are not scored."""
@@ -85,3 +139,22 @@ def excess_cost(episodes: Episodes, logits: np.ndarray) -> np.ndarray:
     one, logit = bayes(episodes), logits[..., 0].astype(np.float64)
     divergence = one * (surprise(logit) + np.log2(one)) + (1 - one) * (surprise(-logit) + np.log2(1 - one))
     return np.where(episodes.scored, divergence, 0)
+
+
+def context_names(episodes: Episodes) -> np.ndarray:
+    """[episode, step]: the context as text, such as "01101"."""
+    return np.array([*(f"{context:0{ORDER}b}" for context in range(CONTEXTS)), ""])[contexts(episodes)]
+
+
+def recency_average(episodes: Episodes, rate: float = RECENCY_RATE) -> np.ndarray:
+    """The average outcome of this step's context so far, from ½, with `rate` as the newest outcome's share."""
+    context, every = contexts(episodes), np.arange(len(episodes))
+    table, average = np.full((len(episodes), CONTEXTS + 1), 0.5), np.zeros(context.shape)
+    for step in range(episodes.steps):  # Unscored steps use the spare last entry.
+        average[:, step] = table[every, context[:, step]]
+        table[every, context[:, step]] += rate * (episodes.target[:, step, 0] - average[:, step])
+    return average
+
+
+def _where_scored(quantity: Quantity) -> Quantity:
+    return lambda episodes: np.where(episodes.scored, quantity(episodes), np.nan)

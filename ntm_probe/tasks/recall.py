@@ -5,25 +5,67 @@ from collections.abc import Mapping
 import numpy as np
 
 from ntm_probe.errors import ProbeError
+from ntm_probe.registry import register
 from ntm_probe.tasks.episodes import Episodes, Phase
+from ntm_probe.tasks.recipes import COMMON, baselines, from_paper
 from ntm_probe.tasks.task import Arrays, Task, invert_item, random_bits
 
 BITS = ITEM_FLAG = 6
 QUERY_FLAG = 7
 PARTS = 3  # Vectors in an item.
 
+#: The budget, the validation and the stop. `ntm-lstm` and the baselines share them, so that they can be compared.
+SHARED = COMMON | {"max_sequences": 50_000, "validation_episodes": 256, "converged_below": 0.001, "patience": 5}
+NTM_LSTM = {
+    "read_gate_bias": 2,  # Reads start by content: with 0, learning takes twice as long.
+    "write_gate_bias": -4,  # Writes start by location.
+    "erase_bias": -2,
+    "head_gain": 0.3,
+    "learning_rate": 6e-3,
+    "batch": 8,
+    "clip": 1,
+    "restart_after": 14_000,  # A seed still near 10 bits is guessing among the items, and stays there.
+    "restart_above": 4,
+}
+NTM_FF = {
+    "read_strength_bias": 5,  # A sharp match gives a gradient from the start.
+    "write_gate_bias": -5,
+    "head_gain": 0.3,
+    "number_gain": 2,
+    "clip": 1,
+    "curriculum": 8_000,
+    "restart_after": 14_000,
+    "restart_above": 4,
+}
+LSTM = {
+    "layers": 3,
+    "learning_rate": 0.015,
+    "forget_bias": 3,
+    "curriculum": 15000,
+    "weight_decay": 0.01,
+    "hold": 0.3,
+}
+PAPER = {"ntm-ff": (4, 1, 256, 1e-4), "ntm-lstm": (1, 1, 100, 1e-4), "lstm": (0, 3, 256, 1e-4)}
 
+
+@register
 class Recall(Task):
     """`query` is the index of the item that is shown again; the answer is the item after it."""
 
     name = "recall"
     inputs, outputs, data_bits = BITS + 2, BITS, BITS
+    input_names = {ITEM_FLAG: "item", QUERY_FLAG: "query"}
     phases = ("input", "query", "output")
     training_sizes = {"items": (2, 6)}
     smallest_sizes = {"items": 2}
     test_sizes = {"items": (6, 10, 12, 15, 20)}
     truth_dims = {"vectors": ("item", "part", "bit"), "query": ()}
     corruptions = ("query", "item")
+    recipes = {
+        "default": {"ntm-lstm": SHARED | NTM_LSTM, "ntm-ff": SHARED | NTM_FF, **baselines(SHARED | LSTM, 3, 256)},
+        "paper": from_paper(PAPER),
+    }
+    paper_parameters = {"ntm-ff": 146_845, "ntm-lstm": 70_330, "lstm": 1_344_518}
 
     def draw(self, rng: np.random.Generator, items: np.ndarray) -> Arrays:
         return {"vectors": random_bits(rng, items, PARTS, BITS), "query": rng.integers(0, items - 1)}

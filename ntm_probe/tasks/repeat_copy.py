@@ -4,22 +4,61 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from ntm_probe.registry import register
 from ntm_probe.tasks.episodes import Episodes, Phase
-from ntm_probe.tasks.task import Arrays, Task, invert_item, random_bits
+from ntm_probe.tasks.recipes import COMMON, baselines, from_paper
+from ntm_probe.tasks.task import Arrays, Quantity, Task, invert_item, random_bits
 
 BITS = DELIMITER = END_MARKER = 8
 REPEATS = 9
 REPEATS_MEAN, REPEATS_DEVIATION = 5.5, 8.25**0.5  # Of the whole numbers from 1 to 10.
 
+#: The budget, the validation and the stop. `ntm-lstm` and the baselines share them, so that they can be compared.
+SHARED = COMMON | {"max_sequences": 100_000, "validation_episodes": 256, "converged_below": 0.005}
+NTM_LSTM = {
+    "read_gate_bias": -2,  # Less than on copy, since the read head must also jump.
+    "write_gate_bias": -2,
+    "curriculum": 15_000,  # Copying is learned on few repeats, before the loop is needed.
+    "curriculum_size": "repeats",
+}
+NTM_FF = {
+    "read_heads": 2,  # With no state of its own, it needs a head to keep the count.
+    "read_gate_bias": -1,  # The rest is as on copy: sharp reads, and writes by location.
+    "read_strength_bias": 4,
+    "write_gate_bias": -4,
+    "sharpness_bias": 1,
+    "erase_bias": -2,
+    "head_gain": 0.3,
+    "number_gain": 2,  # Neighbouring repeat counts are further apart.
+    "learning_rate": 2e-3,
+    "curriculum": 10_000,
+    "curriculum_size": "repeats",
+    "clip": 1,
+    "hold": 0.1,  # It relapses often at the full rate.
+    "max_sequences": 150_000,
+    "validation_episodes": 512,  # Its failures are rare, and cost thousands of bits.
+}
+LSTM = {"layers": 3, "learning_rate": 0.006, "forget_bias": 3, "hold": 0.6}
+PAPER = {"ntm-ff": (1, 1, 100, 1e-4), "ntm-lstm": (1, 1, 100, 1e-4), "lstm": (0, 3, 512, 3e-5)}
 
+
+@register
 class RepeatCopy(Task):
     name = "repeat-copy"
     inputs, outputs, data_bits = BITS + 2, BITS + 1, BITS
+    input_names = {DELIMITER: "delimiter", REPEATS: "repeats"}
+    output_names = {END_MARKER: "end"}
     phases = ("input", "delimiter", "output", "end")
     training_sizes = {"length": (1, 10), "repeats": (1, 10)}
     test_sizes = {"length": (10, 20), "repeats": (10, 20)}
     truth_dims = {"vectors": ("item", "bit")}
     corruptions = ("item",)
+    on_pages = ("repeats_left",)
+    recipes = {
+        "default": {"ntm-lstm": SHARED | NTM_LSTM, "ntm-ff": SHARED | NTM_FF, **baselines(SHARED | LSTM, 3, 512)},
+        "paper": from_paper(PAPER),
+    }
+    paper_parameters = {"ntm-ff": 16_712, "ntm-lstm": 66_111, "lstm": 5_312_007}
 
     def draw(self, rng: np.random.Generator, length: np.ndarray, repeats: np.ndarray) -> Arrays:
         return {"vectors": random_bits(rng, length, BITS)}
@@ -40,3 +79,12 @@ class RepeatCopy(Task):
 
     def rows_needed(self, sizes: Mapping[str, int]) -> int:
         return sizes["length"] + 1
+
+    def probe_targets(self) -> Mapping[str, Quantity]:
+        return {"repeats_left": repeats_left}
+
+
+def repeats_left(episodes: Episodes) -> np.ndarray:
+    """[episode, step]: the repeats that are still to come after the one that is being given."""
+    output, length, repeats = episodes.during("output"), episodes.sizes["length"], episodes.sizes["repeats"]
+    return np.where(output, repeats[:, None] - 1 - (output.cumsum(1) - 1) // length[:, None], np.nan)

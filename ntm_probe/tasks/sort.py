@@ -5,22 +5,70 @@ from collections.abc import Mapping
 import numpy as np
 
 from ntm_probe.errors import ProbeError
+from ntm_probe.registry import register
 from ntm_probe.tasks.episodes import Episodes, Phase
-from ntm_probe.tasks.task import Arrays, Size, Task, random_bits
+from ntm_probe.tasks.recipes import COMMON, baselines, from_paper
+from ntm_probe.tasks.task import Arrays, Quantity, Size, Task, random_bits
 
 BITS = PRIORITY = 8
 DELIMITER = 9
 
+#: The budget, the validation and the stop. `ntm-lstm` and the baselines share them, so that they can be compared.
+SHARED = COMMON | {"max_sequences": 700_000, "validation_episodes": 256}
+NTM_LSTM = {
+    "heads": 2,  # One head of each kind needs three times the sequences, and sticks more often.
+    "read_gate_bias": 3,  # Reads start by content, and writes by location.
+    "write_gate_bias": -3,
+    "read_strength_bias": 1,
+    "number_gain": 6,  # Near ties make most of the cost, so priorities must stand out.
+    "learning_rate": 8e-3,
+    "batch": 16,
+    "clip": 1,
+    "restart_after": 60_000,
+    "restart_above": 60,
+}
+NTM_FF = {
+    "heads": 4,  # In short trials one head stayed above 110 bits, two reached 41, and four 21.
+    "read_gate_bias": 4,
+    "write_gate_bias": -3,
+    "sharpness_bias": 1,
+    "head_gain": 0.3,
+    "number_gain": 6,
+    "learning_rate": 2e-3,
+    "batch": 8,
+    "clip": 1,
+    "curriculum": 30_000,  # Sorting a few items gives a gradient that twenty do not.
+    "max_sequences": 200_000,
+}
+LSTM = {
+    "layers": 5,
+    "learning_rate": 0.006,
+    "batch": 8,
+    "forget_bias": 1,
+    "number_gain": 6,
+    "curriculum": 75000,
+    "hold": 0.6,
+}
+PAPER = {"ntm-ff": (8, 1, 512, 3e-5), "ntm-lstm": (5, 2, 100, 3e-5), "lstm": (0, 3, 128, 3e-5)}
 
+
+@register
 class Sort(Task):
     name = "sort"
     inputs, outputs, data_bits = BITS + 2, BITS, BITS
+    input_names = {PRIORITY: "priority", DELIMITER: "delimiter"}
     phases = ("input", "delimiter", "output")
     training_sizes = {"items": (20, 20), "top": (16, 16)}
     test_sizes = {"items": (20, 25, 30, 40)}
     truth_dims = {"vectors": ("item", "bit"), "priorities": ("item",)}
     corruptions = ("priorities",)
+    on_pages = ("priority",)
     solved_below = 18.1  # The paper's best.
+    recipes = {
+        "default": {"ntm-lstm": SHARED | NTM_LSTM, "ntm-ff": SHARED | NTM_FF, **baselines(SHARED | LSTM, 3, 128)},
+        "paper": from_paper(PAPER),
+    }
+    paper_parameters = {"ntm-ff": 508_305, "ntm-lstm": 269_038, "lstm": 384_424}
 
     def size_ranges(self, sizes: Mapping[str, Size]) -> dict[str, tuple[int, int]]:
         """When `top` is left out and there are fewer than 16 items, all of them are asked for."""
@@ -52,6 +100,19 @@ class Sort(Task):
 
     def rows_needed(self, sizes: Mapping[str, int]) -> int:
         return sizes["items"]
+
+    def probe_targets(self) -> Mapping[str, Quantity]:
+        return {"priority": priority_at_hand}
+
+
+def priority_at_hand(episodes: Episodes) -> np.ndarray:
+    """[episode, step]: the priority of the item that is being shown, or that is to be given back."""
+    priorities, priority = episodes.truth["priorities"], np.full(episodes.valid.shape, np.nan)
+    descending = np.take_along_axis(priorities, ranking(priorities, episodes.sizes["items"]), 1)
+    place = np.arange(priorities.shape[1])
+    priority[episodes.during("input")] = priorities[place < episodes.sizes["items"][:, None]]
+    priority[episodes.during("output")] = descending[place < episodes.sizes["top"][:, None]]
+    return priority
 
 
 def ranking(priorities: np.ndarray, items: np.ndarray) -> np.ndarray:

@@ -1,9 +1,10 @@
 """What every task has: sizes, sampling, corrupted twins and scores."""
 
+import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from numbers import Integral
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,10 +13,12 @@ from ntm_probe.errors import ProbeError, choose
 from ntm_probe.resources import check_memory
 from ntm_probe.tasks.episodes import Episodes, Phase, join
 from ntm_probe.tasks.logits import read_logits
+from ntm_probe.tasks.recipes import Recipe
 from ntm_probe.tasks.streams import Stream
 
 Size = int | tuple[int, int]  # One size, or an inclusive range to draw from.
 Arrays = dict[str, np.ndarray]
+Quantity = Callable[[Episodes], np.ndarray]  # [episode, step, ...]: NaN, or empty text, where it has no value.
 
 MAX_STEPS = 100_000  # In one episode.
 MAX_TOTAL_STEPS = 50_000_000  # In one batch.
@@ -24,18 +27,27 @@ MAX_TOTAL_STEPS = 50_000_000  # In one batch.
 class Task(ABC):
     """A family of episodes. A subclass says how to `draw` their hidden truth, and how to `lay_out` the steps."""
 
+    registered_as: ClassVar[str] = "task"
+
     name: str
     inputs: int
     outputs: int
     data_bits: int  # The first input channels. The others carry flags and numbers.
+    input_names: Mapping[int, str] = {}  # By channel, for those that are not data bits.
+    output_names: Mapping[int, str] = {}
     phases: tuple[str, ...]
     training_sizes: Mapping[str, tuple[int, int]]  # Inclusive ranges.
     truth_dims: Mapping[str, tuple[str, ...]] = {}  # The names of each hidden truth's axes, after `episode`.
     smallest_sizes: Mapping[str, int] = {}  # Where that is not 1.
     test_sizes: Mapping[str, tuple[int, ...]] = {}  # The usual sizes for a study of generalisation.
     corruptions: tuple[str, ...] = ()  # The kinds that `corrupt` knows; the first is the default.
+    on_pages: tuple[str, ...] = ()  # The probe targets that a page shows beside each step.
     score: str = "cost"  # The measure that decides whether a seed is solved,
+    score_baseline: str = ""  # the name of the predictor above whose cost it is measured, if there is one,
     solved_below: float = 1.0  # and its bar, in bits.
+    locations: int | None = None  # The size of memory that the task is meant for, in every recipe.
+    recipes: Mapping[str, Mapping[str, Recipe]] = {}  # By name and then by model, where "*" is any other model.
+    paper_parameters: Mapping[str, int] = {}  # How many each model has in the paper.
 
     @abstractmethod
     def draw(self, rng: np.random.Generator, *args: Any, **sizes: Any) -> Arrays:
@@ -82,6 +94,18 @@ class Task(ABC):
         return join(self, self.lay_out(**sizes, **truth), sizes, truth)
 
     @property
+    def attrs(self) -> dict[str, Any]:
+        """What a trace says of its task: its name, and each channel's."""
+        inputs = [
+            f"bit {channel}" if channel < self.data_bits else f"channel {channel}" for channel in range(self.inputs)
+        ]
+        return {
+            "task": self.name,
+            "input_names": [self.input_names.get(channel, name) for channel, name in enumerate(inputs)],
+            "output_names": [self.output_names.get(channel, f"bit {channel}") for channel in range(self.outputs)],
+        }
+
+    @property
     def largest_sizes(self) -> dict[str, int]:
         """The top of each training range."""
         return highest(self.training_sizes)
@@ -110,7 +134,7 @@ class Task(ABC):
         return steps
 
     def rows_needed(self, sizes: Mapping[str, int]) -> int:
-        """How many memory locations the paper's algorithm fills in an episode of these sizes."""
+        """How many memory locations the plainest algorithm fills in an episode of these sizes."""
         return 1
 
     def measure(self, episodes: Episodes, logits: ArrayLike) -> Arrays:
@@ -143,6 +167,23 @@ class Task(ABC):
     def diagnose_logits(self, episodes: Episodes, logits: np.ndarray) -> Arrays:
         """`diagnose` without its checks."""
         return {}
+
+    def probe_targets(self) -> Mapping[str, Quantity]:
+        """What a probe can look for, beside the step, the phase, the target and the sizes. Text is a category."""
+        return {}
+
+    def probe_baselines(self) -> Mapping[str, Quantity]:
+        """Cheap summaries of the input, which a probe has to beat."""
+        return {}
+
+    def fingerprint(self) -> str:
+        """A digest of some episodes and their scores. A recording keeps it, and so can tell if its task has changed."""
+        episodes = self.sample(64)
+        score = self.score_logits(episodes, 4 * episodes.target - 3)[self.score]
+        ranges, digest = np.array(list(self.training_sizes.values())), hashlib.sha256()
+        for part in ranges, episodes.input, episodes.target, episodes.shown, episodes.scored, score:
+            digest.update(np.rint(100.0 * part).astype("<i8").tobytes())  # Machines differ in the last digits.
+        return digest.hexdigest()[:16]
 
 
 def highest(ranges: Mapping[str, tuple[int, int]]) -> dict[str, int]:

@@ -17,7 +17,7 @@ from torch.nn.utils import parameters_to_vector
 from ntm_probe.engines.choice import make_learner
 from ntm_probe.engines.denormals import flushing_denormals
 from ntm_probe.engines.learner import Learner
-from ntm_probe.tasks import Task, get_task
+from ntm_probe.tasks import Task
 from ntm_probe.tasks.streams import Stream
 from ntm_probe.training.optimiser import MOMENTS, Optimiser
 from ntm_probe.training.schedule import TrainingSettings
@@ -35,7 +35,7 @@ def train(
     device: str = "cpu",
 ) -> list[SeedState]:
     """Advances seeds until they stop, or for about `seconds`. Those still training must have got equally far."""
-    task, training, deadline = get_task(settings.task), settings.training, time.perf_counter() + seconds
+    task, training, deadline = settings.task, settings.training, time.perf_counter() + seconds
     assert training is not None and len({len(state.curve) for state in states if state.status == "training"}) <= 1
     learner, stack = make_learner([settings.build(state.seed).to(device) for state in states], engine), states
     while active := [state for state in states if state.status == "training"]:
@@ -77,7 +77,7 @@ def _begin_attempt(state: SeedState, settings: Settings) -> None:
 
 
 def _round(learner: Learner, moments: Tensor, task: Task, training: TrainingSettings, states: list[SeedState]) -> None:
-    """The first round only validates. A seed that has stopped but is still in the stack runs along, unheeded."""
+    """The first round only validates. A seed that has stopped may still be in the stack; its results are ignored."""
     leader = next(state for state in states if state.status == "training")
     start, count = leader.sequences, training.round_after(leader.sequences) if leader.curve else 0
     costs = [torch.full((len(states),), math.nan)]

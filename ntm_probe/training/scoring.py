@@ -5,7 +5,7 @@ from functools import lru_cache
 import numpy as np
 
 from ntm_probe.engines.choice import run_tensors
-from ntm_probe.models.ntm import NTM
+from ntm_probe.models.machine import Machine
 from ntm_probe.tasks import Episodes, Task
 from ntm_probe.tasks.streams import Stream
 
@@ -18,7 +18,7 @@ def fixed_episodes(task: Task, stream: Stream, count: int) -> Episodes:
     return task.generate(stream.rng(0), count, {})
 
 
-def final_scores(model: NTM, task: Task, engine: str = "auto") -> dict[str, float]:
+def final_scores(model: Machine, task: Task, engine: str = "auto") -> dict[str, float]:
     """The mean of each measure on the test episodes, which neither training nor the choice of checkpoint has seen."""
     episodes = fixed_episodes(task, Stream.TEST, TEST_EPISODES)
     parts = (episodes[start : start + 256] for start in range(0, TEST_EPISODES, 256))

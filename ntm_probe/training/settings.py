@@ -2,102 +2,133 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+import bisect
+import pickle
+import sys
+import sysconfig
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from ntm_probe.errors import ProbeError, choose
+from ntm_probe.models.architecture import Architecture, Encoding, LstmSettings
+from ntm_probe.models.catalogue import DEFAULT_MEMORY, DEFAULT_MODEL, MATCHED, choose_model, parts_of
 from ntm_probe.models.footprint import Footprint
 from ntm_probe.models.mechanisms import check_mechanism, mechanisms_of, removal_of
+from ntm_probe.models.memory import Memory
 from ntm_probe.models.scripted import SCRIPTS, build_script, dial_of
-from ntm_probe.models.settings import Group, NetworkSettings, ScriptSettings, read_setting
+from ntm_probe.models.settings import Group, ScriptSettings, read_setting
+from ntm_probe.registry import faults_of, is_built_in, look_up
 from ntm_probe.tasks import Task, get_task
-from ntm_probe.training.recipes import MODELS, RECIPES, recipe_for
+from ntm_probe.training.recipes import choose_recipe, recipe_for
 from ntm_probe.training.schedule import TrainingSettings
 
 if TYPE_CHECKING:
-    from ntm_probe.models.ntm import NTM
+    from ntm_probe.models.machine import Machine
 
-DEFAULT_MODEL = "ntm-lstm"
-_WITHOUT_MEMORY = (
-    "controller",
-    "layers",
-    "units",
-    "signed_bits",
-    "number_gain",
-    "weight_gain",
-    "bias_deviation",
-    "forget_bias",
-)
+AnyGroup = TypeVar("AnyGroup", bound=Group)
+
+SAVED = "saved"  # In place of a recipe's name, for models that were trained elsewhere.
+
+#: Settings are listed, and named in a recording's folder, with the sizes first and then the initial values.
+_FIRST = (
+    "controller", "layers", "units", "read_heads", "write_heads", "locations", "columns", "max_shift", "shift_form",
+    "initial_memory", "memory_deviation", "signed_bits", "number_gain", "weight_gain", "head_gain",
+)  # fmt: skip
 
 
 @dataclass(frozen=True)
 class Settings:
-    task: str
+    task: Task
     model: str
     recipe: str
     without: tuple[str, ...]
-    architecture: NetworkSettings | ScriptSettings
-    training: TrainingSettings | None  # A script has none.
+    architecture: Architecture | ScriptSettings
+    training: TrainingSettings | None  # A script has none, and nor has a model that was trained elsewhere.
 
     def flat(self) -> dict[str, Any]:
         """Every setting that applies to this model, by key."""
         head = {
-            "task": self.task,
+            "task": self.task.name,
             "model": self.model,
             "recipe": self.recipe,
             "without": "+".join(self.without) or "none",
         }
-        return head | {key: getattr(group, key) for key, group in self.groups().items()}
+        return head | {key: value for key, group in self.groups().items() if (value := getattr(group, key)) is not None}
 
     def groups(self) -> dict[str, Group]:
         """The group that each applicable key belongs to."""
-        groups: dict[str, Group] = {
-            key: group for group in (self.architecture, self.training) if group for key in type(group).model_fields
-        }
-        if isinstance(self.architecture, NetworkSettings) and not self.architecture.read_heads:
-            return {key: group for key, group in groups.items() if group is self.training or key in _WITHOUT_MEMORY}
-        return groups
+        own = [self.architecture] if isinstance(self.architecture, ScriptSettings) else self.architecture.groups
+        groups = {key: group for group in (*own, self.training) if group for key in type(group).model_fields}
+        return {key: groups[key] for key in _FIRST if key in groups} | groups
 
-    def build(self, seed: int, attempt: int = 0) -> NTM:
+    def build(self, seed: int, attempt: int = 0) -> Machine:
         """The untrained model of that seed."""
         if isinstance(self.architecture, ScriptSettings):
             return build_script(self.model, self.architecture, seed, self.without)
-        from ntm_probe.models.build import build_network  # It imports PyTorch, which listing settings does not need.
+        return self.architecture.build(self.task, seed, self.without, attempt)
 
-        return build_network(get_task(self.task), self.architecture, seed, self.without, attempt)
+    @property
+    def is_script(self) -> bool:
+        return isinstance(self.architecture, ScriptSettings)
+
+    @property
+    def memory(self) -> Memory:
+        architecture = self.architecture
+        return (_like_a_script(architecture) if isinstance(architecture, ScriptSettings) else architecture).memory
 
     @property
     def parameters(self) -> int:
-        task, network = get_task(self.task), self.architecture
-        return network.parameter_count(task.inputs, task.outputs) if isinstance(network, NetworkSettings) else 0
+        return self.footprint.parameters
+
+    @cached_property
+    def footprint(self) -> Footprint:
+        if isinstance(self.architecture, ScriptSettings):
+            return _like_a_script(self.architecture).footprint(self.task)._replace(parameters=0)
+        with faults_of(f"the model {self.model} cannot be built"):
+            return self.architecture.footprint(self.task)
 
     @property
-    def footprint(self) -> Footprint:
-        return Footprint.of_settings(self.architecture, self.parameters)
+    def parts(self) -> list[Any]:
+        """The task, and the classes of the memory and the controller: all that may be a user's own."""
+        return [self.task] if isinstance(self.architecture, ScriptSettings) else [self.task, *self.architecture.parts]
 
     @classmethod
     def from_flat(cls, values: Mapping[str, Any]) -> Settings:
         """The inverse of `flat`. It consults no recipe, so a recording keeps its meaning when recipes change."""
         values = dict(values)
-        task = get_task(values.pop("task"))
-        model, recipe = _model_for(task, values.pop("model")), choose("recipe", values.pop("recipe"), RECIPES)
-        without = values.pop("without")
+        task, recipe, without = get_task(values.pop("task")), values.pop("recipe"), values.pop("without")
+        model = choose_model(values.pop("model"), task.name)
         if model in SCRIPTS:
-            script = ScriptSettings().updated(values)
+            script = ScriptSettings.of(values)
             dial_of(model, script)  # It refuses a dial that the script lacks, before anything is recorded.
-            return cls(task.name, model, recipe, _mechanisms(without, True, True), script, None)
+            return cls(task, model, recipe, _mechanisms(without, _like_a_script(script)), script, None)
 
-        for_training = {key: values.pop(key) for key in TrainingSettings.model_fields if key in values}
-        network, training = NetworkSettings().updated(MODELS[model] | values), TrainingSettings().updated(for_training)
-        if model.startswith("ntm") and not network.read_heads:
-            raise ProbeError(f"{model} needs at least 1 head; the models with no memory are lstm and lstm-matched")
-        choose("curriculum_size", training.curriculum_size, ["all", *task.training_sizes])
-        mechanisms = _mechanisms(without, network.read_heads > 0, network.controller == "lstm")
-        return cls(task.name, model, recipe, mechanisms, network, training)
+        values.pop("controller", None)  # The model's name says which.
+        for key in values:
+            choose("setting", key, _keys_of(model))
+        memory, controller = parts_of(model)
+        architecture = Architecture(_take(controller, values), _take(memory, values), _take(Encoding, values))
+        training = None if recipe == SAVED else _take(TrainingSettings, values)
+        if training is not None:
+            size = choose("curriculum_size", training.curriculum_size, ["all", *task.training_sizes])
+            training = training.updated({"curriculum_size": size})
+        return cls(task, model, recipe, _mechanisms(without, architecture), architecture, training)
+
+    def __reduce__(self) -> tuple[Callable[[bytes], Settings], tuple[bytes]]:
+        """A user's classes travel with their code, unless they are installed: a worker may not have the file."""
+        import cloudpickle
+
+        installed = tuple(sysconfig.get_path(name) for name in ("purelib", "platlib"))
+        names = {part.__module__ for part in self.parts if not is_built_in(part)} & sys.modules.keys()
+        for module in (sys.modules[name] for name in names):
+            if not str(getattr(module, "__file__", "")).startswith(installed):
+                cloudpickle.register_pickle_by_value(module)
+        return _unpickle, (cloudpickle.dumps([getattr(self, field.name) for field in fields(self)]),)
 
 
-def resolve(task: str, changes: Mapping[str, Any] | None = None) -> Settings:
+def resolve(task: str | Task, changes: Mapping[str, Any] | None = None) -> Settings:
     """A task's recipe with a user's changes. Beside the settings' keys, those may be `model`, `recipe` and `without`.
 
     >>> resolve("Copy", {"model": "ntm-ff", "heads": "2", "learning_rate": "1e-3"}).flat()["write_heads"]
@@ -105,24 +136,24 @@ def resolve(task: str, changes: Mapping[str, Any] | None = None) -> Settings:
     """
     found = get_task(task)
     changes = _by_normal_key(changes or {})
-    model = _model_for(found, changes.pop("model", DEFAULT_MODEL))
-    recipe = choose("recipe", changes.pop("recipe", "default"), RECIPES)
-    head = {"task": found.name, "model": model, "recipe": recipe, "without": changes.pop("without", ())}
-    values = head | _each_head(SCRIPTS[model].defaults if model in SCRIPTS else recipe_for(found.name, model, recipe))
-
-    keys = list(settable(Settings.from_flat(values)))
+    model = choose_model(changes.pop("model", DEFAULT_MODEL), found.name)
+    recipe, keys = changes.pop("recipe", "default"), _keys_of(model)
+    if model in SCRIPTS:
+        recipe, start = choose("recipe", recipe, ["default", "general", *found.recipes]), SCRIPTS[model].defaults
+    else:
+        recipe = choose_recipe(found, model, recipe)
+        start = recipe_for(found, model, recipe, parts_of(model)[0], keys)
+    head = {"task": found, "model": model, "recipe": recipe, "without": changes.pop("without", ())}
     changes = {choose(f"{model} setting", key, keys): value for key, value in changes.items()}
-    settings = Settings.from_flat(values | split_heads(changes))
-    if model == "lstm-matched" and "units" not in changes:
-        return Settings.from_flat(settings.flat() | {"units": _matching_units(settings)})
-    return settings
+    settings = Settings.from_flat(head | _each_head(start) | split_heads(changes))
+    return _with_matching_units(settings) if model == MATCHED and "units" not in changes else settings
 
 
 def settable(settings: Settings) -> dict[str, tuple[Any, str]]:
     """Each key that a user may set, with its value and its meaning."""
-    rows = {}
-    for key, group in settings.groups().items():
-        if key == "read_heads":
+    rows, groups = {}, settings.groups()
+    for key, group in groups.items():
+        if key == "read_heads" and "write_heads" in groups:
             rows["heads"] = getattr(group, key), "Read heads, and as many write heads."
         if key != "controller":  # The model's name says which.
             rows[key] = getattr(group, key), type(group).model_fields[key].description or ""
@@ -155,8 +186,31 @@ def _by_normal_key(changes: Mapping[str, Any]) -> dict[str, Any]:
     return found
 
 
-def _model_for(task: Task, name: str) -> str:
-    return choose(f"{task.name} model", name, [*MODELS, *(key for key in SCRIPTS if SCRIPTS[key].task == task.name)])
+def _keys_of(model: str) -> list[str]:
+    """All that may be set on a model."""
+    if model in SCRIPTS:
+        return list(ScriptSettings.model_fields)
+    memory, controller = parts_of(model)
+    groups = (
+        [controller, memory, Encoding, TrainingSettings] if memory.hooks else [controller, Encoding, TrainingSettings]
+    )
+    keys = [key for group in groups for key in group.model_fields if key != "controller"]
+    return ["heads", *keys] if {"read_heads", "write_heads"} <= {*keys} else keys
+
+
+def _take(group: type[AnyGroup], values: Mapping[str, Any]) -> AnyGroup:
+    """A key that two groups have, such as `locations`, goes to both."""
+    return group.of({key: value for key, value in values.items() if key in group.model_fields})
+
+
+def _like_a_script(script: ScriptSettings) -> Architecture:
+    """A network with the mechanisms that scripts have, and of about their size."""
+    memory = look_up("memory", DEFAULT_MEMORY).of({"locations": script.locations, "read_heads": 2, "write_heads": 2})
+    return Architecture(LstmSettings(), memory, Encoding())
+
+
+def _unpickle(content: bytes) -> Settings:
+    return Settings(*pickle.loads(content))
 
 
 def _each_head(values: Mapping[str, Any]) -> dict[str, Any]:
@@ -164,22 +218,24 @@ def _each_head(values: Mapping[str, Any]) -> dict[str, Any]:
     return both | {key: value for key, value in values.items() if key != "heads"}
 
 
-def _mechanisms(given: Any, has_memory: bool, recurrent: bool) -> tuple[str, ...]:
+def _mechanisms(given: Any, architecture: Architecture) -> tuple[str, ...]:
     """Reads names that are listed, or joined by + or commas."""
     text = "+".join(map(str, given)) if isinstance(given, list | tuple | set) else str(given)
     names = [name for name in text.replace(",", "+").split("+") if name.strip().lower() not in ("", "none")]
-    mechanisms = sorted({check_mechanism(name, mechanisms_of(has_memory, recurrent)) for name in names})
-    removal_of(mechanisms)
+    known = mechanisms_of(architecture.memory, architecture.controller.recurrent)
+    mechanisms = sorted({check_mechanism(name, known) for name in names})
+    removal_of(mechanisms, known)
     return tuple(mechanisms)
 
 
-def _matching_units(settings: Settings) -> int:
-    """The width at which an LSTM has most nearly as many parameters as the task's `ntm-lstm`."""
-    task, network = get_task(settings.task), settings.architecture
-    assert isinstance(network, NetworkSettings)
-    wanted = resolve(task.name, {"recipe": settings.recipe}).parameters
+def _with_matching_units(settings: Settings) -> Settings:
+    """The LSTM whose width gives it most nearly as many parameters as the task's default model has."""
+    wanted = resolve(settings.task, {"recipe": settings.recipe}).parameters
 
-    def miss(units: int) -> int:
-        return abs(network.model_copy(update={"units": units}).parameter_count(task.inputs, task.outputs) - wanted)
+    def with_units(units: int) -> Settings:
+        return Settings.from_flat(settings.flat() | {"task": settings.task, "units": units})
 
-    return min(range(1, 513), key=miss)
+    widths = range(1, 513)
+    above = bisect.bisect(widths, wanted, key=lambda units: with_units(units).parameters)
+    nearest = map(with_units, widths[max(above - 1, 0) : above + 1])
+    return min(nearest, key=lambda one: abs(one.parameters - wanted))

@@ -9,6 +9,7 @@ from ntm_probe import statistics
 from ntm_probe.analysis.contrasts import time_ratio
 from ntm_probe.analysis.entrants import Contest, Entrant
 from ntm_probe.analysis.sizes import is_beyond_training
+from ntm_probe.models.describe import architecture_of
 from ntm_probe.models.mechanisms import removal_of
 from ntm_probe.models.network import Network
 
@@ -16,6 +17,7 @@ from ntm_probe.models.network import Network
 PARTS = {
     "controller": ("controller",),
     "controller size": ("layers", "units"),
+    "memory": ("memory", "reads_after_write"),
     "heads": ("read_heads", "write_heads"),
     "locations": ("locations",),
     "columns": ("columns",),
@@ -38,12 +40,18 @@ def design(entrant: Entrant) -> dict[str, Any]:
     model = entrant.cohort.subjects[0].model
     if not isinstance(model.controller, Network):
         return {}
-    return model.controller.settings.model_dump() | {"without": removal_of(model.without)}
+    groups = architecture_of(model, entrant.cohort.task).groups
+    settings = {"controller": type(model.controller).__name__.lower(), "memory": model.memory.name, "read_heads": 0}
+    return (
+        settings
+        | {key: value for group in groups for key, value in group}
+        | {"without": removal_of(model.without, model.removals)}
+    )
 
 
 def parts_that_differ(a: Entrant, b: Entrant) -> list[str]:
     own, other = design(a), design(b)
-    return [part for part, keys in PARTS.items() if any(own[key] != other[key] for key in keys)]
+    return [part for part, keys in PARTS.items() if any(own.get(key) != other.get(key) for key in keys)]
 
 
 def sooner(contest: Contest, a: Entrant, b: Entrant) -> Evidence:

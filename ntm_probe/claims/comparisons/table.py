@@ -8,12 +8,12 @@ from ntm_probe import statistics
 from ntm_probe.analysis.entrants import Contest, Entrant
 from ntm_probe.analysis.scores import FEW_WRONG, TINY_BITS, median_seed
 from ntm_probe.claims.comparisons.evidence import Evidence, design, further, lower, sooner, wrong_beyond
-from ntm_probe.models.mechanisms import removal_of
-from ntm_probe.tasks import TASKS
+from ntm_probe.models.memories.ntm import NtmMemory
 
 Design = dict[str, Any]
 Ruling = tuple[str, str]  # A verdict, and its reason.
 
+PAPER_TASKS = ("copy", "repeat-copy", "recall", "ngrams", "sort")
 ALGORITHMIC = ("copy", "repeat-copy", "recall")
 FEW_HEADS = 2
 
@@ -32,12 +32,12 @@ class Comparison:
 
 
 def _are_ntms(a: Design, b: Design) -> bool:
-    return a["read_heads"] > 0 and b["read_heads"] > 0
+    return a["memory"] == b["memory"] == "ntm"
 
 
 def _ntm_and_lstm(a: Design, b: Design) -> bool:
-    is_lstm = b["read_heads"] == 0 and b["controller"] == "lstm"
-    return a["read_heads"] > 0 and is_lstm and not a["without"] and not b["without"]
+    is_lstm = b["memory"] == "none" and b["controller"] == "lstm"
+    return a["memory"] == "ntm" and is_lstm and not a["without"] and not b["without"]
 
 
 def _feedforward_and_lstm(a: Design, b: Design) -> bool:
@@ -45,11 +45,20 @@ def _feedforward_and_lstm(a: Design, b: Design) -> bool:
 
 
 def _with_and_without_location(a: Design, b: Design) -> bool:
-    return _are_ntms(a, b) and not a["without"] and b["without"] == removal_of(["location"])
+    if not _are_ntms(a, b):
+        return False
+    return (
+        not a["without"]
+        and b["without"] == NtmMemory(max_shift=b["max_shift"], locations=b["locations"]).removals()["location"]
+    )
 
 
 def _many_and_few_heads(a: Design, b: Design) -> bool:
-    return a["controller"] == b["controller"] == "feedforward" and 0 < b["read_heads"] <= FEW_HEADS < a["read_heads"]
+    return (
+        _are_ntms(a, b)
+        and a["controller"] == b["controller"] == "feedforward"
+        and b["read_heads"] <= FEW_HEADS < a["read_heads"]
+    )
 
 
 def _more_and_fewer_locations(a: Design, b: Design) -> bool:
@@ -100,7 +109,7 @@ def _count_parameters(contest: Contest, a: Entrant, b: Entrant) -> Ruling:
 _final_cost = lower("cost", "The difference in final cost, in bits per sequence,")
 
 COMPARISONS = (
-    Comparison("ntm-learns-faster", "An NTM learns faster than an LSTM.", TASKS, _ntm_and_lstm, sooner),
+    Comparison("ntm-learns-faster", "An NTM learns faster than an LSTM.", PAPER_TASKS, _ntm_and_lstm, sooner),
     Comparison(
         "ntm-ends-lower",
         "An NTM ends at a lower cost than an LSTM.",
@@ -155,7 +164,7 @@ COMPARISONS = (
     Comparison(
         "parameters-ignore-locations",
         "An NTM's parameter count does not grow with the number of locations.",
-        TASKS,
+        PAPER_TASKS,
         _more_and_fewer_locations,
         part="locations",
         settle=_count_parameters,

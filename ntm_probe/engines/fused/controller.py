@@ -1,4 +1,4 @@
-"""The controller between its matrix products, for one step of one episode. `models/network.py` is the definition.
+"""The controller between its matrix products, for one step of one episode. `models/layers.py` is the definition.
 
 A product's input is gathered into one row that ends in 1, which meets the bias. On the way back, each product's output
 is overwritten by its gradient, so that the tape ends up holding both factors of the weights' gradient.
@@ -6,13 +6,9 @@ is overwritten by its gradient, so that the tape ends up holding both factors of
 
 # mypy: ignore-errors
 
-import math
-
-import numpy as np
-
-from ntm_probe.engines.fused.functions import clear, put, put_back, sigmoid, softmax, softmax_back, softplus, tanh
-from ntm_probe.engines.fused.grids import Frame, Grid, flat, grid, rows
-from ntm_probe.engines.fused.vectors import compiled, exactly, inlined
+from ntm_probe.engines.fused.simd.functions import clear, put, put_back, sigmoid, tanh
+from ntm_probe.engines.fused.simd.grids import Frame, Grid, flat, grid, rows
+from ntm_probe.engines.fused.simd.vectors import compiled, exactly, inlined
 
 
 @inlined
@@ -63,7 +59,7 @@ def gather_back(d: Frame, layer: int) -> None:
 
 @inlined
 def _gates(now: Frame, layer: int) -> Grid:
-    """[gate, unit]: admit, forget, reveal and candidate; or a feedforward layer's one row."""
+    """[gate, unit]: the input, forget and output gates, and the candidate; or a feedforward layer's one row."""
     units = now.controller.columns
     return grid(rows(now.layer_output, layer, 1).address, now.layer_output.columns // units, units, units, 1)
 
@@ -76,14 +72,14 @@ def activate_layer(now: Frame, layer: int) -> None:
             hidden[layer, j] = tanh(gates[j])
         return
     for j in exactly(hidden.columns):
-        admit, forget, reveal, candidate = (
+        input_gate, forget_gate, output_gate, candidate = (
             sigmoid(gates[0, j]),
             sigmoid(gates[1, j]),
             sigmoid(gates[2, j]),
             tanh(gates[3, j]),
         )
-        gates[0, j], gates[1, j], gates[2, j], gates[3, j] = admit, forget, reveal, candidate
-        cell[layer, j] = forget * carried[hidden.rows + layer, j] + admit * candidate
+        gates[0, j], gates[1, j], gates[2, j], gates[3, j] = input_gate, forget_gate, output_gate, candidate
+        cell[layer, j] = forget_gate * carried[hidden.rows + layer, j] + input_gate * candidate
     for j in exactly(hidden.columns):
         hidden[layer, j] = gates[2, j] * tanh(cell[layer, j])
 
@@ -97,62 +93,11 @@ def activate_layer_back(now: Frame, d: Frame, layer: int) -> None:
             gates[j] = d_hidden[layer, j] * (1 - hidden[layer, j] * hidden[layer, j])
         return
     for j in exactly(hidden.columns):
-        admit, forget, reveal, candidate = gates[0, j], gates[1, j], gates[2, j], gates[3, j]
+        input_gate, forget_gate, output_gate, candidate = gates[0, j], gates[1, j], gates[2, j], gates[3, j]
         squashed = tanh(cell[layer, j])
-        d_new = d_cell[layer, j] + d_hidden[layer, j] * reveal * (1 - squashed * squashed)
-        gates[0, j] = d_new * candidate * admit * (1 - admit)
-        gates[1, j] = d_new * carried[hidden.rows + layer, j] * forget * (1 - forget)
-        gates[2, j] = d_hidden[layer, j] * squashed * reveal * (1 - reveal)
-        gates[3, j] = d_new * admit * (1 - candidate * candidate)
-        d_cell[layer, j] = d_new * forget
-
-
-@inlined
-def _has_scalar_shift(now: Frame) -> bool:
-    return now.raw_shift.columns < now.shift.columns
-
-
-@compiled
-def activate_heads(now: Frame) -> None:
-    for raw, value in (flat(now.raw_key), flat(now.key)), (flat(now.raw_add), flat(now.add)):
-        for j in exactly(raw.columns):
-            value[j] = tanh(raw[j])
-    for raw, value in (now.raw_gate, now.gate), (flat(now.raw_erase), flat(now.erase)):
-        for j in exactly(raw.columns):
-            value[j] = sigmoid(raw[j])
-    for head in exactly(now.strength.columns):
-        now.strength[head], now.sharpness[head] = (
-            softplus(now.raw_strength[head]),
-            1 + softplus(now.raw_sharpness[head]),
-        )
-    raw, shift, reach = now.raw_shift, now.shift, now.shift.columns // 2
-    for head in range(shift.rows):
-        if _has_scalar_shift(now):
-            amount = reach * math.tanh(raw[head, 0])
-            for index in range(shift.columns):
-                shift[head, index] = max(1 - abs(amount - (index - reach)), 0)
-        else:
-            softmax(shift, raw, head, 1.0, exactly(shift.columns))
-
-
-@compiled
-def activate_heads_back(now: Frame, d: Frame) -> None:
-    for raw, value, d_value in (now.raw_key, now.key, d.key), (now.raw_add, now.add, d.add):
-        for j in exactly(flat(raw).columns):
-            raw[j] = d_value[j] * (1 - value[j] * value[j])
-    for raw, value, d_value in (now.raw_gate, now.gate, d.gate), (now.raw_erase, now.erase, d.erase):
-        for j in exactly(flat(raw).columns):
-            raw[j] = d_value[j] * value[j] * (1 - value[j])
-    for raw, d_value in (now.raw_strength, d.strength), (now.raw_sharpness, d.sharpness):
-        for j in exactly(raw.columns):
-            raw[j] = d_value[j] * sigmoid(raw[j])
-    raw, shift, d_shift, reach = now.raw_shift, now.shift, d.shift, now.shift.columns // 2
-    for head in range(shift.rows):
-        if _has_scalar_shift(now):
-            squashed, d_amount = math.tanh(raw[head, 0]), 0.0
-            for index in range(shift.columns):
-                if shift[head, index] > 0:
-                    d_amount += d_shift[head, index] * np.sign(index - reach - reach * squashed)
-            raw[head, 0] = d_amount * reach * (1 - squashed * squashed)
-        else:
-            softmax_back(raw, d_shift, shift, head, exactly(shift.columns))
+        d_new = d_cell[layer, j] + d_hidden[layer, j] * output_gate * (1 - squashed * squashed)
+        gates[0, j] = d_new * candidate * input_gate * (1 - input_gate)
+        gates[1, j] = d_new * carried[hidden.rows + layer, j] * forget_gate * (1 - forget_gate)
+        gates[2, j] = d_hidden[layer, j] * squashed * output_gate * (1 - output_gate)
+        gates[3, j] = d_new * input_gate * (1 - candidate * candidate)
+        d_cell[layer, j] = d_new * forget_gate

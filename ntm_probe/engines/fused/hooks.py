@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ntm_probe.engines.fused.grids import BYTES, Frame, Grid, flat, grid, line
-from ntm_probe.engines.fused.vectors import compiled, exactly, inlined
+from ntm_probe.engines.fused.simd.grids import BYTES, Frame, Grid, flat, grid, line
+from ntm_probe.engines.fused.simd.vectors import compiled, exactly, inlined
 
 
 class Edits(NamedTuple):

@@ -4,33 +4,50 @@ A frame holds all that one step of one episode computes. It starts with the stat
 and a trace or an edit is a span of it.
 """
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from ntm_probe.engines.fused.vectors import NARROW, WIDE
-from ntm_probe.models.network import Network
-from ntm_probe.models.ntm import NTM
-from ntm_probe.models.vocabulary import STAGES
+from ntm_probe.engines.fused.memories import kernel_of
+from ntm_probe.engines.fused.simd.vectors import NARROW, WIDE
+from ntm_probe.models.layers import Layers
+from ntm_probe.models.machine import Machine
 
-PARAMETERS = ("key", "strength", "gate", "shift", "sharpness", "erase", "add")
-OVER_LOCATIONS = ("memory", *STAGES, "row_scale", "cosine", "logarithm", "unerased")  # Their rows are padded.
-
-#: Fields, in groups. Each group starts on a cache line, and is a field too: its members end to end.
-GROUPS: dict[str, tuple[str, ...]] = {
-    "addressed": ("memory", "weights"),
-    "own_state": ("controller", "controller_cell"),
-    "reads": ("read_vector",),  # The state ends here.
-    "stages": ("content", "gated", "shifted", "row_scale", "cosine", "logarithm"),
-    "head_parameters": PARAMETERS,
-    "raw": tuple(f"raw_{name}" for name in PARAMETERS),
-    "layers": ("layer_output", "layer_input"),
-    "rest": ("carried", "head_input", "output_input", "logits", "recurrence"),
-    "scratch": ("unerased", "ring"),  # These two are not on the tape.
-}
-FIELDS = ("state", *GROUPS, *(name for members in GROUPS.values() for name in members))
 INITIAL, OUTPUT, HEADS, LAYERS = range(4)  # The rows of a table of matrices. There is one for each layer.
+
+
+class Fields(NamedTuple):
+    """What a memory's step keeps in a frame, beside the controller's fields and `read_vector`.
+
+    A field has the name of its hook point. Or `read_NAME` and `write_NAME` share the field NAME, read heads first.
+    """
+
+    state: tuple[str, ...]  # `memory` lies [column, location].
+    stages: tuple[str, ...]  # The step's other values, and what the backward pass needs of it.
+    controls: tuple[str, ...]  # In the order of the heads' linear map. Each has a twin, `raw_NAME`, before activation.
+    scratch: tuple[str, ...]  # These are not on the tape.
+    padded: tuple[str, ...]  # Their rows run over locations, and are padded to whole vectors.
+
+    @property
+    def groups(self) -> dict[str, tuple[str, ...]]:
+        """All of a frame's fields. Each group starts on a cache line, and is a field too: its members end to end."""
+        return {
+            "memory_state": self.state,
+            "own_state": ("controller", "controller_cell"),
+            "reads": ("read_vector",),  # The state ends here.
+            "stages": self.stages,
+            "controls": self.controls,
+            "raw": tuple(f"raw_{name}" for name in self.controls),
+            "layers": ("layer_output", "layer_input"),
+            "rest": ("carried", "head_input", "output_input", "logits", "recurrence"),
+            "scratch": self.scratch,
+        }
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return ("state", *self.groups, *(name for members in self.groups.values() for name in members))
 
 
 class Place(NamedTuple):
@@ -43,21 +60,21 @@ class Place(NamedTuple):
 class Layout:
     """The frames of one model."""
 
-    def __init__(self, model: NTM) -> None:
-        assert isinstance(model.controller, Network)
-        self.shapes, self.readers = model.shapes, model.controller.read_heads
-        shapes, end = _field_shapes(model.controller, *model.initial_memory.shape), 0
+    def __init__(self, model: Machine) -> None:
+        self.kernel, self.hooks, self.shapes = kernel_of(model.memory), model.hooks, model.shapes
+        fields, end = self.kernel.FIELDS, 0
+        shapes = _controller_shapes(model) | (self.kernel.field_shapes(model.memory) if model.has_memory else {})
         self.places: dict[str, Place] = {}
-        for group, members in GROUPS.items():
+        for group, members in fields.groups.items():
             start = end = round_up(end, NARROW)
             for name in members:
-                rows, columns = shapes[name]
-                self.places[name] = Place(end, rows, columns, round_up(columns, WIDE if name in OVER_LOCATIONS else 1))
+                rows, columns = shapes.get(name, (0, 0))
+                self.places[name] = Place(end, rows, columns, round_up(columns, WIDE if name in fields.padded else 1))
                 end += rows * self.places[name].stride
             self.places[group] = Place(start, 1, end - start, end - start)
         self.state_size, self.scratch_size = self.places["stages"].offset, end
         self.places["state"] = Place(0, 1, self.state_size, self.state_size)
-        self.table = np.array([self.places[name] for name in FIELDS], np.int64)
+        self.table = np.array([self.places[name] for name in fields.names], np.int64)
 
     def room_for(self, edited: Sequence[str]) -> tuple[np.ndarray, int]:
         """The spans of edits at these hook points, and the size of a frame that also saves their unedited values."""
@@ -75,14 +92,14 @@ class Layout:
         head, _, name = hook.partition("_")
         place, heads = self.places[name], self.shapes[hook][0]
         each = place.stride if len(self.shapes[hook]) > 1 else 1
-        skipped = self.readers if head == "write" and name not in ("erase", "add") else 0
+        skipped = self.shapes.get(f"read_{name}", (0,))[0] if head == "write" else 0
         return place.offset + skipped * each, heads * each
 
     def unpack(self, hook: str, packed: np.ndarray) -> np.ndarray:
         """A view of spans [..., length] in the hook point's own shape."""
         shape, leading = self.shapes[hook], packed.shape[:-1]
         if len(shape) < 2:
-            return packed.reshape(*leading, *shape)
+            return packed[..., : math.prod(shape)].reshape(*leading, *shape)
         rows, columns = shape[::-1] if hook == "memory" else shape
         grid = packed.reshape(*leading, rows, packed.shape[-1] // rows)[..., :columns]
         return grid.swapaxes(-1, -2) if hook == "memory" else grid
@@ -93,41 +110,36 @@ class Layout:
         return self.unpack(hook, frames[..., offset : offset + length])
 
 
-def _field_shapes(network: Network, locations: int, columns: int) -> dict[str, tuple[int, int]]:
-    layers, units, is_lstm = network.settings.layers, network.settings.units, network.recurrent
-    readers, writers, offsets = network.read_heads, network.write_heads, 2 * network.max_shift + 1
-    heads = readers + writers
-    raw = {
-        name: (1, heads) if name in ("strength", "gate", "sharpness") else network.emitted[name] for name in PARAMETERS
-    }
+def _controller_shapes(model: Machine) -> dict[str, tuple[int, int]]:
+    network = model.controller
+    assert isinstance(network, Layers)
+    layers, units, lstm_layers = (
+        network.settings.layers,
+        network.settings.units,
+        len(network.layers) if network.recurrent else 0,
+    )
+    readers, columns = model.shapes.get("read_vector", (0, 0))
+    inputs, outputs = network.layers[-1].get_parameter("weight").shape
     return {
-        "memory": (columns, locations),
-        **dict.fromkeys((*STAGES, "cosine", "logarithm"), (heads, locations)),
         "controller": (layers, units),
-        "controller_cell": (layers * is_lstm, units),
-        "carried": (2 * layers * is_lstm, units),
+        "controller_cell": (lstm_layers, units),
+        "carried": (2 * lstm_layers, units),
         "read_vector": (readers, columns),
-        "row_scale": (1, locations),
-        **raw,
-        "shift": (heads, offsets),
-        **{f"raw_{name}": shape for name, shape in raw.items()},
-        "layer_output": (layers, units * (4 if is_lstm else 1)),
-        "layer_input": (layers, readers * columns + units * (is_lstm + (layers > 1)) + network.inputs + 1),
+        "layer_output": (layers, outputs),
+        "layer_input": (layers, inputs + 1),
         "head_input": (1, layers * units + 1),
         "output_input": (1, layers * units + readers * columns + 1),
         "logits": (1, network.outputs),
         "recurrence": (1, 1),
-        "unerased": (writers, locations),
-        "ring": (1, round_up(locations, WIDE) + offsets),
     }
 
 
-def matrix_tables(model: NTM) -> tuple[np.ndarray, np.ndarray]:
+def matrix_tables(model: Machine) -> tuple[np.ndarray, np.ndarray]:
     """Where the matrices lie among the model's parameters, each with its bias as a last row; and where their
     transposes lie in a buffer of their own. Those leave out the rows that meet the task's input and the bias.
     """
     network, offsets, end = model.controller, {}, 0
-    assert isinstance(network, Network)
+    assert isinstance(network, Layers)
     for name, parameter in model.named_parameters():
         offsets[name.removeprefix("controller.")], end = end, end + parameter.numel()
     own_state = 2 * network.settings.layers * network.settings.units * network.recurrent

@@ -6,13 +6,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ntm_probe.engines.fused import passes
 from ntm_probe.engines.fused.layout import Layout, aligned_zeros, matrix_tables
+from ntm_probe.engines.fused.passes import passes_for
 from ntm_probe.engines.fused.runner import PackedEdits, unroll
 from ntm_probe.engines.fused.steps import Batch, Matrices
 from ntm_probe.engines.learner import Learner, named_views
 from ntm_probe.models.edits import Edit
-from ntm_probe.models.ntm import NTM
+from ntm_probe.models.machine import Machine
 from ntm_probe.models.rollout import removal_edits, roll_out
 from ntm_probe.tasks import Episodes
 
@@ -41,7 +41,12 @@ class FusedLearner(Learner):
 
 
 def learn(
-    model: NTM, parameters: np.ndarray, gradient: np.ndarray, episodes: Episodes, size: int, edits: Sequence[Edit] = ()
+    model: Machine,
+    parameters: np.ndarray,
+    gradient: np.ndarray,
+    episodes: Episodes,
+    size: int,
+    edits: Sequence[Edit] = (),
 ) -> Iterator[float]:
     """For each `size` episodes, fills `gradient` at the `parameters` of that moment, and yields the mean cost."""
     layout, (table, transposed_table) = Layout(model), matrix_tables(model)
@@ -69,7 +74,7 @@ def learn(
     for order in orders:
         for state, value, _, _ in learned:
             state[...] = value
-        cost = passes.learn(
+        cost = passes_for(layout.kernel).learn(
             weights, transposes, d_weights, batch, order, layout.table,
             tape, scratch, d_frames, episodes.target, episodes.scored,
         )  # fmt: skip

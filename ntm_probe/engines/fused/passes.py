@@ -8,28 +8,46 @@
 import hashlib
 import math
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
+from types import ModuleType
+from typing import NamedTuple
 
 import numpy as np
 from numba import njit
 
 from ntm_probe.engines.fused import steps
-from ntm_probe.engines.fused.functions import clear, put
-from ntm_probe.engines.fused.grids import BYTES, Frame, frame, later, line
 from ntm_probe.engines.fused.layout import OUTPUT
 from ntm_probe.engines.fused.linking import SelfContained
-from ntm_probe.engines.fused.products import transpose
+from ntm_probe.engines.fused.simd.functions import clear, put
+from ntm_probe.engines.fused.simd.grids import BYTES, Frame, frame, later, line
+from ntm_probe.engines.fused.simd.products import transpose
+from ntm_probe.engines.fused.simd.vectors import WIDE, inlined
 from ntm_probe.engines.fused.steps import Batch, Matrices, matrix, row_at
-from ntm_probe.engines.fused.vectors import WIDE, inlined
 from ntm_probe.errors import ProbeError
-from ntm_probe.models.memory import NORM_FLOOR, WEIGHT_FLOOR
 
 GRADIENT_FRAMES = 64  # The weights' gradient is updated after this many frames, while they are still in the cache.
 
 
+class Passes(NamedTuple):
+    run: Callable[..., None]
+    learn: Callable[..., float]
+
+
+@cache
+def passes_for(memory: ModuleType) -> Passes:
+    """The entry points for one of the modules in `memories/`. Each is compiled when it is first called."""
+    try:
+        return _compile(memory, _digest(memory))
+    except RuntimeError as error:  # Nothing is compiled yet, so this is Numba finding no folder for its cache.
+        raise ProbeError(
+            f"compiled code cannot be cached; set NUMBA_CACHE_DIR to a writable folder ({error})"
+        ) from None
+
+
 @inlined
-def _frame(frames: np.ndarray, table: np.ndarray) -> Frame:
-    return frame(np.int64(frames.ctypes.data), np.int64(table.ctypes.data), frames.shape[1])
+def _frame(memory: ModuleType, frames: np.ndarray, table: np.ndarray) -> Frame:
+    return frame(memory, np.int64(frames.ctypes.data), np.int64(table.ctypes.data), frames.shape[1])
 
 
 @inlined
@@ -40,7 +58,7 @@ def _still_running(batch: Batch, order: np.ndarray, step: int) -> int:
     return count
 
 
-def _compile(source: str) -> tuple[Callable[..., None], Callable[..., float]]:
+def _compile(memory: ModuleType, source: str) -> Passes:
     """Numba's disk cache overlooks a change in another file, but not one in a closure, so both hold the digest."""
     entry = njit(cache=True, nogil=True, error_model="numpy", _nrt=False, pipeline_class=SelfContained)
 
@@ -54,15 +72,15 @@ def _compile(source: str) -> tuple[Callable[..., None], Callable[..., float]]:
         Episodes run in groups, with two of the `frames` for each.
         """
         source  # noqa: B018
-        work, size = _frame(scratch, table), len(frames) // 2
+        work, size = _frame(memory, scratch, table), len(frames) // 2
         for start in range(0, len(order), size):
-            group, before = order[start : start + size], _frame(frames, table)
+            group, before = order[start : start + size], _frame(memory, frames, table)
             now = later(before, size)
             for slot, episode in enumerate(group):
                 put(later(before, slot).state, 0, row_at(states, episode, 0))
             for step in range(batch.lengths[group[0]]):
                 running = group[: _still_running(batch, group, step)]
-                steps.forward(weights, batch, running, step, now, before, work)
+                steps.forward(memory, weights, batch, running, step, now, before, work)
                 for slot, episode in enumerate(running):
                     this, position = later(now, slot), episode * batch.seen.shape[1] + step
                     for index in range(len(kept)):
@@ -82,12 +100,12 @@ def _compile(source: str) -> tuple[Callable[..., None], Callable[..., float]]:
         The tape starts with their initial states, and `d_frames` ends up with the gradients of those.
         """
         source  # noqa: B018
-        work, d, longest = _frame(scratch, table), _frame(d_frames, table), batch.lengths[order[0]]
-        before = _frame(tape, table)
+        work, d, longest = _frame(memory, scratch, table), _frame(memory, d_frames, table), batch.lengths[order[0]]
+        before = _frame(memory, tape, table)
         now = later(before, len(order))
         for step in range(longest):
             running = order[: _still_running(batch, order, step)]
-            steps.forward(weights, batch, running, step, now, before, work)
+            steps.forward(memory, weights, batch, running, step, now, before, work)
             now, before = later(now, len(running)), now
 
         for index in range(OUTPUT, len(weights.table)):
@@ -102,23 +120,18 @@ def _compile(source: str) -> tuple[Callable[..., None], Callable[..., float]]:
             for slot, episode in enumerate(running):
                 weight = per_bit * scored[episode, step]
                 cost += steps.score(later(now, slot), later(d, slot), row_at(target, episode, step), weight)
-            steps.backward(transposes, gradient, batch, running, step, now, before, d, work)
+            steps.backward(memory, transposes, gradient, batch, running, step, now, before, d, work)
             pending += len(running)
             if pending >= GRADIENT_FRAMES or step == 0:
                 steps.add_weight_gradients(gradient, now, pending)
                 pending = 0
         return cost
 
-    return run, learn
+    return Passes(run, learn)
 
 
-def _digest() -> str:
-    """Covers all that the compiled code depends on: this folder, and the constants that it takes from elsewhere."""
-    files = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-    return hashlib.sha256(files + repr((NORM_FLOOR, WEIGHT_FLOOR, WIDE)).encode()).hexdigest()
-
-
-try:
-    run, learn = _compile(_digest())
-except RuntimeError as error:  # Nothing is compiled yet, so this is Numba finding no folder for its cache.
-    raise ProbeError(f"compiled code cannot be cached; set NUMBA_CACHE_DIR to a writable folder ({error})") from None
+def _digest(memory: ModuleType) -> str:
+    """Covers all that the compiled code depends on: this folder, and the numbers that it takes from elsewhere."""
+    files = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
+    constants = sorted((name, value) for name, value in vars(memory).items() if isinstance(value, float))
+    return hashlib.sha256(files + repr((constants, WIDE)).encode()).hexdigest()

@@ -7,13 +7,13 @@ import torch
 from torch import Tensor
 
 from ntm_probe.engines.denormals import flushing_denormals
-from ntm_probe.engines.fused import passes
 from ntm_probe.engines.fused.layout import Layout, aligned_zeros, matrix_tables
+from ntm_probe.engines.fused.passes import passes_for
 from ntm_probe.engines.fused.steps import Batch, Matrices
 from ntm_probe.models.edits import TOLERANCE, Edit, apply_all
-from ntm_probe.models.ntm import NTM
+from ntm_probe.models.hooks import HookPoint
+from ntm_probe.models.machine import Machine
 from ntm_probe.models.rollout import Rollout, Stretch
-from ntm_probe.models.vocabulary import DISTRIBUTIONS
 
 
 class PackedEdits:
@@ -41,10 +41,11 @@ class PackedEdits:
             self._arrays.append(packed)
 
 
-def unroll(model: NTM, stretch: Stretch) -> Rollout:
+def unroll(model: Machine, stretch: Stretch) -> Rollout:
     """The fused twin of `models.rollout.unroll`."""
     runner = _Runner(model, stretch)
-    cutting = [edit for edit in stretch.edits if not _is_safe_in_kernel(edit)]
+    points = runner.layout.hooks
+    cutting = [edit for edit in stretch.edits if not _is_safe_in_kernel(edit, points[edit.hook])]
     affine = [edit for edit in stretch.edits if all(edit is not other for other in cutting)]
     cuts: dict[int, set[str]] = {}
     for edit in cutting:
@@ -56,10 +57,10 @@ def unroll(model: NTM, stretch: Stretch) -> Rollout:
         pieces.append(runner.advance(range(start, step), affine, stretch.keep))
         # Run the step as far as each edited hook point, edit the value there, and hold it when the step runs again.
         edits = [edit for edit in affine if edit.hook not in cuts[step]]
-        for hook in (name for name in runner.layout.shapes if name in cuts[step]):
+        for hook in (name for name in points if name in cuts[step]):
             value = runner.advance(range(step, step + 1), edits, [hook], keep_state=False)[hook][:, 0]
             own = [edit for edit in stretch.edits if edit.hook == hook]
-            edited = apply_all(own, value, step)[:, None]
+            edited = apply_all(own, points[hook], value, step)[:, None]
             edits.append(Edit(hook, torch.ones_like(own[0].when), torch.zeros_like(edited[:1]), edited))
         pieces.append(runner.advance(range(step, step + 1), edits, stretch.keep))
         start = step + 1
@@ -71,18 +72,19 @@ def unroll(model: NTM, stretch: Stretch) -> Rollout:
     )
 
 
-def _is_safe_in_kernel(edit: Edit) -> bool:
-    """The kernel checks nothing, so it gets only edits that turn every distribution into a distribution."""
+def _is_safe_in_kernel(edit: Edit, point: HookPoint) -> bool:
+    """The kernel checks nothing, so it gets only edits that keep every weighting in its range."""
     if edit.scale is None or edit.offset is None:
         return False
-    if edit.hook not in DISTRIBUTIONS:
+    if not point.is_normalised:
         return True
     scale, offset = edit.scale, edit.offset
     if offset.shape[-1] == 1 and offset.any():  # Its sum depends on the number of locations.
         return False
     uniform = (scale == scale[..., :1]).all(-1) & (scale[..., 0] >= 0)
-    safe = uniform & (offset >= 0).all(-1) & ((scale[..., 0] + offset.sum(-1) - 1).abs() <= TOLERANCE)
-    return bool((safe.cpu().all(-1) | ~edit.when).all())
+    excess = scale[..., 0] + offset.sum(-1) - 1
+    safe = uniform & (offset >= 0).all(-1) & ((excess.abs() if point.range == "distribution" else excess) <= TOLERANCE)
+    return bool((safe.cpu().reshape(*safe.shape[:2], -1).all(-1) | ~edit.when).all())
 
 
 def _group_size(weights: int, frame_size: int) -> int:
@@ -93,7 +95,7 @@ def _group_size(weights: int, frame_size: int) -> int:
 class _Runner:
     """A model's weights and a batch's state, in the kernel's layout."""
 
-    def __init__(self, model: NTM, stretch: Stretch) -> None:
+    def __init__(self, model: Machine, stretch: Stretch) -> None:
         self.model, self.stretch, self.layout = model, stretch, Layout(model)
         parameters = [parameter.detach().numpy().ravel() for parameter in model.parameters()]
         flat = np.concatenate(parameters, out=aligned_zeros(sum(map(len, parameters))))
@@ -113,7 +115,7 @@ class _Runner:
         traces = {name: np.zeros((*seen.shape[:2], layout.span(name)[1]), np.float32) for name in keep}
         kept = np.array([(*layout.span(name), trace.ctypes.data) for name, trace in traces.items()], np.int64)
         with flushing_denormals():
-            passes.run(
+            passes_for(layout.kernel).run(
                 self.weights,
                 Batch(seen, lengths, packed.spans, packed.sources),
                 np.argsort(-lengths, kind="stable"),

@@ -1,22 +1,23 @@
 """One step of a batch, forward and backward. Matrix products take all its episodes at once, and the rest one by one.
 
-A batch's frames lie one after another, so `now` and `before` stand for `running` frames each.
+A batch's frames lie one after another, so `now` and `before` stand for `running` frames each. `memory` is a
+module of `memories/`, and Numba compiles these functions once for each.
 """
 
 # mypy: ignore-errors
 
+from types import ModuleType
 from typing import NamedTuple
 
 import numpy as np
 
 from ntm_probe.engines.fused import controller
-from ntm_probe.engines.fused.functions import clear, put, put_back, sigmoid, softplus
-from ntm_probe.engines.fused.grids import BYTES, Frame, Grid, across, columns, flat, grid, later, line, transposed
 from ntm_probe.engines.fused.hooks import Edits, hook, hook_back
 from ntm_probe.engines.fused.layout import HEADS, INITIAL, LAYERS, OUTPUT
-from ntm_probe.engines.fused.memory import ADD, SET, access, access_back
-from ntm_probe.engines.fused.products import multiply
-from ntm_probe.engines.fused.vectors import compiled, exactly, inlined, inside, total
+from ntm_probe.engines.fused.simd.functions import clear, put, put_back, sigmoid, softplus
+from ntm_probe.engines.fused.simd.grids import BYTES, Frame, Grid, across, columns, flat, grid, later, line, transposed
+from ntm_probe.engines.fused.simd.products import ADD, SET, multiply
+from ntm_probe.engines.fused.simd.vectors import compiled, exactly, inlined, inside, total
 
 
 class Matrices(NamedTuple):
@@ -83,8 +84,9 @@ def add_weight_gradients(gradient: Matrices, first: Frame, count: int) -> None:
 
 @compiled
 def forward(
-    weights: Matrices, batch: Batch, running: np.ndarray, step: int, now: Frame, before: Frame, work: Frame
-) -> None:
+    memory: ModuleType, weights: Matrices, batch: Batch, running: np.ndarray, step: int,
+    now: Frame, before: Frame, work: Frame,
+) -> None:  # fmt: skip
     """Fills `now` for the episodes whose numbers are in `running`."""
     count, layers = len(running), now.controller.rows
     for layer in range(layers):
@@ -106,11 +108,9 @@ def forward(
     _project(weights, HEADS, now, count)
 
     for slot, episode in enumerate(running):
-        this, edits = later(now, slot), _edits(batch, episode, step)
+        this = later(now, slot)
         if this.memory.rows:
-            controller.activate_heads(this)
-            hook(this, this.head_parameters, edits)
-            access(this, later(before, slot), work, edits)
+            memory.forward(this, later(before, slot), work, _edits(batch, episode, step))
         end = put(this.output_input, 0, flat(this.controller))
         this.output_input[put(this.output_input, end, flat(this.read_vector))] = 1
     _project(weights, OUTPUT, now, count)
@@ -131,7 +131,7 @@ def score(now: Frame, d: Frame, target: Grid, weight: float) -> float:
 
 @compiled
 def backward(
-    transposes: Matrices, gradient: Matrices, batch: Batch, running: np.ndarray, step: int,
+    memory: ModuleType, transposes: Matrices, gradient: Matrices, batch: Batch, running: np.ndarray, step: int,
     now: Frame, before: Frame, d: Frame, work: Frame,
 ) -> None:  # fmt: skip
     """Takes `d` with the gradients of this step's logits and state, and leaves those of the last step's state."""
@@ -147,10 +147,8 @@ def backward(
         end = put_back(d_this.output_input, 0, flat(d_this.controller))
         put_back(d_this.output_input, end, flat(d_this.read_vector))
         if this.memory.rows:
-            access_back(this, later(before, slot), d_this, work, edits)
+            memory.backward(this, later(before, slot), d_this, work, edits)
             clear(flat(d_this.read_vector))
-            hook_back(this, d_this, this.head_parameters, edits)
-            controller.activate_heads_back(this, d_this)
     _project_back(transposes, HEADS, now, d, count)
 
     for slot, episode in enumerate(running):

@@ -6,7 +6,7 @@ import triton.language as tl
 from triton.language import constexpr, tensor
 
 from ntm_probe.engines.fused_gpu.functions import sigmoid, softmax, softmax_backward, softplus, tanh
-from ntm_probe.models import memory as equations
+from ntm_probe.models.memories import ntm as equations
 
 NORM_FLOOR, WEIGHT_FLOOR = constexpr(equations.NORM_FLOOR), constexpr(equations.WEIGHT_FLOOR)
 

@@ -1,7 +1,6 @@
 """Where the kernels find things. A frame is one flat row with all the values of one episode at one step."""
 
 import itertools
-import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -9,10 +8,10 @@ import torch
 from torch import Tensor
 
 from ntm_probe.engines.learner import named_views
-from ntm_probe.models.edits import held_values
-from ntm_probe.models.mechanisms import removal_of
-from ntm_probe.models.network import Network
-from ntm_probe.models.ntm import NTM
+from ntm_probe.models.layers import Layers
+from ntm_probe.models.machine import Machine
+from ntm_probe.models.memories.ntm import NtmMemory
+from ntm_probe.models.memory import Memory, NoMemory
 
 ALIGNMENT = 16  # In floats. Triton compiles again for a pointer that is aligned otherwise.
 MAX_BLOCK = 16_384  # A program holds a whole memory in its registers.
@@ -53,15 +52,18 @@ class MemoryLayout:
     add: int
 
 
-def blocks_of(model: NTM) -> tuple[int, int, int]:
+def has_gpu_kernel(memory: Memory) -> bool:
+    return type(memory) in (NtmMemory, NoMemory)
+
+
+def blocks_of(model: Machine) -> tuple[int, int, int]:
     """The locations, columns and shift offsets, each rounded up to a power of two."""
-    locations, columns, offsets = (
-        1 << max(size - 1, 1).bit_length() for size in (*model.initial_memory.shape, 2 * model.controller.max_shift + 1)
-    )
+    sizes = *model.initial_memory.shape, len(model.hooks.axes.get("offset", ()))
+    locations, columns, offsets = (1 << max(size - 1, 1).bit_length() for size in sizes)
     return locations, columns, offsets
 
 
-def memory_fits(model: NTM) -> bool:
+def memory_fits(model: Machine) -> bool:
     locations, columns, offsets = blocks_of(model)
     return locations * max(columns, offsets) <= MAX_BLOCK
 
@@ -69,11 +71,11 @@ def memory_fits(model: NTM) -> bool:
 class Layout:
     """The frame of a built-in network, and the matrices that act on it."""
 
-    def __init__(self, model: NTM) -> None:
+    def __init__(self, model: Machine) -> None:
         network = model.controller
-        assert isinstance(network, Network)
+        assert isinstance(network, Layers)
         self.model, self.network, self.device = model, network, model.initial_memory.device
-        self.removed = held_values(removal_of(model.without), model.shapes)
+        self.removed = model.held(model.without)
         self.slots, self.frame_size = self._lay_out()
 
         #: The slots from which the LSTM takes its last state. Without recurrence, they hold the initial one throughout.
@@ -91,20 +93,20 @@ class Layout:
             sources = [*from_before, *by_layer[:layer][-1:], self._places("seen")]
             self.layers.append(self._matrix(f"layers.{layer}", sources))
         self.heads, self.output = self._matrix("heads", [hidden]), self._matrix("output", [hidden, reads])
-        self.memory = self._memory_layout()
+        self.memory = self._memory_layout(model.memory) if isinstance(model.memory, NtmMemory) else None
         self.pinned_places, self.pinned_values = self._pins()
 
     def _lay_out(self) -> tuple[dict[str, slice], int]:
-        network, (locations, columns) = self.network, self.model.initial_memory.shape
+        network = self.network
         joined = network.settings.layers * network.settings.units
         sizes = {
             "seen": network.inputs,
             **{name: len(part.bias) for name, part in network.named_modules() if hasattr(part, "bias")},
             "controller": joined,
             "controller_cell": joined * network.recurrent,
-            "weights": (network.read_heads + network.write_heads) * locations,
-            "read_vector": network.read_heads * columns,
-            "memory": locations * columns,
+            "weights": self.model.footprint.numbers(self.model.heads.values()),
+            "read_vector": self.model.footprint.numbers(["read_vector"]),
+            "memory": self.model.initial_memory.numel(),
         }
         if "recurrence" in self.removed:
             sizes |= {"initial_controller": joined, "initial_controller_cell": joined}
@@ -119,17 +121,17 @@ class Layout:
         start = int(named_views(self.model, flat)[f"controller.{name}.weight"].storage_offset())
         return Matrix(start, torch.cat(sources).to(self.device, torch.int32), self.slots[name])
 
-    def _memory_layout(self) -> MemoryLayout:
-        network, (locations, columns) = self.network, self.model.initial_memory.shape
-        starts = itertools.accumulate(map(math.prod, network.emitted.values()), initial=self.slots["heads"].start)
-        emitted = dict(zip(network.emitted, starts, strict=False))
+    def _memory_layout(self, memory: NtmMemory) -> MemoryLayout:
+        emitted: dict[str, int] = {}  # The write heads' part of a control follows the read heads'.
+        for hook, places in self.network.split_controls(self._places("heads")).items():
+            emitted.setdefault(hook.partition("_")[2], int(places.min()))
         return MemoryLayout(
-            locations=locations,
-            columns=columns,
-            max_shift=network.max_shift,
-            read_heads=network.read_heads,
-            heads=network.read_heads + network.write_heads,
-            scalar_shift=network.settings.shift_form == "scalar",
+            locations=memory.locations,
+            columns=memory.columns,
+            max_shift=memory.max_shift,
+            read_heads=memory.read_heads,
+            heads=memory.read_heads + memory.write_heads,
+            scalar_shift=memory.shift_form == "scalar",
             frame_size=self.frame_size,
             **dict(zip(("location_block", "column_block", "offset_block"), blocks_of(self.model), strict=True)),
             **{name: self.slots[name].start for name in ("memory", "weights", "read_vector")} | emitted,
@@ -138,16 +140,13 @@ class Layout:
     def _pins(self) -> tuple[Tensor, Tensor]:
         """A head's parameter is held by pinning it, before activation, where that gives the held value."""
         places, values = [torch.empty(0, dtype=torch.long)], [torch.empty(0)]
-        emitted, readers = self.network.split_emitted(self._places("heads")), self.network.read_heads
-        for hook, held in self.removed.items():
-            head, _, name = hook.partition("_")
-            if name not in emitted:
-                continue
-            own = emitted[name][:readers] if head == "read" else emitted[name][-len(held) :]
-            if name == "shift" and self.memory.scalar_shift:
+        emitted = self.network.split_controls(self._places("heads"))
+        for hook in (hook for hook in self.removed if hook in emitted):
+            held, own = self.removed[hook], emitted[hook]
+            if own.shape != held.shape:  # A scalar shift.
                 pinned = torch.zeros(own.shape)
             else:
-                pinned = SATURATED * (-held if name == "sharpness" else 2 * held - 1)
+                pinned = SATURATED * (-held if hook.endswith("sharpness") else 2 * held - 1)
             places.append(own.flatten())
             values.append(pinned.flatten())
         return torch.cat(places).to(self.device), torch.cat(values).to(self.device)

@@ -11,7 +11,7 @@ from ntm_probe.engines.fused_gpu.layout import Layout
 from ntm_probe.engines.fused_gpu.tape import Tape
 from ntm_probe.engines.learner import named_views
 from ntm_probe.engines.staging import StagedLearner, mean_bits
-from ntm_probe.models.ntm import NTM
+from ntm_probe.models.machine import Machine
 
 VALIDATION_SHARE = 0.05  # Episodes are validated in parts, whose frames take this share of the card's memory.
 
@@ -19,7 +19,7 @@ VALIDATION_SHARE = 0.05  # Episodes are validated in parts, whose frames take th
 class FusedGpuLearner(StagedLearner):
     """Takes all its seeds in one pass, which a CUDA graph replays."""
 
-    def __init__(self, models: Sequence[NTM]) -> None:
+    def __init__(self, models: Sequence[Machine]) -> None:
         super().__init__(models)
         self.layout, model = Layout(models[0]), models[0]
         values, d_values = named_views(model, self.parameters), named_views(model, self.gradient)

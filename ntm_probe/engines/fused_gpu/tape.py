@@ -95,5 +95,6 @@ class Tape:
 
     def _memory(self, kernel: Any, step: int, *frames: Tensor) -> None:
         at = self.layout.memory
+        assert at is not None
         warps = next_power_of_2(max(at.location_block * (at.column_block + at.offset_block) // FLOATS_PER_WARP, 1))
         kernel[self.batch, self.seeds](*frames, self.lengths, step, at, num_warps=warps, num_stages=1, **OPTIONS)

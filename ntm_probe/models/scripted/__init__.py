@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from ntm_probe.errors import ProbeError
 
 if TYPE_CHECKING:
-    from ntm_probe.models.ntm import NTM
+    from ntm_probe.models.machine import Machine
     from ntm_probe.models.settings import ScriptSettings
 
 
@@ -82,8 +82,10 @@ def dial_of(name: str, settings: ScriptSettings) -> float | None:
     return default if settings.dial is None else settings.dial
 
 
-def build_script(name: str, settings: ScriptSettings, seed: int, without: Collection[str] = ()) -> NTM:
+def build_script(name: str, settings: ScriptSettings, seed: int, without: Collection[str] = ()) -> Machine:
     """The scripted model of that name. The seed chooses where its heads start, and which way they run."""
+    from ntm_probe.models.machine import Machine  # It imports PyTorch, which listing the scripts does not need.
+
     module = import_module(f"{__name__}.{name.removeprefix('scripted-').replace('-', '_')}")
     model = module.build(settings.model_copy(update={"dial": dial_of(name, settings)}), seed)
-    return type(model)(model.controller, model.initial_memory, without, model.input_gain, model.input_centre)
+    return Machine(model.controller, model.memory, model.initial_memory, without, model.input_gain, model.input_centre)

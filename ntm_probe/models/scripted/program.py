@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn.functional import one_hot, pad
 
 from ntm_probe.models.controller import Controller, Values
-from ntm_probe.models.memory import spread_shift
+from ntm_probe.models.memories.ntm import spread_shift
 from ntm_probe.models.ntm import NTM
 from ntm_probe.models.settings import ScriptSettings
 from ntm_probe.tasks import Task

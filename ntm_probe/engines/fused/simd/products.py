@@ -2,9 +2,11 @@
 
 # mypy: ignore-errors
 
-from ntm_probe.engines.fused.functions import dot
-from ntm_probe.engines.fused.grids import Grid, columns, rows, transpose_square
-from ntm_probe.engines.fused.vectors import (
+import numpy as np
+
+from ntm_probe.engines.fused.simd.functions import dot
+from ntm_probe.engines.fused.simd.grids import Grid, columns, rows, transpose_square
+from ntm_probe.engines.fused.simd.vectors import (
     NARROW,
     WIDE,
     Blocks,
@@ -19,6 +21,7 @@ from ntm_probe.engines.fused.vectors import (
 
 #: A matrix of more floats than this is read PANEL rows at a time, so that a second tile finds them in the cache.
 CACHED, PANEL = 2**18, 16
+SET, ADD = np.int64(0), np.int64(1)  # Given Python's own numbers, Numba would compile `multiply` once for each.
 
 
 @inlined

@@ -1,4 +1,4 @@
-"""Eq. 2 to 9 for one step of one episode, each beside its derivative. `models/memory.py` is the definition.
+"""Eq. 2 to 9 for one step of one episode, each beside its derivative. `models/memories/ntm.py` is the definition.
 
 `now` and `before` are the frames of this step and the last, `d` holds the gradient of each of their fields, and `work`
 is scratch. Read heads come first in each field, then write heads. Memory lies [column, location], so every inner loop
@@ -7,16 +7,96 @@ runs over locations. Their padding is 0 in every field.
 
 # mypy: ignore-errors
 
+import math
+
 import numpy as np
 
-from ntm_probe.engines.fused.functions import dot, log, softmax, softmax_back
-from ntm_probe.engines.fused.grids import Frame, Grid, columns, rows, transposed
 from ntm_probe.engines.fused.hooks import Edits, hook, hook_back
-from ntm_probe.engines.fused.products import dots, multiply
-from ntm_probe.engines.fused.vectors import compiled, exactly, filled, inlined, inside, sqrt, total, wide
-from ntm_probe.models.memory import NORM_FLOOR, WEIGHT_FLOOR
+from ntm_probe.engines.fused.layout import Fields, round_up
+from ntm_probe.engines.fused.simd.functions import dot, log, sigmoid, softmax, softmax_back, softplus, tanh
+from ntm_probe.engines.fused.simd.grids import Frame, Grid, columns, flat, rows, transposed
+from ntm_probe.engines.fused.simd.products import ADD, SET, dots, multiply
+from ntm_probe.engines.fused.simd.vectors import WIDE, compiled, exactly, filled, inlined, inside, sqrt, total, wide
+from ntm_probe.models.memories.ntm import NORM_FLOOR, STAGES, WEIGHT_FLOOR, NtmMemory
 
-SET, ADD = np.int64(0), np.int64(1)  # Given Python's own numbers, Numba would compile `multiply` once for each.
+FIELDS = Fields(
+    state=("memory", "weights"),
+    stages=("content", "gated", "shifted", "row_scale", "cosine", "logarithm"),
+    controls=("key", "strength", "gate", "shift", "sharpness", "erase", "add"),
+    scratch=("unerased", "ring"),
+    padded=("memory", *STAGES, "row_scale", "cosine", "logarithm", "unerased"),
+)
+
+
+def field_shapes(memory: NtmMemory) -> dict[str, tuple[int, int]]:
+    heads, writers, offsets = memory.read_heads + memory.write_heads, memory.write_heads, 2 * memory.max_shift + 1
+    controls = {
+        "key": (heads, memory.columns),
+        **dict.fromkeys(("strength", "gate", "sharpness"), (1, heads)),
+        "shift": (heads, offsets),
+        **dict.fromkeys(("erase", "add"), (writers, memory.columns)),
+    }
+    return {
+        **controls,
+        **{f"raw_{name}": shape for name, shape in controls.items()},
+        "raw_shift": (heads, 1 if memory.shift_form == "scalar" else offsets),
+        "memory": (memory.columns, memory.locations),
+        **dict.fromkeys((*STAGES, "cosine", "logarithm"), (heads, memory.locations)),
+        "row_scale": (1, memory.locations),
+        "unerased": (writers, memory.locations),
+        "ring": (1, round_up(memory.locations, WIDE) + offsets),
+    }
+
+
+@inlined
+def _has_scalar_shift(now: Frame) -> bool:
+    return now.raw_shift.columns < now.shift.columns
+
+
+@compiled
+def activate(now: Frame) -> None:
+    for raw, value in (flat(now.raw_key), flat(now.key)), (flat(now.raw_add), flat(now.add)):
+        for j in exactly(raw.columns):
+            value[j] = tanh(raw[j])
+    for raw, value in (now.raw_gate, now.gate), (flat(now.raw_erase), flat(now.erase)):
+        for j in exactly(raw.columns):
+            value[j] = sigmoid(raw[j])
+    for head in exactly(now.strength.columns):
+        now.strength[head], now.sharpness[head] = (
+            softplus(now.raw_strength[head]),
+            1 + softplus(now.raw_sharpness[head]),
+        )
+    raw, shift, reach = now.raw_shift, now.shift, now.shift.columns // 2
+    for head in range(shift.rows):
+        if _has_scalar_shift(now):
+            amount = reach * math.tanh(raw[head, 0])
+            for index in range(shift.columns):
+                shift[head, index] = max(1 - abs(amount - (index - reach)), 0)
+        else:
+            softmax(shift, raw, head, 1.0, exactly(shift.columns))
+
+
+@compiled
+def activate_back(now: Frame, d: Frame) -> None:
+    for raw, value, d_value in (now.raw_key, now.key, d.key), (now.raw_add, now.add, d.add):
+        for j in exactly(flat(raw).columns):
+            raw[j] = d_value[j] * (1 - value[j] * value[j])
+    for raw, value, d_value in (now.raw_gate, now.gate, d.gate), (now.raw_erase, now.erase, d.erase):
+        for j in exactly(flat(raw).columns):
+            raw[j] = d_value[j] * value[j] * (1 - value[j])
+    for raw, d_value in (now.raw_strength, d.strength), (now.raw_sharpness, d.sharpness):
+        for j in exactly(raw.columns):
+            raw[j] = d_value[j] * sigmoid(raw[j])
+    raw, shift, d_shift, reach = now.raw_shift, now.shift, d.shift, now.shift.columns // 2
+    for head in range(shift.rows):
+        if _has_scalar_shift(now):
+            squashed, d_amount = math.tanh(raw[head, 0]), 0.0
+            for index in range(shift.columns):
+                if shift[head, index] > 0:
+                    d_amount += d_shift[head, index] * np.sign(index - reach - reach * squashed)
+            raw[head, 0] = d_amount * reach * (1 - squashed * squashed)
+        else:
+            softmax_back(raw, d_shift, shift, head, exactly(shift.columns))
 
 
 @compiled
@@ -219,8 +299,10 @@ def write_back(now: Frame, before: Frame, d: Frame, work: Frame) -> None:
 
 
 @compiled
-def access(now: Frame, before: Frame, work: Frame, edits: Edits) -> None:
+def forward(now: Frame, before: Frame, work: Frame, edits: Edits) -> None:
     """Every head addresses the memory as the last step left it. Then read heads read it, and write heads write."""
+    activate(now)
+    hook(now, now.controls, edits)
     match_content(now, before)
     hook(now, now.content, edits)
     interpolate(now, before)
@@ -236,7 +318,7 @@ def access(now: Frame, before: Frame, work: Frame, edits: Edits) -> None:
 
 
 @compiled
-def access_back(now: Frame, before: Frame, d: Frame, work: Frame, edits: Edits) -> None:
+def backward(now: Frame, before: Frame, d: Frame, work: Frame, edits: Edits) -> None:
     hook_back(now, d, now.memory, edits)
     write_back(now, before, d, work)
     hook_back(now, d, now.read_vector, edits)
@@ -249,3 +331,5 @@ def access_back(now: Frame, before: Frame, d: Frame, work: Frame, edits: Edits) 
     interpolate_back(now, before, d)
     hook_back(now, d, now.content, edits)
     match_content_back(now, before, d)
+    hook_back(now, d, now.controls, edits)
+    activate_back(now, d)

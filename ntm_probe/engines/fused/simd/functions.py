@@ -2,8 +2,8 @@
 
 # mypy: ignore-errors
 
-from ntm_probe.engines.fused.grids import Grid, columns
-from ntm_probe.engines.fused.vectors import (
+from ntm_probe.engines.fused.simd.grids import Grid, columns
+from ntm_probe.engines.fused.simd.vectors import (
     Blocks,
     Vector,
     absolute,

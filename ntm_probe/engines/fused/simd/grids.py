@@ -24,8 +24,7 @@ from numba.extending import (
     type_callable,
 )
 
-from ntm_probe.engines.fused.layout import FIELDS
-from ntm_probe.engines.fused.vectors import (
+from ntm_probe.engines.fused.simd.vectors import (
     FLOAT,
     INDEX,
     NARROW,
@@ -47,30 +46,42 @@ class Grid(types.Type):
 
 
 class Frame(types.Type):
-    """One step of one episode. Each name in FIELDS is an attribute: a grid, placed by a row of the layout's table."""
+    """One step of one episode. Each of its `fields` is an attribute: a grid, placed by a row of the layout's table."""
 
     members = ("address", "table", "size")
 
+    def __init__(self, name: str, fields: tuple[str, ...]) -> None:
+        self.fields = fields
+        super().__init__(name)
 
-def _define(kind: Any) -> Any:
-    """Makes `kind` a record of whole numbers, and returns its constructor."""
+
+def _define_record(kind: Any) -> None:
+    """Makes `kind` a record of whole numbers."""
     fields = [(name, types.int64) for name in kind.members]
-    register_model(type(kind))(lambda manager, instance: models.StructModel(manager, instance, fields))
+    register_model(kind)(lambda manager, instance: models.StructModel(manager, instance, fields))
     for name in kind.members:
-        make_attribute_wrapper(type(kind), name, name)
-
-    @intrinsic
-    def construct(_: Any, *members: Any) -> Any:
-        def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            return cgutils.pack_struct(builder, cgutils.unpack_tuple(builder, args[0]))
-
-        return kind(types.StarArgUniTuple(types.int64, len(kind.members))), lower
-
-    return construct
+        make_attribute_wrapper(kind, name, name)
 
 
-GRID, FRAME = Grid("Grid"), Frame("Frame")
-grid, frame = _define(GRID), _define(FRAME)
+_define_record(Grid)
+_define_record(Frame)
+GRID = Grid("Grid")
+
+
+def _pack(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    return cgutils.pack_struct(builder, cgutils.unpack_tuple(builder, args[-1]))
+
+
+@intrinsic
+def grid(_: Any, *members: Any) -> Any:
+    return GRID(types.StarArgUniTuple(types.int64, len(Grid.members))), _pack
+
+
+@intrinsic
+def frame(_: Any, like: Any, *members: Any) -> Any:
+    """A frame with the fields of another, or with those of a memory's module."""
+    kind = like if isinstance(like, Frame) else Frame(f"Frame_{like.pymod.__name__}", like.pymod.FIELDS.names)
+    return kind(like, types.StarArgUniTuple(types.int64, len(Frame.members))), _pack
 
 
 @infer_getattr
@@ -78,13 +89,13 @@ class _FrameFields(AttributeTemplate):
     key = Frame
 
     def generic_resolve(self, kind: Any, name: str) -> Any:
-        return GRID if name in FIELDS else None
+        return GRID if name in kind.fields else None
 
 
 @lower_getattr_generic(Frame)
 def _field(context: Any, builder: Any, kind: Any, value: Any, name: str) -> Any:
     address, table, _ = cgutils.unpack_tuple(builder, value, 3)
-    entries, first = builder.inttoptr(table, INDEX.as_pointer()), 4 * FIELDS.index(name)
+    entries, first = builder.inttoptr(table, INDEX.as_pointer()), 4 * kind.fields.index(name)
     offset, *shape = (builder.load(builder.gep(entries, [INDEX(first + entry)])) for entry in range(4))
     return cgutils.pack_struct(builder, [builder.add(address, builder.mul(offset, INDEX(BYTES))), *shape, INDEX(1)])
 
@@ -201,7 +212,7 @@ def transposed(matrix: Grid) -> Grid:
 @inlined
 def later(first: Frame, count: int) -> Frame:
     """The frame that lies `count` after `first`."""
-    return frame(first.address + BYTES * count * first.size, first.table, first.size)
+    return frame(first, first.address + BYTES * count * first.size, first.table, first.size)
 
 
 @inlined

@@ -1,0 +1,1 @@
+"""Tests of a user's task, controller or memory for the usual mistakes."""
