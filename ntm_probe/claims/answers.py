@@ -7,25 +7,25 @@ import numpy as np
 from ntm_probe.engines.choice import run_tensors
 from ntm_probe.interventions.base import Intervention
 from ntm_probe.interventions.heads import Without
-from ntm_probe.models.ntm import NTM
+from ntm_probe.models.machine import Machine
 from ntm_probe.tasks import Episodes
 
 #: Bars on `agreement`. Between the two, a test has neither passed nor failed.
 HOLDS, BREAKS = 0.7, 0.4
 
 
-def traces(model: NTM, episodes: Episodes, *keep: str) -> dict[str, np.ndarray]:
+def traces(model: Machine, episodes: Episodes, *keep: str) -> dict[str, np.ndarray]:
     """Some hook points in a run with no interventions, each [episode, step, ...]."""
     return {name: trace.numpy() for name, trace in run_tensors(model, episodes, keep=keep).traces.items()}
 
 
-def state_after(model: NTM, episodes: Episodes, step: int) -> dict[str, np.ndarray]:
+def state_after(model: Machine, episodes: Episodes, step: int) -> dict[str, np.ndarray]:
     """All that `step` hands to the next, each [episode, ...]."""
     state = run_tensors(model, episodes, keep=["logits"], steps=range(step + 1)).state
     return {name: value.numpy() for name, value in state.items()}
 
 
-def answers(model: NTM, episodes: Episodes, *interventions: Intervention) -> np.ndarray:
+def answers(model: Machine, episodes: Episodes, *interventions: Intervention) -> np.ndarray:
     """The data bits [episode, output step, bit] that the model gives, on episodes of one size."""
     logits = run_tensors(model, episodes, interventions, ["logits"]).traces["logits"].numpy()
     return logits[:, episodes.during("output")[0], : episodes.task.data_bits] > 0
@@ -45,6 +45,6 @@ def followed(given: np.ndarray, inverted: np.ndarray, axis: int | Iterable[int] 
     return (agreement(given, inverted, axis) + 1) / 2
 
 
-def without(model: NTM, mechanism: str, **selectors: object) -> list[Intervention]:
+def without(model: Machine, mechanism: str, **selectors: object) -> list[Intervention]:
     """What removes a mechanism: nothing, if the model was built without it."""
     return [Without(mechanism, **selectors)] if mechanism in model.mechanisms else []  # type: ignore[arg-type]

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import xarray as xr
 
 from ntm_probe import registry
-from ntm_probe.models.ntm import NTM
+from ntm_probe.models.machine import Machine
 from ntm_probe.tasks import Task
 
 OTHER = "other"  # It performs the task, but passes the test of no named mechanism.
@@ -55,7 +55,7 @@ class Claim(ABC):
     every_seed_counts: bool = False  # Solved or not: for a claim about the very score that decides what is solved.
 
     @abstractmethod
-    def measure(self, model: NTM, task: Task, episodes: int) -> xr.Dataset:
+    def measure(self, model: Machine, task: Task, episodes: int) -> xr.Dataset:
         """One model's measurements: all that `judge`, the `sentence` and the claim's figure need.
 
         It works on any model with a memory, even an untrained one, and gives each the same variables.
@@ -65,11 +65,11 @@ class Claim(ABC):
     def judge(self, measured: xr.Dataset) -> Finding:
         """The `rule`, applied to one model's measurements."""
 
-    def decided_in_advance(self, model: NTM) -> str | None:
+    def decided_in_advance(self, model: Machine) -> str | None:
         """If the model's settings leave it no choice of mechanism, a sentence that says why."""
         return None
 
-    def caveat(self, model: NTM) -> str | None:
+    def caveat(self, model: Machine) -> str | None:
         """If the model's settings explain a part of the measurements, a sentence that says which."""
         return None
 
@@ -88,11 +88,11 @@ def claims_about(task: str) -> dict[str, Claim]:
     return {claim.name: claim for claim in sorted(claims, key=lambda claim: (claim.order, claim.name))} | own
 
 
-def can_be_resized(model: NTM) -> bool:
+def can_be_resized(model: Machine) -> bool:
     """Whether rows can be added to its memory. They cannot if each was learned."""
     return "initial_memory" not in dict(model.named_parameters())
 
 
-def has_identical_rows(model: NTM) -> bool:
+def has_identical_rows(model: Machine) -> bool:
     """Whether unwritten rows are all alike, so that no key can tell them apart."""
     return bool((model.initial_memory == model.initial_memory[:1]).all())

@@ -8,7 +8,7 @@ from ntm_probe.claims.claim import FAILS, OTHER, Claim, Finding
 from ntm_probe.claims.copy.layout import LAGS, busiest_reader, usual_length
 from ntm_probe.interventions.arithmetic import Set
 from ntm_probe.interventions.heads import Roll
-from ntm_probe.models.ntm import NTM
+from ntm_probe.models.machine import Machine
 from ntm_probe.tasks import Task
 
 MOVES = np.array([-3, -1, 1, 3])
@@ -40,7 +40,7 @@ class Array(Claim):
         "{follows_reads:z.2f}; the reads correlate with the adds by {reads_match_adds:z.2f}."
     )
 
-    def measure(self, model: NTM, task: Task, episodes: int) -> xr.Dataset:
+    def measure(self, model: Machine, task: Task, episodes: int) -> xr.Dataset:
         length = max(usual_length(model), SETTLED_AT + 2 + SKIPS.max())
         batch = task.sample(episodes, length=length)
         items, output = batch.truth["vectors"], slice(length + 1, None)

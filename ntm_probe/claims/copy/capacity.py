@@ -7,7 +7,7 @@ from ntm_probe.claims.answers import HOLDS, agreement
 from ntm_probe.claims.claim import FAILS, OTHER, UNTESTED, Claim, Finding, can_be_resized, has_identical_rows
 from ntm_probe.claims.copy.layout import locations, usual_length
 from ntm_probe.engines.choice import run_tensors
-from ntm_probe.models.ntm import NTM
+from ntm_probe.models.machine import Machine
 from ntm_probe.tasks import Task
 
 FACTORS = np.array([1, 2, 4])
@@ -38,7 +38,7 @@ class Capacity(Claim):
     )
     episodes = 16
 
-    def measure(self, model: NTM, task: Task, episodes: int) -> xr.Dataset:
+    def measure(self, model: Machine, task: Task, episodes: int) -> xr.Dataset:
         sizes, short = locations(model) * FACTORS, usual_length(model)
         lengths = (sizes[:, None] * FILLS).astype(int)
         worst, used = np.full((len(sizes), 1 + len(FILLS)), np.nan), np.full(len(sizes), np.nan)
@@ -80,7 +80,7 @@ class Capacity(Claim):
         more_rows_help = ~fills_memory[:-1] & (reach[1:] > 1.5 * reach[:-1])
         return Finding("wastes-rows" if more_rows_help.any() else "controller-limit", score)
 
-    def decided_in_advance(self, model: NTM) -> str | None:
+    def decided_in_advance(self, model: Machine) -> str | None:
         if not can_be_resized(model):
             return "Its initial memory was learned row by row, so it cannot be enlarged."
         if locations(model) > MOST_ROWS:
@@ -88,7 +88,7 @@ class Capacity(Claim):
         return None
 
 
-def _copy(model: NTM, task: Task, episodes: int, length: int) -> tuple[float, np.ndarray]:
+def _copy(model: Machine, task: Task, episodes: int, length: int) -> tuple[float, np.ndarray]:
     """The agreement of the item that is copied worst, and how much each row of memory has changed by the end."""
     batch = task.sample(episodes, length=int(length))
     run = run_tensors(model, batch, keep=["logits"])

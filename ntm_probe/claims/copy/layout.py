@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from ntm_probe.models.ntm import NTM
+from ntm_probe.models.machine import Machine
 
 LAGS = range(-2, 3)
 
 
-def locations(model: NTM) -> int:
+def locations(model: Machine) -> int:
     return model.shapes["memory"][0]
 
 
-def usual_length(model: NTM) -> int:
+def usual_length(model: Machine) -> int:
     """The longest training length, or less if the memory would be crowded."""
     return int(np.clip(locations(model) * 2 // 3, 4, 20))
 

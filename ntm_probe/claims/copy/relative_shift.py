@@ -4,7 +4,7 @@ import xarray as xr
 
 from ntm_probe.claims.claim import OTHER, has_identical_rows
 from ntm_probe.claims.copy.removal import HARM, Removal
-from ntm_probe.models.ntm import NTM
+from ntm_probe.models.machine import Machine
 from ntm_probe.tasks import Task
 
 
@@ -26,7 +26,7 @@ class RelativeShift(Removal):
     )
     removed = ("read-shift", "read-previous", "read-content", "write-shift", "write-previous")
 
-    def measure(self, model: NTM, task: Task, episodes: int) -> xr.Dataset:
+    def measure(self, model: Machine, task: Task, episodes: int) -> xr.Dataset:
         error = self.errors(model, task, episodes)
         return self.summarise(error, error.sel(removed=["read-shift", "read-previous"]).min("removed"))
 
@@ -35,12 +35,12 @@ class RelativeShift(Removal):
         by_content = added.sel(removed="read-previous") < HARM <= added.sel(removed="read-content")
         return "content-chain" if by_content else OTHER
 
-    def decided_in_advance(self, model: NTM) -> str | None:
+    def decided_in_advance(self, model: Machine) -> str | None:
         if model.shapes["read_shift"][-1] == 1 or not {"read-shift", "read-previous"} <= set(model.mechanisms):
             return "Its read heads were built with no relative moves to remove."
         return None if "read-content" in model.mechanisms else "Its read heads were built with no other way to move."
 
-    def caveat(self, model: NTM) -> str | None:
+    def caveat(self, model: Machine) -> str | None:
         if not has_identical_rows(model):
             return None
         return (

@@ -10,7 +10,7 @@ from ntm_probe.claims.answers import HOLDS, without
 from ntm_probe.claims.claim import FAILS, OTHER, Claim, Finding
 from ntm_probe.claims.copy.layout import locations, usual_length
 from ntm_probe.engines.choice import run_tensors
-from ntm_probe.models.ntm import NTM
+from ntm_probe.models.machine import Machine
 from ntm_probe.tasks import Task
 
 HARM = 0.05  # In added errors per bit, where chance is 0.5.
@@ -27,7 +27,7 @@ class Removal(Claim):
     variants = {EVERY_LENGTH: "long copies fail without it, and so do those of the training lengths"}
     episodes = 16
 
-    def errors(self, model: NTM, task: Task, episodes: int) -> xr.DataArray:
+    def errors(self, model: Machine, task: Task, episodes: int) -> xr.DataArray:
         """[removed, length]: the share of wrong bits. All conditions run on the same episodes."""
         short = usual_length(model)
         long = int(np.clip(locations(model) * 15 // 16, short + 2, 120))

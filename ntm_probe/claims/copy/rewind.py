@@ -9,7 +9,7 @@ from ntm_probe.claims.copy.layout import busiest_reader, locations, usual_length
 from ntm_probe.interventions.arithmetic import Set
 from ntm_probe.interventions.base import Intervention
 from ntm_probe.interventions.heads import Roll
-from ntm_probe.models.ntm import NTM
+from ntm_probe.models.machine import Machine
 from ntm_probe.tasks import Task
 
 NEAR = 2  # Rows. A head may wait just before the first item, or just after it.
@@ -37,7 +37,7 @@ class Rewind(Claim):
         "{no_later_content:z.2f}."
     )
 
-    def measure(self, model: NTM, task: Task, episodes: int) -> xr.Dataset:
+    def measure(self, model: Machine, task: Task, episodes: int) -> xr.Dataset:
         length = usual_length(model)
         batch = task.sample(episodes, length=length)
         trace = traces(model, batch, "read_weights", "write_weights", "read_vector")
@@ -79,7 +79,7 @@ class Rewind(Claim):
             return Finding("held-by-content", score)
         return Finding("waits" if at_start and holds["no_later_content"] and not holds["late"] else OTHER, score)
 
-    def decided_in_advance(self, model: NTM) -> str | None:
+    def decided_in_advance(self, model: Machine) -> str | None:
         return None if "read-content" in model.mechanisms else "Its read heads were built with no content addressing."
 
 

@@ -3,7 +3,7 @@
 import xarray as xr
 
 from ntm_probe.claims.copy.removal import HARM, Removal
-from ntm_probe.models.ntm import NTM
+from ntm_probe.models.machine import Machine
 from ntm_probe.tasks import Task
 
 
@@ -24,14 +24,14 @@ class Sharpening(Removal):
     )
     removed = ("read-sharpen", "write-sharpen", "sharpen")
 
-    def measure(self, model: NTM, task: Task, episodes: int) -> xr.Dataset:
+    def measure(self, model: Machine, task: Task, episodes: int) -> xr.Dataset:
         error = self.errors(model, task, episodes)
         return self.summarise(error, error.sel(removed="sharpen"))
 
     def if_harmless(self, measured: xr.Dataset) -> str:
         return "sharp-enough"
 
-    def decided_in_advance(self, model: NTM) -> str | None:
+    def decided_in_advance(self, model: Machine) -> str | None:
         return None if "sharpen" in model.mechanisms else "It was built with no sharpening to remove."
 
 

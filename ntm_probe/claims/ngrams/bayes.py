@@ -5,7 +5,7 @@ from scipy import stats
 
 from ntm_probe.analysis.bayes import excess_by_group
 from ntm_probe.claims.claim import OTHER, Claim, Finding
-from ntm_probe.models.ntm import NTM
+from ntm_probe.models.machine import Machine
 from ntm_probe.statistics.estimate import ALPHA
 from ntm_probe.tasks import Task
 
@@ -32,7 +32,7 @@ class Bayes(Claim):
     needs_memory = False
     every_seed_counts = True
 
-    def measure(self, model: NTM, task: Task, episodes: int) -> xr.Dataset:
+    def measure(self, model: Machine, task: Task, episodes: int) -> xr.Dataset:
         by_group = excess_by_group(model, task, episodes)
         excess = by_group.sel(group="overall").values
         reach = stats.t.ppf(1 - ALPHA / 2, episodes - 1) * stats.sem(excess)

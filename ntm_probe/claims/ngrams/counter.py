@@ -7,7 +7,7 @@ from ntm_probe.analysis.probes import edit_effects, fit_probe
 from ntm_probe.claims.claim import FAILS, OTHER, Claim, Finding
 from ntm_probe.claims.ngrams.histories import HISTORIES, LONG_HISTORIES, SLOT, histories
 from ntm_probe.claims.ngrams.transplants import advance, episodes_of, share_of, transplant
-from ntm_probe.models.ntm import NTM
+from ntm_probe.models.machine import Machine
 from ntm_probe.tasks import Task
 
 STAYS = 1 / 16  # Of `recency` and `centrality`: order may move the prediction as far as half of one outcome in eight.
@@ -51,7 +51,7 @@ class Counter(Claim):
     )
     episodes, least_episodes = 32, 8
 
-    def measure(self, model: NTM, task: Task, episodes: int) -> xr.Dataset:
+    def measure(self, model: Machine, task: Task, episodes: int) -> xr.Dataset:
         direct, by_row, by_controller = _predictions(model, task, HISTORIES, episodes)
         long_by_row = _predictions(model, task, LONG_HISTORIES, episodes)[1]
 
@@ -96,7 +96,7 @@ class Counter(Claim):
         return Finding(self.mechanism if counts else OTHER, score)
 
 
-def _predictions(model: NTM, task: Task, series: dict[str, str], count: int) -> list[xr.DataArray]:
+def _predictions(model: Machine, task: Task, series: dict[str, str], count: int) -> list[xr.DataArray]:
     """Each [history, episode]: after the history; in the host's episode with its row; and with the host's memory."""
     bits = np.concatenate(histories(tuple(series.values()), count))
     batch, steps = episodes_of(task, bits), range(bits.shape[1] - SLOT, bits.shape[1])

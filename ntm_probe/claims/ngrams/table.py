@@ -5,7 +5,7 @@ import xarray as xr
 from ntm_probe.claims.claim import FAILS, OTHER, Claim, Finding
 from ntm_probe.claims.ngrams.tours import replace_each_row
 from ntm_probe.claims.ngrams.transplants import share_of
-from ntm_probe.models.ntm import NTM
+from ntm_probe.models.machine import Machine
 from ntm_probe.tasks import Task
 from ntm_probe.tasks.ngrams import CONTEXTS
 
@@ -42,7 +42,7 @@ class Table(Claim):
     )
     episodes, least_episodes = 32, 8
 
-    def measure(self, model: NTM, task: Task, episodes: int) -> xr.Dataset:
+    def measure(self, model: Machine, task: Task, episodes: int) -> xr.Dataset:
         found = replace_each_row(model, task, episodes)
         is_own = (found.replaced == found.context).broadcast_like(found.gap)
         shares = (found.reads_row > STAYS) & ~is_own

@@ -6,8 +6,8 @@ import xarray as xr
 from scipy.signal import max_len_seq
 
 from ntm_probe.claims.ngrams.transplants import advance, episodes_of, overlap, rows_read, transplant
-from ntm_probe.models.controller import Values
-from ntm_probe.models.ntm import NTM
+from ntm_probe.models.hooks import Values
+from ntm_probe.models.machine import Machine
 from ntm_probe.tasks import Task, ngrams
 from ntm_probe.tasks.ngrams import CONTEXTS, ORDER
 
@@ -19,7 +19,7 @@ TESTED = range(CONTEXTS // 4, 3 * CONTEXTS // 4)
 TURNS = (0, CONTEXTS // 2)
 
 
-def replace_each_row(model: NTM, task: Task, episodes: int) -> xr.Dataset:
+def replace_each_row(model: Machine, task: Task, episodes: int) -> xr.Dataset:
     """What happens when each context's row in turn is replaced by a donor's. The donor is another of the episodes.
 
     Most variables are [replaced, episode, context]. `gap` is how far the donor's prediction is from the episode's own,
@@ -29,7 +29,7 @@ def replace_each_row(model: NTM, task: Task, episodes: int) -> xr.Dataset:
     return xr.concat(halves, "replaced", data_vars="all").sortby("replaced").transpose("replaced", ...)
 
 
-def _on_tour(model: NTM, task: Task, episodes: int, turn: int) -> xr.Dataset:
+def _on_tour(model: Machine, task: Task, episodes: int, turn: int) -> xr.Dataset:
     learned = task.sample(episodes, length=LEARNING).truth["bits"]
     batch = episodes_of(task, np.hstack([learned, np.tile(_tour(turn), (episodes, 1))]))
     steps, every = range(LEARNING + ORDER, batch.steps - 1), np.arange(episodes)

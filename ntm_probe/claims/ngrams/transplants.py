@@ -6,8 +6,8 @@ import numpy as np
 import torch
 
 from ntm_probe.engines.choice import run_tensors
-from ntm_probe.models.controller import Values
-from ntm_probe.models.ntm import NTM
+from ntm_probe.models.hooks import Values
+from ntm_probe.models.machine import Machine
 from ntm_probe.tasks import Episodes, Task
 from ntm_probe.tasks.ngrams import CONTEXTS
 
@@ -23,7 +23,7 @@ def episodes_of(task: Task, bits: np.ndarray) -> Episodes:
 
 
 def advance(
-    model: NTM, episodes: Episodes, steps: range, state: Values | None = None, keep: Collection[str] = ()
+    model: Machine, episodes: Episodes, steps: range, state: Values | None = None, keep: Collection[str] = ()
 ) -> tuple[dict[str, np.ndarray], Values]:
     """The traces of some steps, with `output` as [episode, step], and the state after them."""
     on_device = None if state is None else {name: part.to(model.initial_memory.device) for name, part in state.items()}

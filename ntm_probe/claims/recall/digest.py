@@ -15,7 +15,7 @@ from ntm_probe.claims.recall.layout import (
     follows_moved_item,
 )
 from ntm_probe.interventions.arithmetic import Set
-from ntm_probe.models.ntm import NTM
+from ntm_probe.models.machine import Machine
 from ntm_probe.tasks import Episodes, Task
 from ntm_probe.tasks.recall import BITS, PARTS
 from ntm_probe.tasks.streams import Stream
@@ -50,7 +50,7 @@ class Digest(Claim):
     )
     episodes, least_episodes = 64, 16
 
-    def measure(self, model: NTM, task: Task, episodes: int) -> xr.Dataset:
+    def measure(self, model: Machine, task: Task, episodes: int) -> xr.Dataset:
         plain, batch = asking_early_or_late(task, episodes), _with_decoys(task, episodes)
         after_query = np.arange(QUERY, batch.steps)
 
@@ -98,7 +98,7 @@ class Digest(Claim):
             return Finding("induction", score)
         return Finding(self.mechanism if measured.at_flag >= HOLDS else "digest-before-flag", score)
 
-    def decided_in_advance(self, model: NTM) -> str | None:
+    def decided_in_advance(self, model: Machine) -> str | None:
         if "read-content" not in model.mechanisms:
             return "Its read heads were built without content addressing, so they look nothing up."
         return None

@@ -18,7 +18,7 @@ from ntm_probe.claims.recall.layout import (
     memory_of,
 )
 from ntm_probe.interventions.arithmetic import Set
-from ntm_probe.models.ntm import NTM
+from ntm_probe.models.machine import Machine
 from ntm_probe.tasks import Episodes, Task
 from ntm_probe.tasks.recall import BITS, PARTS
 
@@ -50,7 +50,7 @@ class Flag(Claim):
     )
     episodes, least_episodes = DIGEST.episodes, DIGEST.least_episodes
 
-    def measure(self, model: NTM, task: Task, episodes: int) -> xr.Dataset:
+    def measure(self, model: Machine, task: Task, episodes: int) -> xr.Dataset:
         batch = asking_early_or_late(task, episodes)
         twin = exchanged(batch)
         own, twins = (traces(model, each, *WRITING) for each in (batch, twin))
@@ -80,11 +80,11 @@ class Flag(Claim):
             return Finding("running-digest", score)
         return Finding(self.mechanism if measured.by_flags >= HOLDS else OTHER, score)
 
-    def decided_in_advance(self, model: NTM) -> str | None:
+    def decided_in_advance(self, model: Machine) -> str | None:
         return DIGEST.decided_in_advance(model)
 
 
-def _serves_as_key(model: NTM, batch: Episodes, part: int) -> float:
+def _serves_as_key(model: Machine, batch: Episodes, part: int) -> float:
     """The look-up's weight on the row written at this part of an item, when the query is that row's last three vectors.
 
     A row that holds only its own vector may match too, so the weight on another row with that vector is taken off.

@@ -7,7 +7,7 @@ from ntm_probe.claims.answers import agreement, answers
 from ntm_probe.engines.choice import run_tensors
 from ntm_probe.interventions.arithmetic import Set
 from ntm_probe.interventions.base import Intervention
-from ntm_probe.models.ntm import NTM
+from ntm_probe.models.machine import Machine
 from ntm_probe.tasks import Episodes, Task
 from ntm_probe.tasks.recall import PARTS
 
@@ -37,20 +37,20 @@ def exchanged(batch: Episodes) -> Episodes:
     return batch.changed(vectors=vectors, query=EARLY + LATE - batch.truth["query"])
 
 
-def memory_of(model: NTM, batch: Episodes, *interventions: Intervention) -> Set:
+def memory_of(model: Machine, batch: Episodes, *interventions: Intervention) -> Set:
     """Puts in the memory that these episodes have when their query begins."""
     state = run_tensors(model, batch, interventions, ["logits"], steps=range(QUERY + 1)).state
     return Set("memory", state["memory"].numpy(), step=QUERY)
 
 
-def follows_moved_item(model: NTM, task: Task, episodes: int) -> np.ndarray:
+def follows_moved_item(model: Machine, task: Task, episodes: int) -> np.ndarray:
     """Agreement with the successor of the query's new place, when the item is moved in the memory alone."""
     batch = asking_early_or_late(task, episodes)
     twin = exchanged(batch)
     return agreement(answers(model, batch, memory_of(model, twin)), answer_to(twin))
 
 
-def looked_up(model: NTM, batch: Episodes, *interventions: Intervention) -> np.ndarray:
+def looked_up(model: Machine, batch: Episodes, *interventions: Intervention) -> np.ndarray:
     """[episode, step, read_head, location]: the content weight that reaches the final weighting, from the query on."""
     reading = [f"read_{name}" for name in tracking.PARTS]
     trace = run_tensors(model, batch, interventions, reading).traces

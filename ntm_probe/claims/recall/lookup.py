@@ -7,7 +7,7 @@ from ntm_probe.claims.answers import BREAKS, HOLDS, agreement, answers, followed
 from ntm_probe.claims.claim import FAILS, OTHER, Claim, Finding
 from ntm_probe.claims.recall.layout import CLOSING_FLAG, ITEMS, QUERY, SPAN, answer_to, follows_moved_item, looked_up
 from ntm_probe.interventions.arithmetic import Set
-from ntm_probe.models.ntm import NTM
+from ntm_probe.models.machine import Machine
 from ntm_probe.tasks import Task
 from ntm_probe.tasks.recall import PARTS
 from ntm_probe.tasks.task import invert_item
@@ -41,7 +41,7 @@ class Lookup(Claim):
         "{follows_matched:.0%} the matched rows."
     )
 
-    def measure(self, model: NTM, task: Task, episodes: int) -> xr.Dataset:
+    def measure(self, model: Machine, task: Task, episodes: int) -> xr.Dataset:
         # The answer is never the last item, which a controller may still hold.
         every = np.arange(episodes)
         query, other_query = every % (ITEMS - 2), (every + 2) % (ITEMS - 2)
@@ -85,7 +85,7 @@ class Lookup(Claim):
             return Finding(self.mechanism, score)
         return Finding("pairs" if measured.no_shift >= HOLDS and measured.follows_matched >= HOLDS else OTHER, score)
 
-    def decided_in_advance(self, model: NTM) -> str | None:
+    def decided_in_advance(self, model: Machine) -> str | None:
         if model.shapes["read_shift"][-1] == 1 or not {"read-shift", "read-content"} <= set(model.mechanisms):
             return "Its read heads were built without the shift or the content addressing that the claim is about."
         return None

@@ -6,7 +6,7 @@ import xarray as xr
 from ntm_probe.analysis.probes import fit_probe
 from ntm_probe.claims.answers import HOLDS, agreement, traces
 from ntm_probe.claims.claim import FAILS, UNTESTED, Claim, Finding, can_be_resized
-from ntm_probe.models.ntm import NTM
+from ntm_probe.models.machine import Machine
 from ntm_probe.tasks import Episodes, Task
 from ntm_probe.tasks.repeat_copy import BITS, END_MARKER
 
@@ -39,7 +39,7 @@ class Count(Claim):
     )
     episodes = 60
 
-    def measure(self, model: NTM, task: Task, episodes: int) -> xr.Dataset:
+    def measure(self, model: Machine, task: Task, episodes: int) -> xr.Dataset:
         asked = np.tile(COUNTS, -(-episodes // MOST))
         drawn = task.sample(len(asked), length=LENGTH, repeats=MOST)
         batch = task.build(drawn.sizes | {"repeats": asked}, drawn.truth)
@@ -65,19 +65,19 @@ class Count(Claim):
             return Finding("content-fails", score)
         return Finding(self.mechanism if measured.end_beyond < 0.5 else "keeps-count", score)
 
-    def decided_in_advance(self, model: NTM) -> str | None:
+    def decided_in_advance(self, model: Machine) -> str | None:
         if not can_be_resized(model) and len(model.initial_memory) < _rows_needed(model):
             return "Its initial memory was learned row by row, so it cannot be enlarged until no head can wrap round."
         return None
 
 
-def _rows_needed(model: NTM) -> int:
+def _rows_needed(model: Machine) -> int:
     """A write head that wraps round overwrites the items, which says nothing about the count."""
     max_shift = model.shapes["read_shift"][-1] // 2
     return max(len(model.initial_memory), min(ROOMY * max_shift, MOST_ROWS))
 
 
-def _score(model: NTM, batch: Episodes) -> xr.Dataset:
+def _score(model: Machine, batch: Episodes) -> xr.Dataset:
     """The content and the end marker, apart."""
     asked = batch.sizes["repeats"]
     output = traces(model, batch, "logits")["logits"][:, LENGTH + 1 :] > 0
@@ -106,7 +106,7 @@ def _performs(scores: xr.Dataset) -> bool:
     return bool(scores.content_trained >= HOLDS and scores.end_trained >= 0.5)
 
 
-def _probe_gain(model: NTM, episodes: Episodes) -> float:
+def _probe_gain(model: Machine, episodes: Episodes) -> float:
     """The share of the variance in the repeats left that the controller explains, of what the step number does not."""
     variable = "controller_cell" if "controller_cell" in model.shapes else "controller"
     found = fit_probe(model, episodes, variable, "repeats_left")

@@ -8,7 +8,7 @@ from ntm_probe.claims.claim import FAILS, OTHER, Claim, Finding
 from ntm_probe.claims.repeat_copy.rows import INNER, LENGTH, follow_rows, repeats, rows_holding
 from ntm_probe.interventions.arithmetic import Set
 from ntm_probe.interventions.rows import WipeRows
-from ntm_probe.models.ntm import NTM
+from ntm_probe.models.machine import Machine
 from ntm_probe.tasks import Episodes, Task
 
 LONGER, SHORTER, REPEATS = 9, 4, 4
@@ -41,7 +41,7 @@ class Goto(Claim):
         "by {returns_at_mark:z.2f}."
     )
 
-    def measure(self, model: NTM, task: Task, episodes: int) -> xr.Dataset:
+    def measure(self, model: Machine, task: Task, episodes: int) -> xr.Dataset:
         longer = task.sample(episodes, length=LONGER, repeats=REPEATS)
         items = longer.truth["vectors"][:, :LENGTH]
         batch = task.build(longer.sizes | {"length": np.full(episodes, LENGTH)}, {"vectors": items})
@@ -84,7 +84,7 @@ class Goto(Claim):
         return Finding("timed-loop" if measured.returns_on_time >= HOLDS else OTHER, score)
 
 
-def _wipe(model: NTM, batch: Episodes, rows: np.ndarray) -> dict[str, float]:
+def _wipe(model: Machine, batch: Episodes, rows: np.ndarray) -> dict[str, float]:
     """How the first repeat and the later ones agree with the items, when one row of each episode is wiped."""
     items = batch.truth["vectors"]
     given = repeats(model, batch, WipeRows(rows[:, None], phase="output", step=UNDER_WAY))
@@ -97,7 +97,7 @@ def _wipe(model: NTM, batch: Episodes, rows: np.ndarray) -> dict[str, float]:
     }
 
 
-def _early_returns(model: NTM, batch: Episodes) -> list[np.ndarray]:
+def _early_returns(model: Machine, batch: Episodes) -> list[np.ndarray]:
     """Whether it goes back after an inner item whose next row is blank: with that item marked as the last, and not."""
     shorter = batch.task.build(batch.sizes | {"length": np.full(len(batch), SHORTER)}, batch.truth)
     ended = state_after(model, shorter, SHORTER + 1 + UNDER_WAY)["memory"]
@@ -108,7 +108,7 @@ def _early_returns(model: NTM, batch: Episodes) -> list[np.ndarray]:
     return [agreement(bits[:, SHORTER + 1 : SHORTER + 3], batch.truth["vectors"][:, 1:3]) for bits in given]
 
 
-def _goto_rows(model: NTM, batch: Episodes) -> np.ndarray:
+def _goto_rows(model: Machine, batch: Episodes) -> np.ndarray:
     """[episode, read_head]: the row from which each head goes back after the first repeat."""
     weights = traces(model, batch, "read_weights")["read_weights"]
     path, half = weights[:, LENGTH + 2 + UNDER_WAY : 2 * LENGTH + 4].argmax(-1), weights.shape[-1] // 2

@@ -6,7 +6,7 @@ import xarray as xr
 from ntm_probe.claims.answers import BREAKS, HOLDS, agreement
 from ntm_probe.claims.claim import FAILS, OTHER, Claim, Finding
 from ntm_probe.claims.repeat_copy.rows import LENGTH, follow_rows, repeats
-from ntm_probe.models.ntm import NTM
+from ntm_probe.models.machine import Machine
 from ntm_probe.tasks import Task
 
 REPEATS = 10
@@ -33,7 +33,7 @@ class Loop(Claim):
         "the later repeat that follows least, against {follows_other_rows:.0%} for all the other rows."
     )
 
-    def measure(self, model: NTM, task: Task, episodes: int) -> xr.Dataset:
+    def measure(self, model: Machine, task: Task, episodes: int) -> xr.Dataset:
         batch = task.sample(episodes, length=LENGTH, repeats=REPEATS)
         follows = xr.DataArray(
             [follow_rows(model, batch, after) for after in AFTER],

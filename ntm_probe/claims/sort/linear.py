@@ -10,7 +10,7 @@ from ntm_probe.engines.choice import run_tensors
 from ntm_probe.interventions.arithmetic import Set
 from ntm_probe.interventions.base import Intervention
 from ntm_probe.interventions.heads import Pin
-from ntm_probe.models.ntm import NTM
+from ntm_probe.models.machine import Machine
 from ntm_probe.tasks import Episodes, Task
 from ntm_probe.tasks.sort import ranking
 
@@ -50,7 +50,7 @@ class Linear(Claim):
     )
     episodes, least_episodes = 96, 32
 
-    def measure(self, model: NTM, task: Task, episodes: int) -> xr.Dataset:
+    def measure(self, model: Machine, task: Task, episodes: int) -> xr.Dataset:
         batch = task.sample(episodes)
         fitted, every = fit_writes(model, batch), np.arange(episodes)
         best = fitted.sel(write_head=fitted.best_head.item(), drop=True)
@@ -104,7 +104,7 @@ class Linear(Claim):
                 return Finding("selection-and-shift", score)
         return Finding(OTHER, score)
 
-    def decided_in_advance(self, model: NTM) -> str | None:
+    def decided_in_advance(self, model: Machine) -> str | None:
         reach, locations = model.shapes["write_shift"][-1], model.shapes["memory"][0]
         if not has_identical_rows(model) or reach >= locations:
             return None
@@ -141,14 +141,16 @@ def _moves_along_line(fitted: xr.Dataset, item: np.ndarray, priority: np.ndarray
     return moves
 
 
-def _gives_neighbour(model: NTM, batch: Episodes) -> float:
+def _gives_neighbour(model: Machine, batch: Episodes) -> float:
     """How often the first answer turns into the item that came just after it, or just before, with no read shift."""
     vectors, unshifted = batch.truth["vectors"], without(model, "read-shift", phase=["delimiter", "output"])
     usual, given = ((answers(model, batch, *edits)[:, :1] != vectors).sum(-1).argmin(1) for edits in ([], unshifted))
     return max(float(np.mean(given - usual == way)) for way in (1, -1))
 
 
-def _rank_given(model: NTM, batch: Episodes, item: np.ndarray, interventions: tuple[Intervention, ...]) -> np.ndarray:
+def _rank_given(
+    model: Machine, batch: Episodes, item: np.ndarray, interventions: tuple[Intervention, ...]
+) -> np.ndarray:
     """[episode]: the output step that is most like the item."""
     output = run_tensors(model, batch, interventions, ["output"]).traces["output"].numpy()
     vector = batch.truth["vectors"][np.arange(len(batch)), item]

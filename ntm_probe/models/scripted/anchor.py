@@ -2,7 +2,7 @@
 
 from torch import Tensor
 
-from ntm_probe.models.scripted.program import Head, Registers
+from ntm_probe.models.scripted.base import Head, Registers
 from ntm_probe.models.scripted.rewind import MARK, Rewind
 
 

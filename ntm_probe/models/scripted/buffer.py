@@ -6,7 +6,7 @@ The dial is the share of its room, of 40 items, that it uses. Below 1, later ite
 import torch
 from torch import Tensor
 
-from ntm_probe.models.scripted.program import CERTAIN, Head, Registers
+from ntm_probe.models.scripted.base import CERTAIN, Head, Registers
 from ntm_probe.models.scripted.rewind import Counting
 from ntm_probe.tasks.copy import BITS
 

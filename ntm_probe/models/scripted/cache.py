@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import one_hot
 
+from ntm_probe.models.scripted.base import Registers
 from ntm_probe.models.scripted.loop import Loop
-from ntm_probe.models.scripted.program import Registers
 from ntm_probe.tasks.repeat_copy import BITS
 
 ROOM = 20  # In items.

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import torch
 
-from ntm_probe.models.scripted.program import Head, Registers
+from ntm_probe.models.scripted.base import Head, Registers
 from ntm_probe.models.scripted.rewind import Counting
 
 SHORT = 30

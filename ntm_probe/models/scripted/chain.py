@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize, pad
 
-from ntm_probe.models.scripted.program import Head, Registers
+from ntm_probe.models.scripted.base import Head, Registers
 from ntm_probe.models.scripted.rewind import Rewind
 from ntm_probe.models.settings import ScriptSettings
 from ntm_probe.tasks.copy import BITS

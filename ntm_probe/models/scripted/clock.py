@@ -2,8 +2,8 @@
 
 from torch import Tensor
 
+from ntm_probe.models.scripted.base import Registers
 from ntm_probe.models.scripted.leaky import Leaky
-from ntm_probe.models.scripted.program import Registers
 
 STEPS_PER_VISIT = 12  # About how often a common context comes round.
 

@@ -2,8 +2,8 @@
 
 from torch import Tensor
 
+from ntm_probe.models.scripted.base import Head, Registers
 from ntm_probe.models.scripted.loop import Repeater
-from ntm_probe.models.scripted.program import Head, Registers
 from ntm_probe.tasks.repeat_copy import BITS
 
 

@@ -7,7 +7,7 @@ outcomes. At 0.13 their half-life is five visits, and at 1 only the last is left
 import torch
 from torch import Tensor
 
-from ntm_probe.models.scripted.program import Registers
+from ntm_probe.models.scripted.base import Registers
 from ntm_probe.models.scripted.table import Table
 
 

@@ -6,8 +6,8 @@ The dial is the share of the prediction that comes from that difference, and not
 import torch
 from torch import Tensor
 
+from ntm_probe.models.scripted.base import Registers
 from ntm_probe.models.scripted.counter import Counts
-from ntm_probe.models.scripted.program import Registers
 
 STEP = 0.5  # In logits. After (1, 1), one more outcome then moves it about as far as it moves Bayes.
 

@@ -6,8 +6,8 @@ The dial is the share of the last item's bits that are read from that row.
 import torch
 from torch import Tensor
 
+from ntm_probe.models.scripted.base import Registers
 from ntm_probe.models.scripted.loop import Loop
-from ntm_probe.models.scripted.program import Registers
 from ntm_probe.tasks.repeat_copy import BITS
 
 

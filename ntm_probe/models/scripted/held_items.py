@@ -2,9 +2,9 @@
 
 from torch import Tensor
 
+from ntm_probe.models.scripted.base import CERTAIN, Head, Registers
 from ntm_probe.models.scripted.index import HELD, Index
 from ntm_probe.models.scripted.lookup import ITEM, Plain, due
-from ntm_probe.models.scripted.program import CERTAIN, Head, Registers
 
 
 class HeldItems(Index):

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import one_hot
 
+from ntm_probe.models.scripted.base import Registers
 from ntm_probe.models.scripted.counter import Counts, estimate
-from ntm_probe.models.scripted.program import Registers
 from ntm_probe.models.scripted.table import number
 from ntm_probe.tasks.ngrams import CONTEXTS, ORDER
 

@@ -5,7 +5,7 @@ The dial is the share of episodes in which it is held. In the others it rewinds.
 
 from torch import Tensor
 
-from ntm_probe.models.scripted.program import Registers
+from ntm_probe.models.scripted.base import Registers
 from ntm_probe.models.scripted.wait import Wait
 
 

@@ -4,8 +4,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
+from ntm_probe.models.scripted.base import Head, Registers
 from ntm_probe.models.scripted.lookup import ITEM
-from ntm_probe.models.scripted.program import Head, Registers
 from ntm_probe.models.scripted.recall_rival import Rival
 from ntm_probe.tasks.recall import BITS, PARTS
 

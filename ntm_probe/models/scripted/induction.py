@@ -1,6 +1,6 @@
 """Recall with no digest: the head follows the query through raw rows, vector by vector, as an induction head does."""
 
-from ntm_probe.models.scripted.program import Head, Registers
+from ntm_probe.models.scripted.base import Head, Registers
 from ntm_probe.models.scripted.recall_rival import Rival, raw_writer, tagged
 from ntm_probe.tasks.recall import BITS
 

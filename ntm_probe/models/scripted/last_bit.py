@@ -1,7 +1,7 @@
 """A rival on n-grams: each context's row holds only its last outcome."""
 
+from ntm_probe.models.scripted.base import Registers
 from ntm_probe.models.scripted.leaky import Leaky
-from ntm_probe.models.scripted.program import Registers
 
 
 class LastBit(Leaky):

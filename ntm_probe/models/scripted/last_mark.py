@@ -6,8 +6,8 @@ The row after that holds only a copy of the first item, which gives the controll
 import torch
 from torch import Tensor
 
+from ntm_probe.models.scripted.base import Head, Registers
 from ntm_probe.models.scripted.loop import GOTO, HIGHEST_COUNT, Repeater
-from ntm_probe.models.scripted.program import Head, Registers
 from ntm_probe.models.scripted.rewind import MARK
 from ntm_probe.tasks.repeat_copy import BITS
 

@@ -7,8 +7,8 @@ from dataclasses import replace
 
 from torch import Tensor
 
+from ntm_probe.models.scripted.base import Head, Registers
 from ntm_probe.models.scripted.counter import Counts
-from ntm_probe.models.scripted.program import Head, Registers
 from ntm_probe.tasks.ngrams import ORDER
 
 

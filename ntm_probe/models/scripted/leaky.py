@@ -2,7 +2,7 @@
 
 from torch import Tensor
 
-from ntm_probe.models.scripted.program import Registers, signed
+from ntm_probe.models.scripted.base import Registers, signed
 from ntm_probe.models.scripted.table import Table
 
 

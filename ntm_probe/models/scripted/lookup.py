@@ -7,13 +7,13 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from ntm_probe.models.scripted.program import CERTAIN, Head, Program, Registers, signed
+from ntm_probe.models.scripted.base import CERTAIN, Head, Registers, ScriptedController, signed
 from ntm_probe.tasks.recall import BITS, ITEM_FLAG, PARTS, QUERY_FLAG, Recall
 
 ITEM = PARTS * BITS
 
 
-class Lookup(Program):
+class Lookup(ScriptedController):
     task = Recall()
     background = 1.0
     registers = {"recent": ITEM, "part": 1, "item_flag": 1, "query_flag": 1, "query_flags": 1, "answered": 1}

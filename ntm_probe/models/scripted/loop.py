@@ -7,7 +7,7 @@ The dial raises the highest count, from 10 to 20.
 import torch
 from torch import Tensor
 
-from ntm_probe.models.scripted.program import CERTAIN, Head, Program, Registers, signed
+from ntm_probe.models.scripted.base import CERTAIN, Head, Registers, ScriptedController, signed
 from ntm_probe.models.scripted.rewind import MARK
 from ntm_probe.tasks.repeat_copy import BITS, DELIMITER, REPEATS, REPEATS_DEVIATION, REPEATS_MEAN, RepeatCopy
 
@@ -15,7 +15,7 @@ GOTO = len(MARK)  # The column that marks the row after the last item.
 HIGHEST_COUNT = 10
 
 
-class Repeater(Program):
+class Repeater(ScriptedController):
     """What every script for repeat copy keeps track of, and how it answers."""
 
     task = RepeatCopy()

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from torch import Tensor
 
-from ntm_probe.models.scripted.program import Head, Registers
+from ntm_probe.models.scripted.base import Head, Registers
 from ntm_probe.models.scripted.selection import Selection
 from ntm_probe.models.scripted.sorter import FREE
 

@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor
 
+from ntm_probe.models.scripted.base import CERTAIN, Head, Registers
 from ntm_probe.models.scripted.lookup import ITEM, due
-from ntm_probe.models.scripted.program import CERTAIN, Head, Registers
 from ntm_probe.models.scripted.recall_rival import Rival
 
 

@@ -5,7 +5,7 @@ The dial brings the limit down from none at all: it answers 130 / dial items.
 
 from torch import Tensor
 
-from ntm_probe.models.scripted.program import Registers
+from ntm_probe.models.scripted.base import Registers
 from ntm_probe.models.scripted.rewind import Counting
 
 LIMIT = 130

@@ -9,8 +9,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import one_hot, pad
 
+from ntm_probe.models.scripted.base import Head, Registers
 from ntm_probe.models.scripted.lookup import Plain
-from ntm_probe.models.scripted.program import Head, Registers
 from ntm_probe.tasks.recall import BITS, PARTS
 
 

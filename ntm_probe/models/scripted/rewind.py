@@ -3,13 +3,13 @@
 import torch
 from torch import Tensor
 
-from ntm_probe.models.scripted.program import CERTAIN, Head, Program, Registers, signed
+from ntm_probe.models.scripted.base import CERTAIN, Head, Registers, ScriptedController, signed
 from ntm_probe.tasks.copy import BITS, DELIMITER, Copy
 
 MARK = torch.tensor([0.0] * BITS + [1.0] * 4)  # The first row carries this, in columns that are never erased.
 
 
-class Rewind(Program):
+class Rewind(ScriptedController):
     task = Copy()
     background = 1.0
     registers = {"item": BITS, "steps": 1, "delimiter": 1, "answering": 1}

@@ -1,6 +1,6 @@
 """Recall with nothing written at the flags: each vector is stored with the two before it, and the last is looked up."""
 
-from ntm_probe.models.scripted.program import Head, Registers
+from ntm_probe.models.scripted.base import Head, Registers
 from ntm_probe.models.scripted.recall_rival import Rival
 
 

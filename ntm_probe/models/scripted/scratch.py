@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import torch
 
-from ntm_probe.models.scripted.program import Head, Registers
+from ntm_probe.models.scripted.base import Head, Registers
 from ntm_probe.models.scripted.rewind import MARK, Rewind
 from ntm_probe.tasks.copy import BITS
 

@@ -6,8 +6,8 @@ The dial is the share of the 16 pairs of contexts that do so. Those of a pair di
 import torch
 from torch import Tensor
 
+from ntm_probe.models.scripted.base import Registers
 from ntm_probe.models.scripted.counter import estimate
-from ntm_probe.models.scripted.program import Registers
 from ntm_probe.models.scripted.table import Table, number
 from ntm_probe.tasks.ngrams import CONTEXTS
 

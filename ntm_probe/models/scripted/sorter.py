@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import one_hot
 
-from ntm_probe.models.scripted.program import CERTAIN, Head, Program, Registers, signed
+from ntm_probe.models.scripted.base import CERTAIN, Head, Registers, ScriptedController, signed
 from ntm_probe.models.settings import ScriptSettings
 from ntm_probe.tasks.sort import BITS, DELIMITER, PRIORITY, Sort
 
@@ -22,7 +22,7 @@ FAINT_BIT, FAINT_HEIGHT, GROUND, FREE_MARK = 0.01, 0.1, 3.0, 2.0
 KEY_LENGTH, STRENGTH = 300.0, 1e7  # Enough to tell neighbouring rows apart.
 
 
-class Sorter(Program):
+class Sorter(ScriptedController):
     task = Sort()
     columns = COLUMNS
     registers = {"item": BITS, "priority": 1, "delimiter": 1, "answering": 1}

@@ -6,8 +6,8 @@ The dial is the share of the bits that stay in the controller.
 import torch
 from torch import Tensor
 
+from ntm_probe.models.scripted.base import CERTAIN, Head, Registers
 from ntm_probe.models.scripted.buffer import Buffer
-from ntm_probe.models.scripted.program import CERTAIN, Head, Registers
 from ntm_probe.tasks.copy import BITS
 
 

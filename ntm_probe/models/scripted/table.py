@@ -7,13 +7,13 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from ntm_probe.errors import ProbeError
-from ntm_probe.models.scripted.program import Head, Program, Registers, signed
+from ntm_probe.models.scripted.base import Head, Registers, ScriptedController, signed
 from ntm_probe.tasks.ngrams import ORDER, NGrams
 
 LABEL = 1000.0  # A row's label is so large that what is written beside it does not change which key it matches.
 
 
-class Table(Program):
+class Table(ScriptedController):
     """A row is `notes` columns, then its label. A subclass says how to `learn` and how to `predict`."""
 
     task = NGrams()

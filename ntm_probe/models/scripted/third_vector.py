@@ -6,8 +6,8 @@ The dial is the share of the first two vectors' bits that are left out of what i
 import torch
 from torch import Tensor
 
+from ntm_probe.models.scripted.base import Registers
 from ntm_probe.models.scripted.lookup import ITEM, Plain
-from ntm_probe.models.scripted.program import Registers
 from ntm_probe.tasks.recall import BITS
 
 

@@ -6,8 +6,8 @@ The dial is the share of episodes in which the return is timed. In the others th
 import torch
 from torch import Tensor
 
+from ntm_probe.models.scripted.base import Registers
 from ntm_probe.models.scripted.loop import Loop
-from ntm_probe.models.scripted.program import Registers
 
 
 class TimedLoop(Loop):

@@ -6,8 +6,8 @@ silent, from the twentieth to the tenth.
 
 from torch import Tensor
 
+from ntm_probe.models.scripted.base import Head, Registers
 from ntm_probe.models.scripted.loop import HIGHEST_COUNT, Repeater
-from ntm_probe.models.scripted.program import Head, Registers
 from ntm_probe.models.scripted.rewind import MARK
 
 

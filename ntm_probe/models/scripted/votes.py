@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from ntm_probe.models.scripted.program import CERTAIN, Head, Registers
+from ntm_probe.models.scripted.base import CERTAIN, Head, Registers
 from ntm_probe.models.scripted.recall_rival import Rival, raw_writer, tagged
 from ntm_probe.tasks.recall import BITS, PARTS
 

@@ -6,7 +6,7 @@ The dial is the share of episodes in which it waits. In the others it rewinds.
 import torch
 from torch import Tensor
 
-from ntm_probe.models.scripted.program import Head, Registers
+from ntm_probe.models.scripted.base import Head, Registers
 from ntm_probe.models.scripted.rewind import MARK, Rewind
 
 

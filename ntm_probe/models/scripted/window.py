@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor
 
+from ntm_probe.models.scripted.base import Registers, signed
 from ntm_probe.models.scripted.counter import estimate
-from ntm_probe.models.scripted.program import Registers, signed
 from ntm_probe.models.scripted.table import Table
 
 LONGEST = 32

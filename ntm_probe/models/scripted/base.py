@@ -9,14 +9,16 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import one_hot, pad
 
-from ntm_probe.models.controller import Controller, Values
+from ntm_probe.models.controller import Controller
+from ntm_probe.models.hooks import Values
+from ntm_probe.models.machine import Machine
 from ntm_probe.models.memories.ntm import spread_shift
 from ntm_probe.models.ntm import NTM
 from ntm_probe.models.settings import ScriptSettings
 from ntm_probe.tasks import Task
 from ntm_probe.tasks.streams import Stream
 
-__all__ = ["CERTAIN", "Head", "Program", "Registers", "signed"]
+__all__ = ["CERTAIN", "Head", "Registers", "ScriptedController", "signed"]
 
 CERTAIN = 12.0  # The logit of an output bit that a program is sure of.
 NOISE_ROWS = 4093  # A prime, so that steps of any size visit every row of the table of noise.
@@ -41,7 +43,7 @@ class Head:
     sharpness: Number | None = None
 
 
-class Program(Controller):
+class ScriptedController(Controller):
     """A controller that is a program. Its only state is its `registers`, which are the `controller` vector.
 
     A subclass says how to `update` the registers, what the `heads` do, and how to `respond`. Each register is a tensor
@@ -98,7 +100,7 @@ class Program(Controller):
         return torch.arange(self.task.data_bits, device=self.anchor.device) < round(self.dial * self.task.data_bits)
 
     @classmethod
-    def build(cls, settings: ScriptSettings, seed: int) -> NTM:
+    def build(cls, settings: ScriptSettings, seed: int) -> Machine:
         """This program, wired to its memory."""
         program = cls(settings, seed)
         return NTM(program, program.initial_memory())
