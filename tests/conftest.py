@@ -8,8 +8,7 @@ import ntm_probe
 from ntm_probe.cli.main import main
 from tests.pages import isolate_registry
 
-if "PYTEST_XDIST_WORKER" in os.environ:
-    torch.set_num_threads(1)
+torch.set_num_threads(1)  # The tensors are tiny, and on a busy machine threads would spend their time waiting.
 if not torch.cuda.is_available():
     os.environ["TRITON_INTERPRET"] = "1"  # Triton reads it on import.
 

@@ -24,11 +24,10 @@ def test_seeds_that_fail_at_just_over_half_their_memory_waste_it():
     assert ntm_probe.test(recording, "copy-capacity").loc[0, "mechanisms"] == "wastes-rows 2"
 
 
-def test_distinct_initial_rows_copy_on_in_blank_ones_unless_a_short_copy_breaks():
+def test_distinct_initial_rows_copy_on_in_blank_ones_whichever_way_the_heads_go():
     recording = ntm_probe.load(TRAINED / "random")
     seeds = ntm_probe.examine(recording, "copy-capacity").seeds.set_index("seed")
-    assert seeds["mechanism"].to_dict() == {1000: "untested", 1001: "memory-limit"}
-    assert seeds.loc[1000, "resized_short"] < 0.4 and not seeds.loc[1000, "counted"]
+    assert seeds["mechanism"].to_dict() == {1000: "memory-limit", 1001: "memory-limit"}
     longer = ntm_probe.evaluate(recording, at={"length": 240}, set={"locations": 256}).set_index("seed")
     assert longer.loc[1001, "wrong_share"] < 0.01
 

@@ -59,6 +59,7 @@ def check_task(task: Task) -> None:
 def _check_declarations(task: Task) -> None:
     for name in ("inputs", "outputs", "data_bits", "phases", "training_sizes"):
         require(hasattr(task, name), f"it does not set `{name}`")
+    require(type(task).measure is Task.measure, "training does not call `measure`; add scores in `score_logits`")
     require(0 <= task.data_bits <= task.inputs, "`data_bits` must be from 0 to `inputs`")
     require(not isinstance(task.phases, str), '`phases` must be a tuple of names, such as ("input", "output")')
     require(task.training_sizes, '`training_sizes` needs at least one size, such as {"length": (1, 10)}')

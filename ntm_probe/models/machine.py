@@ -142,7 +142,8 @@ class Machine(nn.Module):
         """This controller with a memory of another size.
 
         New rows are blank: they hold what all the old rows have in common, and 0 in the columns where those differ.
-        Rows drawn at random would match keys that were trained to tell the old rows apart.
+        Rows drawn at random would match keys that were trained to tell the old rows apart. Heads start on location 0,
+        and may go either way round the circle, so rows are added or taken away on its far side.
         """
         rows = self.initial_memory
         if locations == len(rows):
@@ -153,7 +154,10 @@ class Machine(nn.Module):
             raise ProbeError(f"a learned initial memory has {len(rows)} trained rows, so locations cannot change")
         memory = self.memory.updated({"locations": locations})
         blank = torch.where((rows == rows[0]).all(0), rows[0], 0)
-        rows = torch.cat([rows, blank.expand(max(locations - len(rows), 0), -1)])[:locations]
+        kept = min(locations, len(rows))
+        places_heads = self.controller.initial_state().keys() & self.heads.values()  # Then rows keep their numbers.
+        behind = 0 if places_heads else kept // 2
+        rows = torch.cat([rows[: kept - behind], blank.expand(locations - kept, -1), rows[len(rows) - behind :]])
         return Machine(self.controller, memory, rows, self.without, self.input_gain, self.input_centre)
 
 
