@@ -36,7 +36,7 @@ def first_column(section):
 def test_the_page_has_exactly_a_commands_arguments_and_options(name):
     own, shared = first_column(SECTIONS[name]), " ".join(re.findall(r"^Shared: (.*?)\.$", SECTIONS[name], re.M | re.S))
     taken = {word for parameter in COMMANDS[name].params for word in [*parameter.opts, *parameter.secondary_opts]}
-    assert options_in(f"{own} {shared.replace('`-o`', '-o --output')}") == options_in(" ".join(taken))
+    assert options_in(f"{own} --import {shared.replace('`-o`', '-o --output')}") == options_in(" ".join(taken))
     assert options_in(shared) <= options_in(first_column(SECTIONS["Shared options"]))
     for argument in (parameter for parameter in COMMANDS[name].params if not parameter.opts[0].startswith("-")):
         assert f"`{argument.metavar.strip('[].')}" in own
