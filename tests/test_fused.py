@@ -1,6 +1,7 @@
 """The fused kernel against the PyTorch definition in float64."""
 
 import copy
+import dataclasses
 import math
 
 import numpy as np
@@ -12,8 +13,10 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 from torch.nn.utils import parameters_to_vector
 
 from ntm_probe.engines.fused.learner import learn
+from ntm_probe.engines.fused.offsets import FusedOffsetGradient
 from ntm_probe.engines.fused.runner import unroll
 from ntm_probe.engines.learner import named_views
+from ntm_probe.engines.offsets import offset_gradient
 from ntm_probe.models.edits import Edit
 from ntm_probe.models.rollout import roll_out
 from tests.networks import ANY_ARCHITECTURE, ARCHITECTURES, TASK, jittered
@@ -82,9 +85,23 @@ def test_training_without_a_mechanism(mechanism):
     check_against_float64(jittered(ARCHITECTURES["awkward"], [mechanism]), ragged(3))
 
 
-@pytest.mark.parametrize("hook", [name for name in jittered({}).shapes if name not in ("input", "output")])
+STACKED = jittered(ARCHITECTURES["awkward"] | {"layers": 2})
+INNER_HOOKS = [name for name in STACKED.shapes if name not in ("input", "output")]
+
+
+@pytest.mark.parametrize("hook", [name for name in INNER_HOOKS if not STACKED.hooks[name].is_normalised])
+def test_an_edit_along_directions_at_every_hook_point(hook):
+    episodes, generator, shape = ragged(4), torch.Generator().manual_seed(0), STACKED.shapes[hook]
+    scale, offset = 0.5 + torch.rand(2, 4, episodes.steps, *shape, generator=generator) / 2
+    size = math.prod(shape)
+    basis = torch.linalg.qr(torch.randn(size, min(size, 2), generator=generator)).Q.T.reshape(-1, *shape)
+    when = (torch.rand(4, episodes.steps, generator=generator) < 0.5) & torch.from_numpy(episodes.valid)
+    check_against_float64(STACKED, episodes, [Edit(hook, when, scale, offset / 4, basis=basis)])
+
+
+@pytest.mark.parametrize("hook", INNER_HOOKS)
 def test_two_edits_at_every_hook_point(hook):
-    model, episodes = jittered(ARCHITECTURES["awkward"] | {"layers": 2}), ragged(4)
+    model, episodes = STACKED, ragged(4)
     generator, shape = torch.Generator().manual_seed(0), model.shapes[hook]
     edits = []
     for leading in (4, episodes.steps), (1, 1):
@@ -95,6 +112,29 @@ def test_two_edits_at_every_hook_point(hook):
         when = torch.rand(4, episodes.steps, generator=generator) < 0.5
         edits.append(Edit(hook, when & torch.from_numpy(episodes.valid), scale, offset))
     check_against_float64(model, episodes, edits)
+
+
+@pytest.mark.parametrize(
+    ("hook", "without"),
+    [
+        ("controller_cell", []),
+        ("controller", ["recurrence"]),
+        ("candidate_1", []),
+        ("memory", ["shift"]),
+        ("logits", []),
+    ],
+)
+def test_the_gradient_by_an_offset(hook, without):
+    model, episodes, generator = jittered(ARCHITECTURES["deep"], without), ragged(11), torch.Generator().manual_seed(0)
+    unsure = torch.rand(episodes.target.shape, generator=generator).numpy()
+    episodes = dataclasses.replace(episodes, target=unsure, scored=episodes.valid)
+    with torch.no_grad():
+        state = roll_out(model, ragged(11, seed=1), steps=range(3)).state
+    offset, fused = torch.randn(11, *model.shapes[hook], generator=generator), FusedOffsetGradient(model, hook, 20)
+    exact = {name: value.double() for name, value in state.items()}
+    expected = offset_gradient(copy.deepcopy(model).double(), hook, episodes, exact, offset.double())
+    for _ in range(2):  # The second call finds the tape used.
+        assert (fused(episodes, state, offset) - expected).norm() < 2e-4 * expected.norm()
 
 
 @pytest.mark.parametrize("cut", [1, 5])

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from ntm_probe.errors import ProbeError
-from ntm_probe.interventions.base import AtHook, Intact
+from ntm_probe.interventions.base import AtHook, Directed, Intact
 from ntm_probe.interventions.site import Site
 from ntm_probe.models.edits import Edit
 from ntm_probe.models.hooks import HookPoint
@@ -19,7 +19,7 @@ from ntm_probe.tasks.streams import Stream
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Set(AtHook):
+class Set(Directed):
     """Replaces the value.
 
     >>> Set("read_gate", 0, phase="output", step=2)
@@ -33,7 +33,7 @@ class Set(AtHook):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Scale(AtHook):
+class Scale(Directed):
     """Multiplies the value."""
 
     by: Any
@@ -43,7 +43,7 @@ class Scale(AtHook):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Add(AtHook):
+class Add(Directed):
     """Adds to the value, as in steering along a direction."""
 
     value: Any

@@ -2,12 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 from torch import Tensor
 
 from ntm_probe.errors import choose
+from ntm_probe.interventions.directions import basis_of
 from ntm_probe.interventions.selection import Selectors, listed
 from ntm_probe.interventions.site import Site
 from ntm_probe.models.edits import Edit
@@ -26,10 +27,8 @@ class Intervention(Selectors, ABC):
         """The edits that carry it out."""
 
     def __repr__(self) -> str:
-        given = [
-            (field, getattr(self, field.name)) for field in sorted(fields(self), key=lambda one: bool(one.kw_only))
-        ]
-        shown = [f"{field.name}={_show(value)}" for field, value in given if value is not field.default]
+        given = [(one, getattr(self, one.name)) for one in sorted(fields(self), key=lambda one: bool(one.kw_only))]
+        shown = [f"{one.name}={_show(value)}" for one, value in given if value is not one.default]
         return f"{type(self).__name__}({', '.join(shown)})"
 
 
@@ -40,12 +39,31 @@ class AtHook(Intervention):
     hook: str | Sequence[str]
 
     def edits(self, model: Machine, episodes: Episodes, intact: Intact) -> list[Edit]:
-        sites = [Site(hook, self, model, episodes) for hook in hooks_named(self.hook, model.hooks)]
+        sites = [self.site(hook, model, episodes) for hook in hooks_named(self.hook, model.hooks)]
         return [edit for site in sites for edit in self.edits_at(site, intact)]
+
+    def site(self, hook: str, model: Machine, episodes: Episodes) -> Site:
+        return Site(hook, self, model, episodes)
 
     @abstractmethod
     def edits_at(self, site: Site, intact: Intact) -> list[Edit]:
         """The edits at one hook point."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Directed(AtHook):
+    """An intervention that `along` can limit to some directions [direction, *value], or to one.
+
+    Of the change that it would make, it then makes only the part that lies in their span.
+    """
+
+    along: Any = field(default=None, kw_only=True)
+
+    def site(self, hook: str, model: Machine, episodes: Episodes) -> Site:
+        site = super().site(hook, model, episodes)
+        if self.along is not None:
+            site.basis = basis_of(self.along, site)
+        return site
 
 
 def hooks_named(names: str | Sequence[str], points: HookPoints) -> list[str]:

@@ -7,7 +7,7 @@ import torch
 
 from ntm_probe.errors import ProbeError, choose
 from ntm_probe.interventions.arithmetic import noise_generator
-from ntm_probe.interventions.base import AtHook, Intact
+from ntm_probe.interventions.base import Directed, Intact
 from ntm_probe.interventions.site import Site
 from ntm_probe.models.edits import Edit
 from ntm_probe.tasks import Episodes
@@ -15,7 +15,7 @@ from ntm_probe.tasks.phases import NO_MATCH, match_steps, place_in_phase
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Mean(AtHook):
+class Mean(Directed):
     """Replaces the value by its mean in a run with no interventions.
 
     `over="episode"` averages all episodes at the same step of the same phase. `"step"` averages each episode's selected
@@ -42,7 +42,7 @@ class Mean(AtHook):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Resample(AtHook):
+class Resample(Directed):
     """Replaces the value by another episode's, at the same step of the same phase, in a run with no interventions.
 
     Each episode has one donor, drawn from those of its own sizes, or else the nearest in size. A donor whose phase is

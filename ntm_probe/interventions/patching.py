@@ -9,7 +9,7 @@ import xarray as xr
 
 from ntm_probe import labels
 from ntm_probe.errors import ProbeError
-from ntm_probe.interventions.base import AtHook, Intact
+from ntm_probe.interventions.base import Directed, Intact
 from ntm_probe.interventions.selection import as_array, whole_numbers
 from ntm_probe.interventions.site import Site
 from ntm_probe.models.edits import Edit
@@ -18,7 +18,7 @@ from ntm_probe.tasks.phases import NO_MATCH, match_steps
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Patch(AtHook):
+class Patch(Directed):
     """Replaces the value by that of the same episode in another run, at the same step or at `from_step`.
 
     `source` is what `ntm_probe.run` or the model returned, or one of its variables. With `phase`, the same step is the

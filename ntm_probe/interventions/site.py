@@ -29,6 +29,7 @@ class Site:
         self.when = torch.from_numpy(selectors.when(episodes))
         self.picked: dict[str, np.ndarray] = {}  # By dimension, each [episode or 1, k].
         self.mask = torch.ones([1] * len(self.sizes), dtype=torch.bool, device=self.like.device)
+        self.basis: Tensor | None = None  # [direction, *value], if affine edits are limited to those.
         for selector in AXIS_SELECTORS:
             if (given := getattr(selectors, selector)) is not None:
                 self.narrow(selector, given)
@@ -104,8 +105,10 @@ class Site:
             scale, offset = torch.where(self.mask, scale, 1), torch.where(self.mask, offset, 0)
         if not (_is_finite(scale) and _is_finite(offset)):
             raise ProbeError(f"the value for {self.hook} must be finite, but it has NaN or infinity")
-        edit = Edit(self.hook, self.when, scale, offset)
-        if self.point.range == "share" and not (_is_share(offset).all() and _is_share(scale + offset).all()):
+        edit = Edit(self.hook, self.when, scale, offset, basis=self.basis)
+        if self.point.range == "share" and not (
+            self.basis is None and _is_share(offset).all() and _is_share(scale + offset).all()
+        ):
             return [edit, Edit(self.hook, self.when, function=self._check_share)]
         return [edit]
 

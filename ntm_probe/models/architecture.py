@@ -32,6 +32,12 @@ if TYPE_CHECKING:
 CONSTANT_MEMORY = 1e-6
 PLAIN = bool | int | float | str  # What a setting can be.
 MEANINGS = {"controller": "the controller's output", "controller_cell": "the controller's LSTM cell"}
+GATES = {  # Of an LSTM layer, in the order of its linear map.
+    "input_gate": "the share of the candidate that enters the LSTM's cell",
+    "forget_gate": "the share of the last cell that is kept",
+    "output_gate": "the share of the squashed cell that is put out",
+    "candidate": "the value that is offered to the cell",
+}
 
 Shapes = tuple[tuple[str, tuple[int, ...]], ...]  # Of a controller's initial state, by name.
 
@@ -141,12 +147,31 @@ class LayerSettings(ControllerSettings):
         first = wiring.reads + own + wiring.inputs
         return [(first, outputs)] + [(first + self.units, outputs)] * (self.layers - 1)
 
+    def gate_names(self, layer: int) -> list[str]:
+        """In a stack each layer's gates are hook points of their own, since they act on the next layer's."""
+        return [f"{gate}_{layer}" if self.layers > 1 else gate for gate in GATES]
+
+    def gate_hooks(self) -> tuple[dict[str, HookPoint], dict[str, int]]:
+        """The hook points of the gates, and the size of their dimension. A feedforward controller has none."""
+        if not self.recurrent:
+            return {}, {}
+        dim = "layer_unit" if self.layers > 1 else "unit"
+        points = {
+            name: HookPoint((dim,), GATES[gate], "any" if gate == "candidate" else "share", on_request=True)
+            for layer in range(self.layers)
+            for gate, name in zip(GATES, self.gate_names(layer), strict=True)
+        }
+        return points, {dim: self.units}
+
     def footprint(self, wiring: Wiring) -> Footprint:
         joined, state = self.layers * self.units, list(MEANINGS) if self.recurrent else ["controller"]
         maps = [*self.layer_shapes(wiring), (joined, wiring.controls), (joined + wiring.reads, wiring.outputs)]
         initial = wiring.reads + (len(state) * joined if self.recurrent else 0)
         shapes, channels = tuple((name, (joined,)) for name in state), (wiring.inputs, wiring.outputs)
-        points = hook_points_of(wiring.memory, channels, self.recurrent, shapes, ())
+        gates, sizes = self.gate_hooks()
+        points = hook_points_of(
+            wiring.memory, channels, self.recurrent, shapes, tuple(gates.items()), tuple(sizes.items())
+        )
         return Footprint(initial + sum((inputs + 1) * outputs for inputs, outputs in maps), points)
 
 
@@ -214,12 +239,18 @@ class Architecture:
 
 @lru_cache  # Every run asks several times.
 def hook_points_of(
-    memory: Memory, channels: tuple[int, int], recurrent: bool, state: Shapes, declared: tuple[Any, ...]
+    memory: Memory,
+    channels: tuple[int, int],
+    recurrent: bool,
+    state: Shapes,
+    declared: tuple[Any, ...],
+    sizes: tuple[tuple[str, int], ...],
 ) -> HookPoints:
-    """A model's hook points, from its controller's numbers of inputs and outputs, state and `declared` hook points."""
+    """A model's hook points, from its controller's channels, state, `declared` hook points and their `sizes`."""
     of_memory, shapes = memory.hook_points(), dict(state)
     own: dict[str, HookPoint] = dict(declared)
     axes: dict[str, Any] = {"input_channel": range(channels[0]), "output_channel": range(channels[1])}
+    axes |= {dim: range(size) for dim, size in sizes}
     for name, shape in shapes.items():
         if name not in of_memory and 0 not in shape:
             own.setdefault(

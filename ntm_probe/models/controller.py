@@ -29,6 +29,7 @@ class Controller(nn.Module, ABC):
     recurrent: bool = True  # Whether `think` looks at its last state.
     emits_from: tuple[str, ...] = ("controller",)  # The parts of its new state that `emit` is given, in order.
     hooks: Mapping[str, HookPoint] = {}  # Declarations of its own hook points. Its state needs none.
+    axes: Mapping[str, int] = {}  # The sizes of any dimensions that they add.
     memory: Memory | None = None  # The memory that it was built for. Without one, these three describe an NTM's:
     read_heads: int = 1
     write_heads: int = 1

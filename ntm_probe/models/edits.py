@@ -24,8 +24,9 @@ class Edit:
     """A change to one hook point, at the episodes and steps where `when` [episode, step] is true.
 
     It is `value * scale + offset`, which the fused kernel applies without stopping; both have the axes
-    [episode, step, *value], any of which may have size 1. Or it is `function(value, step)`, on all episodes at once,
-    which cuts a fused run at that step. `when` stays on the CPU.
+    [episode, step, *value], any of which may have size 1. With an orthonormal `basis` [direction, *value], only the
+    part of that change that lies along those directions is made. Or it is `function(value, step)`, on all episodes at
+    once, which cuts a fused run at that step. `when` stays on the CPU.
     """
 
     hook: str
@@ -33,6 +34,7 @@ class Edit:
     scale: Tensor | None = None
     offset: Tensor | None = None
     function: Callable[[Tensor, int], Tensor] | None = None
+    basis: Tensor | None = None
 
     def apply(self, value: Tensor, step: int) -> Tensor:
         if self.function is not None:
@@ -44,6 +46,8 @@ class Edit:
             assert self.scale is not None and self.offset is not None
             scale, offset = (part[:, step if part.shape[1] > 1 else 0].to(value) for part in (self.scale, self.offset))
             edited = value * scale + offset
+            if self.basis is not None:
+                edited = value + project(edited - value, self.basis.to(value))
         chosen = self.when[:, step].to(value.device).view(-1, *[1] * (value.ndim - 1))
         return torch.where(chosen, edited.to(value), value)
 
@@ -53,6 +57,26 @@ class Intervenes(Protocol):
 
     def edits(self, model: Machine, episodes: Episodes, intact: Callable[[str], Tensor]) -> Sequence[Edit]:
         """The edits that carry it out. `intact(hook)` is the hook point's trace in a run with no interventions."""
+
+
+@dataclass(frozen=True, eq=False)
+class AtStart:
+    """`value * scale + offset` [episode, *value] at step 0, without the checks and copies that a user's value needs."""
+
+    hook: str
+    scale: float
+    offset: Tensor
+
+    def edits(self, model: Machine, episodes: Episodes, intact: object = None) -> list[Edit]:
+        when = torch.from_numpy(episodes.valid) & (torch.arange(episodes.steps) == 0)
+        scale = self.offset.new_full([1] * (self.offset.ndim + 1), self.scale)
+        return [Edit(self.hook, when, scale, self.offset[:, None])]
+
+
+def project(value: Tensor, basis: Tensor) -> Tensor:
+    """The part of each value [episode, *shape] that lies along an orthonormal basis [direction, *shape]."""
+    directions = basis.reshape(len(basis), -1)
+    return (value.reshape(len(value), -1) @ directions.T @ directions).reshape(value.shape)
 
 
 def hold(hook: str, value: Tensor, when: Tensor) -> Edit:

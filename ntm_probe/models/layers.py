@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from ntm_probe.models.architecture import LayerSettings, Wiring
-from ntm_probe.models.hooks import Values
+from ntm_probe.models.hooks import Hook, Values, no_hook
 from ntm_probe.models.network import Dense, Network
 
 
@@ -39,17 +39,21 @@ class Lstm(Layers):
 
     def __init__(self, wiring: Wiring, settings: LayerSettings) -> None:
         super().__init__(wiring, settings)
+        self.hooks, self.axes = settings.gate_hooks()
         for layer in self.layers:
             layer.get_parameter("bias").data.chunk(4)[1].add_(settings.forget_bias)
 
-    def think(self, seen: Tensor, reads: Tensor, state: Values) -> Values:
+    def think(self, seen: Tensor, reads: Tensor, state: Values, hook: Hook = no_hook) -> Values:
         hidden: list[Tensor] = []
         cells = []
         last_hidden, last_cells = (state[name].split(self.settings.units, -1) for name in self.state_names)
-        for layer, own, cell in zip(self.layers, last_hidden, last_cells, strict=True):
-            input_gate, forget_gate, output_gate, candidate = layer(reads.flatten(1), own, *hidden[-1:], seen).chunk(
-                4, -1
-            )
-            cells.append(forget_gate.sigmoid() * cell + input_gate.sigmoid() * candidate.tanh())
-            hidden.append(output_gate.sigmoid() * cells[-1].tanh())
+        for index, (layer, own, cell) in enumerate(zip(self.layers, last_hidden, last_cells, strict=True)):
+            raw = layer(reads.flatten(1), own, *hidden[-1:], seen).chunk(4, -1)
+            gates = raw[0].sigmoid(), raw[1].sigmoid(), raw[2].sigmoid(), raw[3].tanh()
+            input_gate, forget_gate, output_gate, candidate = map(hook, self.settings.gate_names(index), gates)
+            cells.append(forget_gate * cell + input_gate * candidate)
+            hidden.append(output_gate * cells[-1].tanh())
         return {"controller": torch.cat(hidden, -1), "controller_cell": torch.cat(cells, -1)}
+
+    def step(self, seen: Tensor, reads: Tensor, state: Values, hook: Hook) -> Values:
+        return {name: hook(name, value) for name, value in self.think(seen, reads, state, hook).items()}

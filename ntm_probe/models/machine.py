@@ -104,7 +104,9 @@ class Machine(nn.Module):
         controller = self.controller
         state = tuple((name, tuple(value.shape)) for name, value in controller.initial_state().items())
         channels, declared = (controller.inputs, controller.outputs), tuple(controller.hooks.items())
-        return hook_points_of(self.memory, channels, controller.recurrent, state, declared)
+        return hook_points_of(
+            self.memory, channels, controller.recurrent, state, declared, tuple(controller.axes.items())
+        )
 
     @property
     def shapes(self) -> dict[str, tuple[int, ...]]:

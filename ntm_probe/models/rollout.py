@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn.functional import logsigmoid
 
 from ntm_probe.errors import ProbeError, choose
 from ntm_probe.models.edits import Edit, Intervenes, apply_all, hold
@@ -114,6 +116,13 @@ def roll_out(
         changed = traces["output"] != output
         traces["logits"] = torch.where(changed, traces["output"].logit(PROBABILITY_FLOOR), traces["logits"])
     return Rollout({name: traces[name] for name in keep}, state)
+
+
+def cost_in_bits(episodes: Episodes, logits: Tensor) -> Tensor:
+    """[episode]: the cross-entropy over the scored steps. Its gradient is exact even where the output is sure."""
+    target = torch.from_numpy(episodes.target).to(logits)
+    nats = -(target * logsigmoid(logits) + (1 - target) * logsigmoid(-logits)).sum(-1)
+    return _where(torch.from_numpy(episodes.scored).to(logits.device), nats, 0).sum(1) / math.log(2)
 
 
 def hooks_to_keep(model: Machine, keep: Collection[str] | None) -> list[str]:

@@ -6,9 +6,12 @@ is overwritten by its gradient, so that the tape ends up holding both factors of
 
 # mypy: ignore-errors
 
+from ntm_probe.engines.fused.hooks import Edits, hook, hook_back
 from ntm_probe.engines.fused.simd.functions import clear, put, put_back, sigmoid, tanh
 from ntm_probe.engines.fused.simd.grids import Frame, Grid, flat, grid, rows
 from ntm_probe.engines.fused.simd.vectors import compiled, exactly, inlined
+
+INPUT, FORGET, OUTPUT, CANDIDATE = range(4)  # The rows of a layer's gates.
 
 
 @inlined
@@ -65,39 +68,46 @@ def _gates(now: Frame, layer: int) -> Grid:
 
 
 @compiled
-def activate_layer(now: Frame, layer: int) -> None:
+def activate_layer(now: Frame, layer: int, edits: Edits) -> None:
     gates, hidden, cell, carried = _gates(now, layer), now.controller, now.controller_cell, now.carried
     if not is_lstm(now):
         for j in exactly(hidden.columns):
             hidden[layer, j] = tanh(gates[j])
         return
     for j in exactly(hidden.columns):
-        input_gate, forget_gate, output_gate, candidate = (
-            sigmoid(gates[0, j]),
-            sigmoid(gates[1, j]),
-            sigmoid(gates[2, j]),
-            tanh(gates[3, j]),
+        gates[INPUT, j], gates[FORGET, j], gates[OUTPUT, j], gates[CANDIDATE, j] = (
+            sigmoid(gates[INPUT, j]),
+            sigmoid(gates[FORGET, j]),
+            sigmoid(gates[OUTPUT, j]),
+            tanh(gates[CANDIDATE, j]),
         )
-        gates[0, j], gates[1, j], gates[2, j], gates[3, j] = input_gate, forget_gate, output_gate, candidate
-        cell[layer, j] = forget_gate * carried[hidden.rows + layer, j] + input_gate * candidate
+    hook(now, gates, edits)
     for j in exactly(hidden.columns):
-        hidden[layer, j] = gates[2, j] * tanh(cell[layer, j])
+        cell[layer, j] = gates[FORGET, j] * carried[hidden.rows + layer, j] + gates[INPUT, j] * gates[CANDIDATE, j]
+    for j in exactly(hidden.columns):
+        hidden[layer, j] = gates[OUTPUT, j] * tanh(cell[layer, j])
 
 
 @compiled
-def activate_layer_back(now: Frame, d: Frame, layer: int) -> None:
+def activate_layer_back(now: Frame, d: Frame, layer: int, edits: Edits) -> None:
     gates, hidden, cell, carried = _gates(now, layer), now.controller, now.controller_cell, now.carried
-    d_hidden, d_cell = d.controller, d.controller_cell
+    d_gates, d_hidden, d_cell = _gates(d, layer), d.controller, d.controller_cell
     if not is_lstm(now):
         for j in exactly(hidden.columns):
             gates[j] = d_hidden[layer, j] * (1 - hidden[layer, j] * hidden[layer, j])
         return
     for j in exactly(hidden.columns):
-        input_gate, forget_gate, output_gate, candidate = gates[0, j], gates[1, j], gates[2, j], gates[3, j]
         squashed = tanh(cell[layer, j])
-        d_new = d_cell[layer, j] + d_hidden[layer, j] * output_gate * (1 - squashed * squashed)
-        gates[0, j] = d_new * candidate * input_gate * (1 - input_gate)
-        gates[1, j] = d_new * carried[hidden.rows + layer, j] * forget_gate * (1 - forget_gate)
-        gates[2, j] = d_hidden[layer, j] * squashed * output_gate * (1 - output_gate)
-        gates[3, j] = d_new * input_gate * (1 - candidate * candidate)
-        d_cell[layer, j] = d_new * forget_gate
+        d_new = d_cell[layer, j] + d_hidden[layer, j] * gates[OUTPUT, j] * (1 - squashed * squashed)
+        d_gates[INPUT, j], d_gates[FORGET, j], d_gates[OUTPUT, j], d_gates[CANDIDATE, j], d_cell[layer, j] = (
+            d_new * gates[CANDIDATE, j],
+            d_new * carried[hidden.rows + layer, j],
+            d_hidden[layer, j] * squashed,
+            d_new * gates[INPUT, j],
+            d_new * gates[FORGET, j],
+        )
+    hook_back(now, d, gates, edits)
+    for j in exactly(hidden.columns):
+        for gate in range(CANDIDATE):
+            gates[gate, j] = d_gates[gate, j] * gates[gate, j] * (1 - gates[gate, j])
+        gates[CANDIDATE, j] = d_gates[CANDIDATE, j] * (1 - gates[CANDIDATE, j] * gates[CANDIDATE, j])

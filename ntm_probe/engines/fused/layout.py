@@ -16,6 +16,9 @@ from ntm_probe.models.layers import Layers
 from ntm_probe.models.machine import Machine
 
 INITIAL, OUTPUT, HEADS, LAYERS = range(4)  # The rows of a table of matrices. There is one for each layer.
+#: The columns of a table of edits: where the value lies in a frame, and its length; where the unedited value is saved;
+#: and the address of the edit's basis, and how many directions that has.
+START, LENGTH, SAVED, BASIS, RANK = range(5)
 
 
 class Fields(NamedTuple):
@@ -72,15 +75,16 @@ class Layout:
                 self.places[name] = Place(end, rows, columns, round_up(columns, WIDE if name in fields.padded else 1))
                 end += rows * self.places[name].stride
             self.places[group] = Place(start, 1, end - start, end - start)
+        self.places |= _gate_places(model, self.places["layer_output"])
         self.state_size, self.scratch_size = self.places["stages"].offset, end
         self.places["state"] = Place(0, 1, self.state_size, self.state_size)
         self.table = np.array([self.places[name] for name in fields.names], np.int64)
 
     def room_for(self, edited: Sequence[str]) -> tuple[np.ndarray, int]:
         """The spans of edits at these hook points, and the size of a frame that also saves their unedited values."""
-        spans, end = np.zeros((len(edited), 3), np.int64), self.places["scratch"].offset
+        spans, end = np.zeros((len(edited), 5), np.int64), self.places["scratch"].offset
         for index, hook in enumerate(edited):
-            spans[index] = *self.span(hook), end
+            spans[index, [START, LENGTH, SAVED]] = *self.span(hook), end
             end += self.span(hook)[1]
         return spans, round_up(end, 2 * NARROW) + NARROW  # An odd number of cache lines spreads frames over the cache.
 
@@ -132,6 +136,13 @@ def _controller_shapes(model: Machine) -> dict[str, tuple[int, int]]:
         "logits": (1, network.outputs),
         "recurrence": (1, 1),
     }
+
+
+def _gate_places(model: Machine, layer_output: Place) -> dict[str, Place]:
+    """An LSTM's gates lie end to end in `layer_output`, in the order in which it declares them."""
+    gates = model.controller.hooks
+    units = layer_output.rows * layer_output.columns // max(len(gates), 1)
+    return {name: Place(layer_output.offset + index * units, 1, units, units) for index, name in enumerate(gates)}
 
 
 def matrix_tables(model: Machine) -> tuple[np.ndarray, np.ndarray]:

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from ntm_probe.engines.denormals import flushing_denormals
-from ntm_probe.engines.fused.layout import Layout, aligned_zeros, matrix_tables
+from ntm_probe.engines.fused.layout import BASIS, RANK, Layout, aligned_zeros, matrix_tables
 from ntm_probe.engines.fused.passes import passes_for
 from ntm_probe.engines.fused.steps import Batch, Matrices
 from ntm_probe.models.edits import TOLERANCE, Edit, apply_all
@@ -39,6 +39,11 @@ class PackedEdits:
             addresses = packed.ctypes.data + (needed.cumsum().reshape(needed.shape) - 1) * packed.strides[0]
             self.sources[..., index] = np.where(when, addresses, 0)
             self._arrays.append(packed)
+            if edit.basis is not None:
+                basis = np.zeros((len(edit.basis), packed.shape[-1]), np.float32)
+                layout.unpack(edit.hook, basis)[...] = edit.basis.numpy(force=True)
+                self.spans[index, [BASIS, RANK]] = basis.ctypes.data, len(basis)
+                self._arrays.append(basis)
 
 
 def unroll(model: Machine, stretch: Stretch) -> Rollout:
@@ -78,6 +83,8 @@ def _is_safe_in_kernel(edit: Edit, point: HookPoint) -> bool:
         return False
     if not point.is_normalised:
         return True
+    if edit.basis is not None:
+        return False
     scale, offset = edit.scale, edit.offset
     if offset.shape[-1] == 1 and offset.any():  # Its sum depends on the number of locations.
         return False

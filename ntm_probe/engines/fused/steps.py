@@ -32,7 +32,7 @@ class Batch(NamedTuple):
 
     seen: np.ndarray  # [episode, step, input_channel]
     lengths: np.ndarray  # [episode]
-    spans: np.ndarray  # [edit, 3]
+    spans: np.ndarray  # [edit, 5], as `Edits` has them
     sources: np.ndarray  # [episode, step, edit]
 
 
@@ -98,8 +98,8 @@ def forward(
                 controller.carry(this, last, matrix(weights, INITIAL))
             controller.gather(this, last, layer, row_at(batch.seen, episode, step))
         _project(weights, LAYERS + layer, now, count)
-        for slot in range(count):
-            controller.activate_layer(later(now, slot), layer)
+        for slot, episode in enumerate(running):
+            controller.activate_layer(later(now, slot), layer, _edits(batch, episode, step))
 
     for slot, episode in enumerate(running):
         this = later(now, slot)
@@ -157,8 +157,8 @@ def backward(
         hook_back(this, d_this, this.own_state, _edits(batch, episode, step))
 
     for layer in range(now.controller.rows - 1, -1, -1):
-        for slot in range(count):
-            controller.activate_layer_back(later(now, slot), later(d, slot), layer)
+        for slot, episode in enumerate(running):
+            controller.activate_layer_back(later(now, slot), later(d, slot), layer, _edits(batch, episode, step))
         _project_back(transposes, LAYERS + layer, now, d, count)
         for slot in range(count):
             controller.gather_back(later(d, slot), layer)
