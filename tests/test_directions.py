@@ -87,7 +87,7 @@ def test_the_gradient_reaches_the_directions():
         (Set("controller", 0, along="counter"), "must be numbers"),
         (Set("controller", 0, along=xr.DataArray(DIRECTIONS, dims=["seed", "unit"])), "give one model's"),
         (Set("controller", 0, along=DIRECTIONS, unit=[[0], [1], [2], [3]]), "share their other selectors"),
-        (Set("forget_gate", 0, along=[1, -0.2, 0, 0, 0, 0], step=0), "must stay from 0 to 1"),
+        (Set("forget_gate", 1, along=[1, 0.4, 0, 0, 0, 0], step=0), "must stay from 0 to 1"),
         (Set("write_weights", 1 / 7, along=np.eye(7)[0]), "no longer a distribution"),
     ],
 )
