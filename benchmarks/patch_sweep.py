@@ -11,8 +11,8 @@ import numpy as np
 import torch
 
 import ntm_probe
+from ntm_probe.analysis.model_sets import ModelSet, SeedModel
 from ntm_probe.analysis.patch_sweep import sham
-from ntm_probe.analysis.subjects import Cohort, Subject
 from ntm_probe.training.settings import resolve
 
 HOOKS, EPISODES, TARGET = ["read_weights", "memory", "controller"], 64, 10
@@ -47,11 +47,11 @@ def main() -> None:
         model = recording.model(recording.seeds[0])
     else:
         model = resolve(task, {"recipe": "paper"}).build(0)
-    cohort = Cohort(task, "benchmark", [Subject(0, model, solved=True)])
-    ntm_probe.patch(cohort, HOOKS, at={"length": 2}, episodes=2)  # Compiles the kernel.
+    model_set = ModelSet(task, "benchmark", [SeedModel(0, model, solved=True)])
+    ntm_probe.patch(model_set, HOOKS, at={"length": 2}, episodes=2)  # Compiles the kernel.
 
     start = time.process_time()
-    table = ntm_probe.patch(cohort, HOOKS, at={"length": 20}, episodes=EPISODES)
+    table = ntm_probe.patch(model_set, HOOKS, at={"length": 20}, episodes=EPISODES)
     sweep, start, gaps = time.process_time() - start, time.process_time(), []
     print(f"{'sweep':32}{sweep:6.2f} s")
     for column, label in ("restored", "eager loop, with no shams"), ("sham", f"eager loop (target: {TARGET} times)"):

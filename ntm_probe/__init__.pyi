@@ -1,8 +1,8 @@
 from .analysis.ablate import ablate as ablate
 from .analysis.bayes import compare_to_bayes as compare_to_bayes
 from .analysis.compare import compare as compare
+from .analysis.comparison_scores import measure_contest as measure_contest
 from .analysis.curves import learning_curves as learning_curves
-from .analysis.entrants import measure_contest as measure_contest
 from .analysis.equations import address as address
 from .analysis.equations import read as read
 from .analysis.equations import write as write

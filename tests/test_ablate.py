@@ -7,7 +7,7 @@ import pytest
 
 import ntm_probe
 from ntm_probe import ProbeError, get_task
-from ntm_probe.analysis.subjects import Cohort, Subject
+from ntm_probe.analysis.model_sets import ModelSet, SeedModel
 from ntm_probe.models.scripted import build_script
 from ntm_probe.models.settings import ScriptSettings
 from tests.networks import build_network
@@ -51,20 +51,20 @@ def test_without_memory_each_bit_costs_one_bit():
 
 
 def test_the_effect_is_the_median_of_solved_seeds_and_the_others_stand_apart():
-    subjects = [Subject(seed, network(seed, head_gain=8), solved=seed < 3) for seed in range(5)]
-    cohort, episodes = Cohort(COPY, "mixed", subjects), COPY.sample(8, length=4)
+    members = [SeedModel(seed, network(seed, head_gain=8), solved=seed < 3) for seed in range(5)]
+    model_set, episodes = ModelSet(COPY, "mixed", members), COPY.sample(8, length=4)
 
-    def cost(subject, *interventions):
-        logits = subject.model(episodes, interventions, keep=["logits"])["logits"].detach().numpy()
+    def cost(member, *interventions):
+        logits = member.model(episodes, interventions, keep=["logits"])["logits"].detach().numpy()
         return COPY.measure(episodes, logits)["cost"].mean()
 
-    added = [cost(subject, ntm_probe.Set("read_vector", 0)) - cost(subject) for subject in subjects]
-    table = ntm_probe.ablate(cohort, "memory", **SHORT)
+    added = [cost(member, ntm_probe.Set("read_vector", 0)) - cost(member) for member in members]
+    table = ntm_probe.ablate(model_set, "memory", **SHORT)
     assert table["effect"][0] == pytest.approx(np.median(added[:3]), abs=1e-3)
     assert table["unsolved_effect"][0] == pytest.approx(np.median(added[3:]), abs=1e-3)
     assert (table["seeds"][0], table["unsolved"][0]) == (3, 2)
     assert "2 of 5 seeds never solved the task (3, 4)" in " ".join(table.attrs["notes"])
-    seeds = ntm_probe.ablate(cohort, "memory", per_seed=True, **SHORT)
+    seeds = ntm_probe.ablate(model_set, "memory", per_seed=True, **SHORT)
     assert seeds["effect"].tolist() == pytest.approx(added, abs=1e-3)
     assert seeds["counted"].tolist() == [True] * 3 + [False] * 2
     for result in (table, seeds):
@@ -75,7 +75,7 @@ def test_the_effect_is_the_median_of_solved_seeds_and_the_others_stand_apart():
 
 
 def test_with_no_solved_seed_it_says_so():
-    table = ntm_probe.ablate(Cohort(COPY, "raw", [Subject(0, network(), False)]), "shift", **SHORT)
+    table = ntm_probe.ablate(ModelSet(COPY, "raw", [SeedModel(0, network(), False)]), "shift", **SHORT)
     assert table["seeds"][0] == 0 and table["p"][0] == 1 and np.isfinite(table["unsolved_effect"][0])
     assert table.attrs["notes"][0].startswith("No seed solved")
     ntm_probe.plot_ablations(table).canvas.draw()
@@ -91,7 +91,7 @@ def test_with_no_solved_seed_it_says_so():
     ],
 )
 def test_by_default_it_removes_each_mechanism_that_the_model_has(model, expected):
-    table = ntm_probe.ablate(Cohort(COPY, "one", [Subject(0, model, True)]), **SHORT)
+    table = ntm_probe.ablate(ModelSet(COPY, "one", [SeedModel(0, model, True)]), **SHORT)
     assert table["ablation"].tolist() == expected.split()
 
 
@@ -134,8 +134,8 @@ def test_the_command_gives_effects_over_seeds_and_per_seed(trained_copy, command
 def test_a_seed_that_is_sure_and_wrong_hides_no_harm():
     """Its memory is too small, so guessing lowers its cost, although it gets still more bits wrong."""
     models = scripts("wait", 5) + scripts("wait", 1, locations=16)
-    cohort = Cohort(COPY, "mixed", [Subject(seed, model, True) for seed, model in enumerate(models)])
-    table = ntm_probe.ablate(cohort, "memory", at={"length": 30}, episodes=2)
+    model_set = ModelSet(COPY, "mixed", [SeedModel(seed, model, True) for seed, model in enumerate(models)])
+    table = ntm_probe.ablate(model_set, "memory", at={"length": 30}, episodes=2)
     seeds, row = table.attrs["per_seed"], table.iloc[0]
     assert seeds["effect"][5] < 0 < seeds["wrong_effect"][5] and "seed 5 is sure and wrong" in table.attrs["notes"][0]
     assert list(table)[:6] == ["ablation", "length", "wrong_effect", "wrong_low", "wrong_high", "wrong_p"]
@@ -149,7 +149,7 @@ def test_a_seed_that_is_sure_and_wrong_hides_no_harm():
 def test_a_task_with_no_right_answer_is_judged_by_cost_alone():
     task = get_task("ngrams")
     model = build_network(task, {"units": 4, "locations": 8}, 0)
-    table = ntm_probe.ablate(Cohort(task, "one", [Subject(0, model, True)]), "memory", at={"length": 9}, episodes=2)
+    table = ntm_probe.ablate(ModelSet(task, "one", [SeedModel(0, model, True)]), "memory", at={"length": 9}, episodes=2)
     assert "wrong_p" not in table and "added cost" in ntm_probe.plot_ablations(table).axes[0].get_xlabel()
     with pytest.raises(ProbeError, match="choose from: cost"):
         ntm_probe.plot_ablations(table, "wrong_share")

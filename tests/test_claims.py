@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import ntm_probe
-from ntm_probe.analysis.subjects import Cohort, Subject
+from ntm_probe.analysis.model_sets import ModelSet, SeedModel
 from ntm_probe.claims.claim import FAILS, NO_EVIDENCE, NO_MEMORY, OTHER, UNTESTED
 from ntm_probe.models.scripted import SCRIPTS
 from tests.claim_cases import CASES, FLIPS, NOISE
@@ -19,7 +19,7 @@ CLAIMS = {name: claim for task in TASKS for name, claim in ntm_probe.claims_abou
 def networks(task, count=1, **settings):
     """Untrained networks, as the unsolved seeds that they are."""
     models = [build_network(TASKS[task], dict(**settings), seed) for seed in range(count)]
-    return Cohort(TASKS[task], "untrained", [Subject(seed, model, False) for seed, model in enumerate(models)])
+    return ModelSet(TASKS[task], "untrained", [SeedModel(seed, model, False) for seed, model in enumerate(models)])
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: f"{case.claim}:{case.model}")
@@ -72,9 +72,9 @@ def test_an_untrained_network_supports_no_claim(task):
 
 
 def test_unsolved_seeds_are_shown_but_are_no_evidence():
-    cohort = networks("copy", 3, locations=32, units=16)
-    scripts = [Subject(seed, script("scripted-rewind", seed, locations=32), True) for seed in range(3, 9)]
-    mixed = replace(cohort, subjects=cohort.subjects + scripts)
+    model_set = networks("copy", 3, locations=32, units=16)
+    scripts = [SeedModel(seed, script("scripted-rewind", seed, locations=32), True) for seed in range(3, 9)]
+    mixed = replace(model_set, members=model_set.members + scripts)
     found = ntm_probe.examine(mixed, "Copy_Array", episodes=8)
     assert found.table.loc[0, ["verdict", "seeds", "unsolved"]].tolist() == ["supported", 6, 3]
     assert "seeds 0, 1, 2" in found.table.attrs["notes"][0]
@@ -84,7 +84,7 @@ def test_unsolved_seeds_are_shown_but_are_no_evidence():
     assert (row.verdict, row.seeds, row.untested, row.mechanisms) == ("supported", 6, 3, "array 6, fails-task 3")
     assert "3 more could not be tested" in row.reason
 
-    row = ntm_probe.test(cohort, "copy-array", episodes=8).iloc[0]
+    row = ntm_probe.test(model_set, "copy-array", episodes=8).iloc[0]
     assert (row.verdict, row.seeds) == ("inconclusive", 0) and "No seed solved" in row.reason
 
 

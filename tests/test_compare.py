@@ -9,8 +9,8 @@ from scipy import stats
 
 import ntm_probe
 from ntm_probe import ProbeError, get_task
-from ntm_probe.analysis.entrants import Contest, Entrant, Trial
-from ntm_probe.analysis.subjects import Cohort, Subject
+from ntm_probe.analysis.comparison_scores import ComparisonScores, Trial
+from ntm_probe.analysis.model_sets import ModelSet, SeedModel
 from ntm_probe.figures.style import to_bytes
 from ntm_probe.tasks import ngrams
 from tests.networks import build_network
@@ -25,22 +25,22 @@ def planted(task, *specifications, baseline=None):
     task, rng = get_task(task), np.random.default_rng(0)
     size = next(iter(task.training_sizes))
     trials = [Trial(task.score, {}), Trial(f"{task.score} at {size}=400", {size: 400})]
-    shared = rng.normal(0, 3, EPISODES)
+    shared, by_name = rng.normal(0, 3, EPISODES), {}
 
-    def entrant(name, seeds=10, time=5000, cost=20, wrong=0.2, design=(), settings=(), without=(), model=None):
+    def model_set(name, seeds=10, time=5000, cost=20, wrong=0.2, design=(), settings=(), without=(), model=None):
         network = build_network(task, dict(**{"units": 4} | dict(design)), 0, without)
         count = sum(parameter.numel() for parameter in network.parameters())
         flat = {"model": model or name, "max_sequences": BUDGET, **dict(settings)}
-        recording = SimpleNamespace(parameters=count, settings=SimpleNamespace(flat=lambda: flat))
+        recording = SimpleNamespace(parameters=count, flat_settings=flat)
         times = time * rng.lognormal(0, 0.1, seeds)
-        subjects = [Subject(seed, network, times[seed] < BUDGET) for seed in range(seeds)]
+        members = [SeedModel(seed, network, at < BUDGET, trained_for=min(at, BUDGET)) for seed, at in enumerate(times)]
         costs = cost + rng.normal(0, 1, (seeds, 1)) + shared - shared.mean()
         scores = dict.fromkeys(["cost", "excess_cost", "late_excess"], costs)
         scores["wrong_share"] = wrong * rng.uniform(0.9, 1.1, (seeds, 1)).repeat(EPISODES, 1)
-        cohort, by_trial = Cohort(task, name, subjects, recording), {trial.measure: scores for trial in trials}
-        return Entrant(cohort, dict(settings), by_trial, times < BUDGET, times.clip(max=BUDGET))
+        by_name[name] = [scores] * len(trials)
+        return ModelSet(task, name, members, recording, dict(settings))
 
-    return Contest(task, [entrant(**one) for one in specifications], trials, EPISODES, baseline, [])
+    return ComparisonScores(task, [model_set(**one) for one in specifications], trials, by_name, EPISODES, baseline, [])
 
 
 def verdicts(contest):
@@ -53,7 +53,7 @@ def test_planted_differences_are_found_and_corrected_together():
     for measure, truth in {"solved": 0, "solved_at": 0.25, "cost": -5}.items():
         assert table.loc[measure, "low"] <= truth <= table.loc[measure, "high"]
     assert table.loc["cost", "high"] < 0, "the episodes' noise is shared, so pairing removes it"
-    raw = stats.mannwhitneyu(*(one.scores["cost"]["cost"].mean(1) for one in contest.entrants), method="exact").pvalue
+    raw = stats.mannwhitneyu(*(one[0]["cost"].mean(1) for one in contest.scores.values()), method="exact").pvalue
     assert table.loc["cost", "p"] == pytest.approx(5 * raw)
     assert table.loc["solved", "p"] == 1
 
@@ -99,8 +99,8 @@ def test_bayes_is_a_model_on_ngrams():
     models = [build_network(task, dict(units=2, **LSTM), seed) for seed in range(2)]
     for model in models:
         model.controller.output.weight.data.zero_()  # Now it always says a half.
-    cohort = Cohort(task, "coin", [Subject(seed, model, False) for seed, model in enumerate(models)])
-    table = ntm_probe.compare(cohort, at={"length": 30}, episodes=8)
+    model_set = ModelSet(task, "coin", [SeedModel(seed, model, False) for seed, model in enumerate(models)])
+    table = ntm_probe.compare(model_set, at={"length": 30}, episodes=8)
     episodes = task.sample(8, length=30)
     entropy = stats.bernoulli(ngrams.bayes(episodes)[episodes.scored]).entropy().sum() / np.log(2) / 8
     assert table["b"].tolist() == ["bayes"] * 2 and table["effect"][1] == pytest.approx(25 - entropy)
@@ -278,9 +278,9 @@ def test_bad_requests_are_named(trained_copy, scripted_grid, tmp_path):
         ntm_probe.compare(scripted_grid, baseline="lstm")
     with pytest.raises(ProbeError, match="holds 4 recordings"):
         ntm_probe.ablate(scripted_grid)
-    recall = Cohort(get_task("recall"), "other", [])
+    recall = ModelSet(get_task("recall"), "other", [])
     with pytest.raises(ProbeError, match="mine is of copy; other is of recall"):
-        ntm_probe.compare([Cohort(get_task("copy"), "mine", []), recall])
+        ntm_probe.compare([ModelSet(get_task("copy"), "mine", []), recall])
 
 
 def test_settings_changed_one_at_a_time_give_effects_and_no_interactions():

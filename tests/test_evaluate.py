@@ -1,4 +1,4 @@
-"""`evaluate`, and the subjects and episodes that every analysis shares."""
+"""`evaluate`, and the members and episodes that every analysis shares."""
 
 import io
 import json
@@ -14,8 +14,9 @@ import ntm_probe
 from ntm_probe import ProbeError, get_task
 from ntm_probe.analysis import scores
 from ntm_probe.analysis.evaluate import median_first_error
+from ntm_probe.analysis.model_sets import gather
+from ntm_probe.analysis.parallel import parallel_map
 from ntm_probe.analysis.sizes import size_combinations
-from ntm_probe.analysis.subjects import gather, map_subjects
 from ntm_probe.figures.style import to_bytes
 from ntm_probe.models.scripted import build_script
 from ntm_probe.models.settings import ScriptSettings
@@ -85,9 +86,9 @@ def test_sizes_that_are_left_out_stay_at_the_top_of_training():
 
 def test_results_keep_their_order_and_a_failure_restores_the_threads():
     threads = torch.get_num_threads()
-    assert map_subjects(lambda number: -number, range(50)) == [-number for number in range(50)]
+    assert parallel_map(lambda number: -number, range(50)) == [-number for number in range(50)]
     with pytest.raises(ZeroDivisionError):
-        map_subjects(lambda number: 1 / number, range(5))
+        parallel_map(lambda number: 1 / number, range(5))
     assert torch.get_num_threads() == threads
 
 
@@ -133,8 +134,8 @@ def test_models_in_memory_are_judged_as_their_recording_is(trained_copy):
     summary = ntm_probe.summary(trained_copy).set_index("seed")
     bar = float(summary["cost"].nsmallest(2).mean())
     models = {seed: trained_copy.model(seed) for seed in trained_copy.seeds}
-    for cohort in (gather(models, "copy", solved_below=bar), gather(trained_copy.path, solved_below=bar)):
-        assert [subject.seed for subject in cohort.evidence] == [summary["cost"].idxmin()]
+    for model_set in (gather(models, "copy", solved_below=bar), gather(trained_copy.path, solved_below=bar)):
+        assert [member.seed for member in model_set.evidence] == [summary["cost"].idxmin()]
 
 
 def test_snapshots_run_from_chance_to_solved(trained_copy):
@@ -170,8 +171,8 @@ def test_the_command_names_a_checkpoint_that_does_not_exist(trained_copy, comman
 
 def test_one_checkpoint_gives_each_seed_s_latest_snapshot(trained_copy):
     wanted = trained_copy.checkpoints(trained_copy.seeds[0])[2]
-    cohort = gather(trained_copy, checkpoint=f"{wanted:,}")
-    assert cohort.stages == {wanted: cohort.subjects} and len(cohort.subjects) == len(trained_copy.seeds)
-    for subject in cohort.subjects:
-        assert subject.sequences <= wanted
-        assert not any(subject.sequences < other <= wanted for other in trained_copy.checkpoints(subject.seed))
+    model_set = gather(trained_copy, checkpoint=f"{wanted:,}")
+    assert model_set.stages == {wanted: model_set.members} and len(model_set.members) == len(trained_copy.seeds)
+    for member in model_set.members:
+        assert member.sequences <= wanted
+        assert not any(member.sequences < other <= wanted for other in trained_copy.checkpoints(member.seed))

@@ -5,24 +5,28 @@ from types import SimpleNamespace
 import pandas as pd
 
 import ntm_probe
+from ntm_probe.analysis.model_sets import ModelSet, SeedModel
 from ntm_probe.claims.claim import claims_about
 from ntm_probe.reports.findings import findings
-from ntm_probe.reports.study import Study
+from ntm_probe.reports.results import ModelResults, TaskResults
+from tests.networks import build_network
+
+COPY = ntm_probe.get_task("copy")
 
 
-def dossier(name="a", solved_at=(1000, 3000, None), cost=0.001, attempts=1, locations=128, **results):
+def results(name="a", solved_at=(1000, 3000, None), cost=0.001, attempts=1, locations=128, **found):
     seeds = pd.DataFrame({"solved_at": pd.array(solved_at, "Int64"), "sequences": 9000, "cost": cost})
     seeds = seeds.assign(solved=seeds["solved_at"].notna(), attempts=attempts)
-    results = {"ablations": None, "examination": None} | results
-    return SimpleNamespace(
-        name=name, seeds=seeds, is_trained=True, cohort=SimpleNamespace(locations=locations), **results
-    )
+    model = build_network(COPY, {"units": 4, "locations": locations}, 0)
+    members = [SeedModel(seed, model, bool(at), None, at, 9000) for seed, at in enumerate(solved_at)]
+    return ModelResults(ModelSet(COPY, name, members), seeds, **found)
 
 
-def sentences(comparison=None, dossiers=(), **first):
+def sentences(comparison=None, models=(), **first):
     """The findings by topic."""
     evaluation = pd.DataFrame({"length": [20] * 3 + [120] * 3, "wrong_share": [0, 0, 0, 0, 0.025, 0.5]})
-    study = Study(ntm_probe.get_task("copy"), 1.0, list(dossiers) or [dossier(**first)], evaluation, comparison, None)
+    compared = None if comparison is None else SimpleNamespace(table=comparison, grids={})
+    study = TaskResults(COPY, 1.0, list(models) or [results(**first)], SimpleNamespace(table=evaluation), compared)
     return {
         one.topic: " ".join(f"{line.lead} {line.text} {line.aside}".strip() for line in one.lines)
         for one in findings(study)
@@ -91,15 +95,14 @@ def test_restarts_a_final_cost_and_a_small_memory_are_not_left_unsaid():
 
 
 def test_many_recordings_that_all_solve_the_task_get_one_sentence():
-    many = [dossier(name, solved_at=[time]) for name, time in zip("abcd", (3000, 1000, 4000, 2000), strict=True)]
-    found = sentences(dossiers=many)["Learning"]
+    many = [results(name, solved_at=[time]) for name, time in zip("abcd", (3000, 1000, 4000, 2000), strict=True)]
+    found = sentences(models=many)["Learning"]
     assert "4 of 4 seeds solve" in found and "from 1,000 in b to 4,000 in c." in found
 
 
 def ablations(*rows, seeds=10):
     table = pd.DataFrame(rows, columns=["ablation", "length", "wrong_effect", "wrong_p"])
-    table.attrs["sizes"] = ["length"]
-    return table.assign(seeds=seeds, effect=-900, p=1)
+    return SimpleNamespace(table=table.assign(seeds=seeds, effect=-900, p=1), sizes=["length"])
 
 
 def test_findings_name_each_harmful_ablation_at_the_first_size_where_it_shows():
@@ -114,8 +117,8 @@ def test_findings_name_each_harmful_ablation_at_the_first_size_where_it_shows():
 
 def test_what_all_recordings_rely_on_is_said_once():
     shift, content = ("shift", 20, 0.4, 0.01), ("content", 20, 0.4, 0.01)
-    both = [dossier("a", ablations=ablations(shift)), dossier("b", ablations=ablations(shift, content))]
-    assert sentences(dossiers=both)["Ablations"] == (
+    both = [results("a", ablations=ablations(shift)), results("b", ablations=ablations(shift, content))]
+    assert sentences(models=both)["Ablations"] == (
         "In a and b, it does harm to remove shifting. In b, it also does harm to remove content look-up."
     )
 
@@ -123,5 +126,5 @@ def test_what_all_recordings_rely_on_is_said_once():
 def test_a_claim_that_every_seed_supports_says_why_it_is_inconclusive():
     table = pd.DataFrame([{"claim": "copy-array", "verdict": "inconclusive", "seeds": 5, "seeds_supporting": 5}])
     examination = SimpleNamespace(table=table, claims={"copy-array": claims_about("copy")["copy-array"]})
-    found = sentences(dossiers=[dossier(name, examination=examination) for name in "ab"])["The paper's claims"]
+    found = sentences(models=[results(name, examination=examination) for name in "ab"])["The paper's claims"]
     assert found.endswith("For a and b (holds in 5 of 5 seeds each, but a verdict takes 6 in one recording).")

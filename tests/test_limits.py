@@ -15,7 +15,8 @@ import pytest
 import ntm_probe
 from ntm_probe import ProbeError, resources
 from ntm_probe.analysis import limits
-from ntm_probe.analysis.subjects import gather, map_subjects
+from ntm_probe.analysis.model_sets import gather
+from ntm_probe.analysis.parallel import parallel_map
 from ntm_probe.training.settings import resolve
 
 PUBLISHED = Path(__file__).parents[1] / "recordings" / "published"
@@ -129,11 +130,11 @@ def test_fewer_threads_start_where_memory_is_short(monkeypatch):
         monkeypatch.setattr(resources, "free_memory", lambda free=free: free)
         threads.append(limits.check_test(crowd, 256))
     assert threads[0] == 1 and threads[1] >= 8
-    assert len(set(map_subjects(lambda _: sum(range(10**5)) and threading.get_ident(), range(50), 1))) == 1
+    assert len(set(parallel_map(lambda _: sum(range(10**5)) and threading.get_ident(), range(50), 1))) == 1
 
 
 def test_long_work_is_announced_once(caplog):
-    for crowd in limits.crowd_of(ntm_probe.load(FIXTURE)), gather(FIXTURE).crowd:
+    for crowd in limits.crowd_of(ntm_probe.load(FIXTURE)), gather(FIXTURE):
         limits.check_evaluate([crowd], {"length": 5000}, 10**6)
     assert len(caplog.messages) == 1 and "h on one core" in caplog.messages[0]
 

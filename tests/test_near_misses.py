@@ -6,7 +6,7 @@ import pytest
 import torch
 
 import ntm_probe
-from ntm_probe.analysis.subjects import Cohort, Subject
+from ntm_probe.analysis.model_sets import ModelSet, SeedModel
 from ntm_probe.models.scripted.counter import estimate
 from ntm_probe.models.scripted.held_table import HeldTable
 from ntm_probe.models.scripted.lookup import Lookup
@@ -52,8 +52,8 @@ def test_a_near_miss_supports_a_claim_only_if_the_statement_is_true_of_it(progra
 
 
 def test_unsolved_seeds_22_bits_above_bayes_refute_that_they_come_close():
-    seeds = [Subject(seed, script("scripted-counter", seed, dial=0.9), False) for seed in range(6)]
-    found = ntm_probe.examine(Cohort(TASKS["ngrams"], "forgetful", seeds), "ngram-bayes", episodes=32)
+    seeds = [SeedModel(seed, script("scripted-counter", seed, dial=0.9), False) for seed in range(6)]
+    found = ntm_probe.examine(ModelSet(TASKS["ngrams"], "forgetful", seeds), "ngram-bayes", episodes=32)
     assert found.seeds["excess"].between(20, 24).all()
     assert found.table.loc[0, ["verdict", "mechanisms"]].tolist() == ["refuted", "far-from-bayes 6"]
 

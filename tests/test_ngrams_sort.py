@@ -7,10 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import ntm_probe
+from ntm_probe.analysis.model_sets import ModelSet, SeedModel
 from ntm_probe.analysis.priorities import around, fit_locations
 from ntm_probe.analysis.probe_targets import targets_of
 from ntm_probe.analysis.probes import held_out_score
-from ntm_probe.analysis.subjects import Cohort, Subject
 from ntm_probe.claims.ngrams.histories import HISTORIES, SLOT, histories
 from ntm_probe.claims.ngrams.transplants import transplant
 from ntm_probe.figures.style import to_bytes
@@ -167,8 +167,8 @@ def test_a_probe_takes_categories_hook_points_and_lags():
 
 def test_an_untrained_network_gains_nothing_over_itself():
     model = build_network(SORT, {"units": 16, "locations": 8}, 3)
-    cohort = Cohort(SORT, "untrained", [Subject(3, model, False)])
-    row = ntm_probe.probe(cohort, "controller", "priority", phase="input", episodes=8).iloc[0]
+    model_set = ModelSet(SORT, "untrained", [SeedModel(3, model, False)])
+    row = ntm_probe.probe(model_set, "controller", "priority", phase="input", episodes=8).iloc[0]
     assert row.score > 0.5 and row.gain_over_untrained == 0 and row.baselines > 0.99
 
 

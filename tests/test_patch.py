@@ -13,7 +13,7 @@ from torch.distributions import Bernoulli
 import ntm_probe
 from ntm_probe import Normalise, Patch, ProbeError, Roll, patch
 from ntm_probe.analysis import patch_sweep
-from ntm_probe.analysis.subjects import Cohort, Subject
+from ntm_probe.analysis.model_sets import ModelSet, SeedModel
 from ntm_probe.figures.style import to_bytes
 from ntm_probe.models.scripted import build_script
 from ntm_probe.models.scripted.rewind import Rewind
@@ -26,8 +26,8 @@ SCRIPTS = [build_script("scripted-rewind", ScriptSettings(locations=24), seed) f
 
 
 def untrained(task=COPY, settings=SMALL, solved=(True,)):
-    subjects = [Subject(seed, build_network(task, settings, 1000 + seed), one) for seed, one in enumerate(solved)]
-    return Cohort(task, "<b>a&b $x$", subjects)
+    members = [SeedModel(seed, build_network(task, settings, 1000 + seed), one) for seed, one in enumerate(solved)]
+    return ModelSet(task, "<b>a&b $x$", members)
 
 
 def answer_gap(logits, other):
@@ -80,10 +80,12 @@ def test_weightings_are_traced_by_displacing_their_own_head():
     ],
 )
 def test_a_sweep_matches_one_whole_run_for_each_cell(hooks, corrupt, by, from_step):
-    cohort, clean = untrained(), COPY.sample(3, length=3)
-    model = cohort.subjects[0].model
+    model_set, clean = untrained(), COPY.sample(3, length=3)
+    model = model_set.members[0].model
     steps = [2, 4] if by else None
-    table = patch(cohort, hooks, corrupt=corrupt, at={"length": 3}, episodes=3, by=by, from_step=from_step, step=steps)
+    table = patch(
+        model_set, hooks, corrupt=corrupt, at={"length": 3}, episodes=3, by=by, from_step=from_step, step=steps
+    )
     corrupted = {
         "item": (COPY.corrupt(clean, "item", None), []),
         "read-position": (clean, [Roll("read_weights", 3, step=4)]),

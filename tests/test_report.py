@@ -81,7 +81,7 @@ def test_the_tables_are_those_of_the_analyses(page, folder):
 )
 def test_bad_requests_get_one_line_before_any_work(folder, command, tmp_path, monkeypatch, arguments, cause):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("ntm_probe.reports.report.conduct", None)
+    monkeypatch.setattr("ntm_probe.reports.report.run_analyses", None)
     code, _, error = command("report", folder, *arguments)
     assert code == 2 and cause in error and error.count("\n") == 1 and not list(tmp_path.iterdir())
 
@@ -100,7 +100,7 @@ def grid_page(tmp_path_factory):
     out, vary = tmp_path_factory.mktemp("grid"), {"locations": [24, 40], "confidence": [0.9, 1.0]}
     ntm_probe.record("copy", "scripted-wait", seeds=2, vary=vary, out=out, episodes=0, workers=1, quiet=True)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("ntm_probe.reports.study.claims_about", lambda task: {})
+        patch.setattr("ntm_probe.reports.results.claims_about", lambda task: {})
         return ntm_probe.report(out, at={"length": 4}, episodes=2)
 
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import ntm_probe
 from ntm_probe import ProbeError
-from ntm_probe.analysis.subjects import gather
+from ntm_probe.analysis.model_sets import gather
 from ntm_probe.cli import options
 from ntm_probe.cli.patch import read_steps
 from ntm_probe.recording.cells import grid, read_config
@@ -72,8 +72,8 @@ def test_a_comma_that_could_be_meant_either_way_is_echoed(command, capsys):
 
 @pytest.mark.parametrize("checkpoint", ["2e2", "200.0", 2e2])
 def test_a_checkpoint_is_a_number_like_any_other(checkpoint):
-    cohort = gather(ntm_probe.load(FIXTURE), checkpoint=checkpoint)
-    assert [subject.sequences for subject in cohort.subjects] == [200]
+    model_set = gather(ntm_probe.load(FIXTURE), checkpoint=checkpoint)
+    assert [member.sequences for member in model_set.members] == [200]
 
 
 @pytest.mark.parametrize("other", ["read_heads", "write_heads"])

@@ -4,7 +4,7 @@ This shows what a model relies on, not what the task needs: a model trained with
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,10 +12,11 @@ import pandas as pd
 
 from ntm_probe import statistics
 from ntm_probe.analysis import limits
+from ntm_probe.analysis.model_sets import ModelSet, SeedModel, Source, gather
+from ntm_probe.analysis.parallel import parallel_map
 from ntm_probe.analysis.results import Result
-from ntm_probe.analysis.scores import Sizes, capacity_notes, has_answers, median_seed, score_episodes, spell
+from ntm_probe.analysis.scores import Sizes, batches, capacity_notes, has_answers, median_seed, score_episodes, spell
 from ntm_probe.analysis.sizes import At, far_sizes, size_combinations
-from ntm_probe.analysis.subjects import Cohort, Source, Subject, gather, map_subjects
 from ntm_probe.errors import ProbeError
 from ntm_probe.interventions.heads import Without
 from ntm_probe.models.machine import Machine
@@ -25,8 +26,19 @@ from ntm_probe.tasks import Task
 WRONG = ["wrong_effect", "wrong_low", "wrong_high", "wrong_p"]  # The test on the share of wrong bits.
 
 
+@dataclass(frozen=True, eq=False)
+class Ablations(Result):
+    made_by = "ablate"
+
+    name: str
+    task: str
+    sizes: list[str]  # The columns that hold the task's sizes.
+    episodes: int
+    per_seed: pd.DataFrame
+
+
 class Runs(NamedTuple):
-    """One subject's scores, each [run, episode], with the intact run first."""
+    """One model's scores, each [run, episode], with the intact run first."""
 
     cost: np.ndarray
     wrong_share: np.ndarray
@@ -50,42 +62,36 @@ def ablate(
     `wrong_effect` is the median, over solved seeds, of each seed's added share of wrong bits, on the episodes that the
     intact model ran. `wrong_low` and `wrong_high` are its 95% interval, and `wrong_p` is Holm-corrected over the
     mechanisms at that size. `effect`, `low`, `high` and `p` say the same of the added cost. They come second, since a
-    seed that slips once is sure and wrong, and then gains by guessing; on ngrams they stand alone. `per_seed` gives
-    each seed's own row instead; those rows are also in `attrs["per_seed"]`.
+    seed that slips once is sure and wrong, and then gains by guessing; on a task of prediction they stand alone.
+    `per_seed` gives each seed's own row instead; those rows are also in `attrs["per_seed"]`.
     """
-    cohort = gather(source, task, set=set, checkpoint=checkpoint, solved_below=solved_below, device=device)
-    ablations = _ablations(mechanisms, cohort.subjects[0].model)
-    all_sizes = size_combinations(cohort.task, at) + ([] if at else far_sizes(cohort.task))
-    room = limits.check_ablate(cohort.crowd, ablations, at, episodes)
+    model_set = gather(source, task, set=set, checkpoint=checkpoint, solved_below=solved_below, device=device)
+    ablations = _ablations(mechanisms, model_set.model)
+    all_sizes = size_combinations(model_set.task, at) + ([] if at else far_sizes(model_set.task))
+    room = limits.check_scores([model_set], len(model_set.members) * (1 + len(ablations)), episodes)
 
-    def measure(job: tuple[Subject, Sizes]) -> Runs:
-        (subject, sizes), removals = job, [[], *([Without(name.split("+"))] for name in ablations)]
-        runs = [score_episodes(subject.model, cohort.task, episodes, sizes, removal) for removal in removals]
-        return Runs(*(np.array([run[name] for run in runs]) for name in (cohort.task.score, "wrong_share")))
+    def measure(job: tuple[SeedModel, Sizes]) -> Runs:
+        (member, sizes), removals = job, [[], *([Without(name.split("+"))] for name in ablations)]
+        runs = [score_episodes(member.model, model_set.task, episodes, sizes, removal) for removal in removals]
+        return Runs(*(np.array([run[name] for run in runs]) for name in (model_set.task.score, "wrong_share")))
 
-    rows, seed_rows, notes = [], [], capacity_notes([cohort], all_sizes)
+    rows, seed_rows, notes = [], [], capacity_notes([model_set], all_sizes)
     for sizes in all_sizes:
-        measured = map_subjects(measure, [(subject, sizes) for subject in cohort.subjects], room)
-        by_subject = dict(zip(cohort.subjects, measured, strict=True))
-        notes += _worse_than_guessing(cohort.task, sizes, by_subject)
-        seed_rows += _seed_rows(ablations, sizes, by_subject)
-        for sequences, subjects in cohort.stages.items():
+        measured = parallel_map(measure, [(member, sizes) for member in model_set.members], room)
+        by_member = dict(zip(model_set.members, measured, strict=True))
+        notes += _worse_than_guessing(model_set.task, sizes, by_member)
+        seed_rows += _seed_rows(ablations, sizes, by_member)
+        for sequences, members in model_set.stages.items():
             labels = sizes if sequences is None else sizes | {"sequences": sequences}
-            rows += _effect_rows(ablations, labels, {subject: by_subject[subject] for subject in subjects})
+            rows += _effect_rows(ablations, labels, {member: by_member[member] for member in members})
 
     seeds, effects = pd.DataFrame(seed_rows), pd.DataFrame(rows).drop(columns="note")
-    if not has_answers(cohort.task):
+    if not has_answers(model_set.task):
         seeds, effects = seeds.drop(columns="wrong_effect"), effects.drop(columns=WRONG)
+    if not per_seed:
+        notes += _notes(model_set, rows, len(ablations))
     table = seeds if per_seed else effects
-    table.attrs = {
-        "name": cohort.name,
-        "task": cohort.task.name,
-        "sizes": list(all_sizes[0]),
-        "episodes": episodes,
-        "per_seed": seeds.to_dict("list"),
-        "notes": notes + ([] if per_seed else _notes(cohort, rows, len(ablations))),
-    }
-    return Result.of(table)
+    return Ablations(table, notes, model_set.name, model_set.task.name, list(all_sizes[0]), episodes, seeds).to_frame()
 
 
 def _ablations(mechanisms: str | Iterable[str] | None, model: Machine) -> list[str]:
@@ -107,19 +113,19 @@ def _ablations(mechanisms: str | Iterable[str] | None, model: Machine) -> list[s
     return list(dict.fromkeys("+".join(parts) for parts in checked))
 
 
-def _seed_rows(ablations: Sequence[str], sizes: Sizes, runs: Mapping[Subject, Runs]) -> list[dict[str, Any]]:
+def _seed_rows(ablations: Sequence[str], sizes: Sizes, runs: Mapping[SeedModel, Runs]) -> list[dict[str, Any]]:
     return [
-        {"ablation": name, **sizes, **subject.labels, "solved": subject.solved, "counted": subject.is_evidence}
+        {"ablation": name, **sizes, **member.labels, "solved": member.solved, "counted": member.is_evidence}
         | {"wrong_effect": (wrong_share[run] - wrong_share[0]).mean()}
         | {"effect": (cost[run] - cost[0]).mean(), "intact": cost[0].mean(), "wrong_share": wrong_share[run].mean()}
         for run, name in enumerate(ablations, 1)
-        for subject, (cost, wrong_share) in runs.items()
+        for member, (cost, wrong_share) in runs.items()
     ]
 
 
-def _effect_rows(ablations: Sequence[str], labels: Sizes, runs: Mapping[Subject, Runs]) -> list[dict[str, Any]]:
+def _effect_rows(ablations: Sequence[str], labels: Sizes, runs: Mapping[SeedModel, Runs]) -> list[dict[str, Any]]:
     cost, wrong_share = np.array(list(runs.values())).transpose(1, 2, 0, 3)  # Each [run, seed, episode].
-    counted = np.array([subject.is_evidence for subject in runs])
+    counted = np.array([member.is_evidence for member in runs])
     tests = zip(ablations, _family(cost[:, counted]), _family(wrong_share[:, counted]), strict=True)
     return [
         {"ablation": name, **labels}
@@ -138,28 +144,30 @@ def _family(scores: np.ndarray) -> list[statistics.Estimate]:
     return [replace(estimate, p=p) for estimate, p in zip(estimates, corrected, strict=True)]
 
 
-def _worse_than_guessing(task: Task, sizes: Sizes, runs: Mapping[Subject, Runs]) -> list[str]:
+def _worse_than_guessing(task: Task, sizes: Sizes, runs: Mapping[SeedModel, Runs]) -> list[str]:
     """A model that slips is wrong with confidence, and so can gain from an ablation that leaves it guessing."""
-    bits = task.sample(1, **sizes).scored.sum() * task.outputs
+    bits = next(batches(task, 64, sizes)).scored.sum(1).mean() * task.outputs  # What guessing costs.
     seeds = dict.fromkeys(str(one.seed) for one, own in runs.items() if one.solved and own.cost[0].mean() > bits)
+    if not seeds:
+        return []
     who = f"seed {', '.join(seeds)} is" if len(seeds) == 1 else f"seeds {', '.join(seeds)} are"
     sentence = f"At {spell(sizes)}, {who} sure and wrong even when intact, so mere guessing lowers the cost"
-    return [f"{sentence}{': go by wrong_effect and wrong_p' * has_answers(task)}."] if seeds else []
+    return [f"{sentence}: go by wrong_effect and wrong_p." if has_answers(task) else f"{sentence}."]
 
 
-def _notes(cohort: Cohort, rows: list[dict[str, Any]], tests: int) -> list[str]:
-    counted = len({subject.seed for subject in cohort.evidence})
-    apart = [str(subject.seed) for subject in cohort.subjects if not subject.is_evidence]
+def _notes(model_set: ModelSet, rows: list[dict[str, Any]], tests: int) -> list[str]:
+    counted = len({member.seed for member in model_set.evidence})
+    apart = [str(member.seed) for member in model_set.members if not member.is_evidence]
     if not counted:
         return ["No seed solved the task, so no effect is estimated. unsolved_effect is the median over the seeds."]
     family = f"; each p is Holm-corrected over the {tests} ablations at each size" if tests > 1 else ""
     measures = "effect is the median seed's added cost"
-    if has_answers(cohort.task):
+    if has_answers(model_set.task):
         measures = "wrong_effect is the median seed's added share of wrong bits, and effect its added cost"
     notes = [f"{measures}, in bits per sequence{family}."]
     if apart:
         notes.append(
-            f"{len(apart)} of {len(cohort.subjects)} seeds never solved the task ({', '.join(apart)}): "
+            f"{len(apart)} of {len(model_set.members)} seeds never solved the task ({', '.join(apart)}): "
             "they are counted in unsolved, and their median is unsolved_effect."
         )
     if "sequences" in rows[0]:

@@ -8,8 +8,9 @@ import xarray as xr
 
 from ntm_probe import statistics
 from ntm_probe.analysis import limits
+from ntm_probe.analysis.model_sets import Source, gather
+from ntm_probe.analysis.parallel import parallel_map
 from ntm_probe.analysis.scores import score_episodes
-from ntm_probe.analysis.subjects import Source, gather, map_subjects
 from ntm_probe.errors import ProbeError
 from ntm_probe.models.machine import Machine
 from ntm_probe.tasks import Episodes, Task, ngrams
@@ -64,17 +65,17 @@ def compare_to_bayes(
     groups of its kind. `excess_cost` has every seed. `options` are `checkpoint`, `set`, `solved_below` and `device`.
     """
     statistics.equivalence([], margin)  # Refuses a bad margin before the work.
-    cohort = gather(source, task, **options)
-    if len({subject.seed for subject in cohort.subjects}) < len(cohort.subjects):
+    model_set = gather(source, task, **options)
+    if len({member.seed for member in model_set.members}) < len(model_set.members):
         raise ProbeError("snapshots of one seed are not independent; choose one checkpoint")
     sizes = {} if length is None else {"length": length}
-    room = limits.check_compare([cohort.crowd], sizes, episodes)
-    each = map_subjects(
-        lambda subject: excess_by_group(subject.model, cohort.task, episodes, sizes), cohort.subjects, room
+    room = limits.check_scores([model_set], 1, episodes)
+    each = parallel_map(
+        lambda member: excess_by_group(member.model, model_set.task, episodes, sizes), model_set.members, room
     )
     excess = xr.concat(each, "seed", coords="minimal", compat="override", join="exact").assign_coords(
-        seed=[subject.seed for subject in cohort.subjects],
-        counted=("seed", [all_seeds or subject.is_evidence for subject in cohort.subjects]),
+        seed=[member.seed for member in model_set.members],
+        counted=("seed", [all_seeds or member.is_evidence for member in model_set.members]),
     )
     groups = excess.isel(seed=excess.counted.values).transpose("group", ...).values
     estimates = [statistics.paired(group) for group in groups]
@@ -95,5 +96,5 @@ def compare_to_bayes(
     notes = [estimates[0].note, f"Unsolved seeds are shown but not counted: {left_out}." * bool(left_out)]
     return xr.Dataset(
         {name: ("group", values) for name, values in columns.items()} | {"excess_cost": excess.mean("episode")},
-        attrs={"name": cohort.name, "margin": margin, "notes": [note for note in notes if note]},
+        attrs={"name": model_set.name, "margin": margin, "notes": [note for note in notes if note]},
     )

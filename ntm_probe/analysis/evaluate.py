@@ -1,23 +1,37 @@
 """`evaluate`: how each seed does at sizes of your choice."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ntm_probe.analysis import limits
-from ntm_probe.analysis.cohorts import Sources, gather_all, settings_that_differ
+from ntm_probe.analysis.model_sets import SeedModel, Sources, gather_all
+from ntm_probe.analysis.parallel import parallel_map
 from ntm_probe.analysis.results import Result
 from ntm_probe.analysis.scores import Sizes, capacity_notes, measure_bits, score_episodes
 from ntm_probe.analysis.sizes import At, size_combinations
-from ntm_probe.analysis.subjects import Subject, map_subjects
 from ntm_probe.tasks import Episodes, Task
 from ntm_probe.tasks.task import Arrays
 
 FIRST_ERROR_NOTE = (
     "first_error is the median episode's first wrong output step, from 0; it is blank where most episodes have none."
 )
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation(Result):
+    made_by = "evaluate"
+
+    name: str  # Of the first recording.
+    task: str
+    score: str
+    score_baseline: str
+    training_sizes: dict[str, tuple[int, int]]
+    settings: list[str]  # The columns that hold the settings in which the recordings differ.
+    episodes: int
 
 
 def evaluate(
@@ -44,35 +58,39 @@ def evaluate(
     0     0       5         0.0    1.0
     1     0      40         0.0    1.0
     """
-    cohorts = gather_all(sources, task, set=set, checkpoint=checkpoint, solved_below=solved_below, device=device)
-    chosen_task, settings = cohorts[0].task, settings_that_differ(cohorts)
+    model_sets = gather_all(sources, task, set=set, checkpoint=checkpoint, solved_below=solved_below, device=device)
+    chosen_task = model_sets[0].task
     all_sizes = size_combinations(chosen_task, at or chosen_task.test_sizes)
-    room = limits.check_evaluate([cohort.crowd for cohort in cohorts], at, episodes)
+    room = limits.check_scores(model_sets, 1, episodes)  # Only the means are kept.
 
-    def row(job: tuple[dict[str, Any], Subject, Sizes]) -> dict[str, Any]:
-        labels, subject, sizes = job
-        scores = score_episodes(subject.model, chosen_task, episodes, sizes, measure=_measure_all)
+    def row(job: tuple[dict[str, Any], SeedModel, Sizes]) -> dict[str, Any]:
+        labels, member, sizes = job
+        scores = score_episodes(member.model, chosen_task, episodes, sizes, measure=_measure_all)
         means = {name: float(values.mean()) for name, values in scores.items()}
         means["first_error"] = median_first_error(scores["first_error"])
-        return {**labels, **subject.labels, "solved": subject.solved, **sizes, **means}
+        return {**labels, **member.labels, "solved": member.solved, **sizes, **means}
 
     jobs = [
-        ({"recording": cohort.name, **own} if len(cohorts) > 1 else {}, subject, sizes)
-        for cohort, own in zip(cohorts, settings, strict=True)
-        for subject in cohort.subjects
+        ({"recording": model_set.name, **model_set.varied} if len(model_sets) > 1 else {}, member, sizes)
+        for model_set in model_sets
+        for member in model_set.members
         for sizes in all_sizes
     ]
-    table = pd.DataFrame(map_subjects(row, jobs, room))
-    table.attrs = {
-        "name": cohorts[0].name,
-        "task": chosen_task.name,
-        "score": chosen_task.score,
-        "training_sizes": dict(chosen_task.training_sizes),
-        "settings": list(settings[0]),
-        "episodes": episodes,
-        "notes": [*capacity_notes(cohorts, all_sizes), *[FIRST_ERROR_NOTE] * bool(table["first_error"].isna().any())],
-    }
-    return Result.of(table)
+    table = pd.DataFrame(parallel_map(row, jobs, room))
+    notes = capacity_notes(model_sets, all_sizes)
+    if table["first_error"].isna().any():
+        notes.append(FIRST_ERROR_NOTE)
+    return Evaluation(
+        table,
+        notes,
+        name=model_sets[0].name,
+        task=chosen_task.name,
+        score=chosen_task.score,
+        score_baseline=chosen_task.score_baseline,
+        training_sizes=dict(chosen_task.training_sizes),
+        settings=list(model_sets[0].varied),
+        episodes=episodes,
+    ).to_frame()
 
 
 def median_first_error(first_errors: np.ndarray) -> float:

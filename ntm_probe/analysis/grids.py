@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,9 +10,11 @@ import numpy as np
 import pandas as pd
 
 from ntm_probe import statistics
+from ntm_probe.analysis.comparison_scores import ComparisonScores
 from ntm_probe.analysis.contrasts import Row, median_time, solved_row
-from ntm_probe.analysis.entrants import Contest, Entrant
+from ntm_probe.analysis.model_sets import ModelSet
 from ntm_probe.analysis.scores import spell
+from ntm_probe.errors import ProbeError
 from ntm_probe.training.settings import resolve
 
 FEWEST_CELLS = 3  # Two recordings are a pair.
@@ -19,38 +22,40 @@ FEWEST_CELLS = 3  # Two recordings are a pair.
 
 @dataclass(frozen=True, eq=False)
 class Grid:
-    """`cells` holds each entrant's level on each axis. An axis is a setting, or several that only vary together."""
+    """`cells` holds each recording's level on each axis. An axis is a setting, or several that only vary together."""
 
     model: str
-    cells: dict[Entrant, dict[str, Any]]
-    baseline: Entrant
+    cells: dict[ModelSet, dict[str, Any]]
+    baseline: ModelSet
 
     @property
     def axes(self) -> list[str]:
         return list(self.cells[self.baseline])
 
 
-def find_grids(contest: Contest) -> list[Grid]:
+def find_grids(measured: ComparisonScores) -> list[Grid]:
     """The models with three or more distinct cells, each of which differs from some other in one setting alone."""
-    families: dict[str, list[Entrant]] = {}
-    for entrant in contest.entrants:
-        if entrant.cohort.recording and entrant.settings:
-            families.setdefault(entrant.all_settings["model"], []).append(entrant)
+    families: dict[str, list[ModelSet]] = {}
+    for model_set in measured.model_sets:
+        if model_set.recording and model_set.varied:
+            families.setdefault(model_set.settings["model"], []).append(model_set)
     grids = []
     for model, members in families.items():
-        levels = axes_of(pd.DataFrame([member.settings for member in members]))
+        levels = axes_of(pd.DataFrame([member.varied for member in members]))
         distinct = levels.drop_duplicates().to_numpy()
         has_neighbour = ((distinct[:, None] != distinct).sum(-1) == 1).any(1)
         if len(distinct) >= FEWEST_CELLS and has_neighbour.all():
             cells = {members[row]: own for row, own in in_order(levels).to_dict("index").items()}
-            grids.append(Grid(model, cells, _baseline(contest, model, list(cells))))
+            grids.append(Grid(model, cells, _baseline(measured, model, list(cells))))
     return grids
 
 
-def _baseline(contest: Contest, model: str, cells: list[Entrant]) -> Entrant:
+def _baseline(measured: ComparisonScores, model: str, cells: list[ModelSet]) -> ModelSet:
     """The cell that the user named, or else the first of those nearest to the model's default settings."""
-    defaults = resolve(contest.task.name, {"model": model}).flat().items()
-    return min(cells, key=lambda cell: (cell.name != contest.baseline, len(cell.all_settings.items() - defaults)))
+    defaults: dict[str, Any] = {}
+    with suppress(ProbeError):  # A user's controller may have arguments with no default.
+        defaults = resolve(measured.task.name, {"model": model}).flat()
+    return min(cells, key=lambda cell: (cell.name != measured.baseline, len(cell.settings.items() - defaults.items())))
 
 
 def axes_of(settings: pd.DataFrame) -> pd.DataFrame:
@@ -72,11 +77,13 @@ def in_order(levels: pd.DataFrame) -> pd.DataFrame:
     return levels.sort_values(list(levels), key=_natural, kind="stable")
 
 
-def grid_rows(contest: Contest, grid: Grid) -> list[Row]:
+def grid_rows(measured: ComparisonScores, grid: Grid) -> list[Row]:
     """For each measure, as one family of tests: each level against its baseline, then each two-way interaction."""
-    seeds = seed_table(contest, grid)
+    seeds = seed_table(measured, grid)
     rows = []
-    for measure in ["solved_at"] * ("sequences" in seeds) + list(contest.compared(grid.baseline)):
+    measures = list(measured.compared(grid.baseline))
+    has_times = all(cell.times is not None for cell in grid.cells)
+    for measure in ["solved_at", *measures] if has_times else measures:
         table, solved = seeds, None
         if measure == "solved_at":
             in_time = seeds["solved"] & (seeds["sequences"] <= _horizon(seeds))
@@ -89,7 +96,7 @@ def grid_rows(contest: Contest, grid: Grid) -> list[Row]:
 
     shares = []
     for row in rows:
-        if row["term"] == "setting" and row["measure"] == contest.task.score and row["seeds_a"]:
+        if row["term"] == "setting" and row["measure"] == measured.task.score and row["seeds_a"]:
             sides = (side["solved"].to_numpy() for side in _sides(seeds, grid, row["setting"], row["level"]))
             shares.append(row | solved_row(*sides))
     for row, p in zip(shares, statistics.holm([row["p"] for row in shares]), strict=True):
@@ -97,9 +104,9 @@ def grid_rows(contest: Contest, grid: Grid) -> list[Row]:
     return shares + rows
 
 
-def seed_table(contest: Contest, grid: Grid) -> pd.DataFrame:
+def seed_table(measured: ComparisonScores, grid: Grid) -> pd.DataFrame:
     """A row for each seed of each cell. One recorded twice, under two names, is the same run and counts once."""
-    tables = [entrant.table(contest).assign(**levels) for entrant, levels in grid.cells.items()]
+    tables = [measured.seed_table(model_set).assign(**levels) for model_set, levels in grid.cells.items()]
     return pd.concat(tables).drop_duplicates([*grid.axes, "seed"]).reset_index(drop=True)
 
 

@@ -42,7 +42,7 @@ def choose_corruption(corrupt: Corruption | None, task: Task, model: Machine, ho
     """The corruption that `corrupt` names. Changing an item moves no head, so weightings default to `head-position`."""
     if callable(corrupt):
         return corrupt
-    positions = POSITIONS if model.heads else ()
+    positions = POSITIONS if len(model.heads) == 2 else tuple(f"{head}-position" for head in model.heads)
     if corrupt is not None:
         return choose(f"corruption of {task.name}", corrupt, [*task.corruptions, *positions])
     only_weightings = all(model.hooks[hook].is_weighting for hook in hooks)
@@ -76,7 +76,7 @@ def _heads_in(names: Sequence[str]) -> tuple[str, ...]:
 
 
 def _displace(clean: Episodes, corruption: str, heads: Sequence[str]) -> Pairs:
-    # Where answers begin at once, as in ngrams, the memory first needs time to hold something.
+    # Where answers begin at once, as in a task of prediction, the memory first needs time to hold something.
     read_step = np.maximum(clean.scored.argmax(1), clean.valid.sum(1) // 4)
     steps = {"read": read_step, "write": read_step // 2}
     moved = {head: np.arange(clean.steps) == steps[head][:, None] for head in heads}

@@ -10,7 +10,8 @@ from sklearn.tree import DecisionTreeRegressor
 from statsmodels.regression.linear_model import OLS
 
 from ntm_probe.analysis import limits
-from ntm_probe.analysis.subjects import Source, gather, map_subjects
+from ntm_probe.analysis.model_sets import Source, gather
+from ntm_probe.analysis.parallel import parallel_map
 from ntm_probe.engines.choice import run_tensors
 from ntm_probe.errors import ProbeError
 from ntm_probe.models.machine import Machine
@@ -120,13 +121,15 @@ def fit_priorities(
     source: Source, task: Task | str | None = None, *, items: int | None = None, episodes: int = 64, **options: Any
 ) -> xr.Dataset:
     """`fit_writes` for each seed, solved or not. `options` are `checkpoint`, `set`, `solved_below` and `device`."""
-    cohort = gather(source, task, **options)
-    if not isinstance(cohort.task, Sort):
-        raise ProbeError(f"only sort has priorities to fit, not {cohort.task.name}")
+    model_set = gather(source, task, **options)
+    if not isinstance(model_set.task, Sort):
+        raise ProbeError(f"only sort has priorities to fit, not {model_set.task.name}")
     sizes = {} if items is None else {"items": items}
-    room = limits.check_traces(cohort.crowd, sizes, episodes)
-    batch = cohort.task.sample(episodes, 0, **sizes)
-    fits = map_subjects(lambda subject: fit_writes(subject.model, batch), cohort.subjects, room)
-    labels = [subject.labels | {"solved": subject.solved is not False} for subject in cohort.subjects]
+    room = limits.check_traces(model_set, sizes, episodes)
+    batch = model_set.task.sample(episodes, 0, **sizes)
+    fits = parallel_map(lambda member: fit_writes(member.model, batch), model_set.members, room)
+    labels = [member.labels | {"solved": member.solved is not False} for member in model_set.members]
     coords = {name: ("seed", [label[name] for label in labels]) for name in labels[0]}
-    return xr.concat(fits, "seed", data_vars="all", join="outer").assign_coords(coords).assign_attrs(name=cohort.name)
+    return (
+        xr.concat(fits, "seed", data_vars="all", join="outer").assign_coords(coords).assign_attrs(name=model_set.name)
+    )

@@ -13,15 +13,16 @@ from sklearn.linear_model import RidgeClassifierCV, RidgeCV
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.model_selection import GroupKFold, cross_val_predict
 
+from ntm_probe.analysis.model_sets import SeedModel, Source, gather
+from ntm_probe.analysis.parallel import parallel_map
 from ntm_probe.analysis.probe_targets import baselines_of, targets_of
 from ntm_probe.analysis.results import Result
-from ntm_probe.analysis.subjects import Source, Subject, gather, map_subjects
 from ntm_probe.engines.choice import run_tensors
 from ntm_probe.errors import ProbeError, choose
 from ntm_probe.interventions.arithmetic import Add
 from ntm_probe.labels import align, as_plain, is_labelled
 from ntm_probe.models.describe import architecture_of
-from ntm_probe.models.machine import Machine
+from ntm_probe.models.machine import Machine, check_is_model
 from ntm_probe.models.network import Network
 from ntm_probe.resources import check_memory
 from ntm_probe.tasks import Episodes, Task
@@ -63,6 +64,15 @@ class Probe:
         return Add(self.variable, np.multiply.outer(amounts, self.direction), **selectors)
 
 
+@dataclass(frozen=True, eq=False)
+class Probes(Result):
+    made_by = "probe"
+
+    name: str
+    variable: str
+    target: str
+
+
 def fit_probe(
     model: Machine,
     episodes: Episodes,
@@ -85,6 +95,9 @@ def fit_probe(
     >>> found.score > 0.5, found.gain < 0.02  # It looks as if it counts, but adds nothing to the baselines.
     (True, True)
     """
+    check_is_model(model)
+    if not isinstance(episodes, Episodes):
+        raise ProbeError(f"expected episodes, such as recording.task.sample(64), not a {type(episodes).__name__}")
     variable = choose("hook point", variable, model.shapes)
     if len(episodes) < FOLDS:
         raise ProbeError(f"a probe is cross-validated over {FOLDS} groups of episodes, so it needs {FOLDS} or more")
@@ -147,19 +160,21 @@ def probe(
 
     `options` are `checkpoint`, `set`, `solved_below` and `device`. docs/probes.md explains the columns.
     """
-    cohort = gather(source, task, **options)
-    batch = cohort.task.sample(episodes, 0, **(at or {}))
+    model_set = gather(source, task, **options)
+    batch = model_set.task.sample(episodes, 0, **(at or {}))
 
-    def row(subject: Subject) -> dict[str, Any]:
+    def row(member: SeedModel) -> dict[str, Any]:
         def fit(model: Machine) -> Probe:
             return fit_probe(model, batch, variable, target, phase=phase, lag=lag, baselines=baselines)
 
-        found, model, untrained = fit(subject.model), subject.model, np.nan
+        found, model, untrained = fit(member.model), member.model, np.nan
         if isinstance(model.controller, Network):
-            untrained = fit(architecture_of(model, cohort.task).build(cohort.task, subject.seed, model.without)).score
+            untrained = fit(
+                architecture_of(model, model_set.task).build(model_set.task, member.seed, model.without)
+            ).score
         return {
-            **subject.labels,
-            "solved": subject.solved,
+            **member.labels,
+            "solved": member.solved,
             **{name: getattr(found, name) for name in ("measure", "score", "baselines", "shuffled")},
             "untrained": untrained,
             "gain_over_baselines": found.gain,
@@ -168,18 +183,14 @@ def probe(
             **edit_effects(model, batch, found),
         }
 
-    table = pd.DataFrame(map_subjects(row, cohort.subjects))
+    table = pd.DataFrame(parallel_map(row, model_set.members))
     notes = {
         "untrained": "Only the built-in networks have an untrained twin; call fit_probe on one of your own.",
         "edit_cost": "An edit needs a target that is one number, and a variable that is not a distribution.",
     }
-    table.attrs = {
-        "name": cohort.name,
-        "variable": variable,
-        "target": target if isinstance(target, str) else getattr(target, "__name__", "target"),
-        "notes": [note for column, note in notes.items() if table[column].isna().any()],
-    }
-    return Result.of(table)
+    missing = [note for column, note in notes.items() if table[column].isna().any()]
+    target_name = target if isinstance(target, str) else getattr(target, "__name__", "target")
+    return Probes(table, missing, model_set.name, variable, target_name).to_frame()
 
 
 def edit_effects(model: Machine, episodes: Episodes, found: Probe) -> dict[str, float]:

@@ -1,14 +1,12 @@
 """Scoring a model on fresh episodes: the same ones for every model, in batches of bounded size."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from numbers import Integral
 
 import numpy as np
 
-from ntm_probe.analysis.limits import BATCH_EPISODES, BATCH_MEMORY_CELLS
-from ntm_probe.analysis.subjects import Cohort
+from ntm_probe.analysis.limits import BATCH_EPISODES, BATCH_STEPS, most_at_once
+from ntm_probe.analysis.model_sets import ModelSet
 from ntm_probe.engines.choice import run_tensors
-from ntm_probe.errors import ProbeError
 from ntm_probe.models.edits import Intervenes
 from ntm_probe.models.machine import Machine
 from ntm_probe.tasks import Episodes, Task
@@ -21,8 +19,6 @@ Measure = Callable[[Episodes, np.ndarray], Arrays]  # From episodes and logits t
 FEW_WRONG = 0.01  # A share of wrong bits. Below it, a model is counted as doing the task.
 TINY_BITS = 0.01  # Per sequence. A smaller difference in cost shows only when each training was stopped.
 
-BATCH_STEPS = 250_000  # Summed over a batch's episodes.
-
 
 def score_episodes(
     model: Machine,
@@ -34,7 +30,7 @@ def score_episodes(
 ) -> Arrays:
     """The task's measures, each [episode]. A size that is left out is drawn from the training range."""
     measure = measure or measure_bits
-    at_once = max(1, BATCH_MEMORY_CELLS // max(model.initial_memory.numel(), 1))
+    at_once = most_at_once(model)
     parts = []
     for batch in batches(task, count, sizes):
         for start in range(0, len(batch), at_once):
@@ -52,8 +48,6 @@ def measure_bits(episodes: Episodes, logits: np.ndarray) -> Arrays:
 
 def batches(task: Task, count: int, sizes: Sizes) -> Iterator[Episodes]:
     """`count` episodes that depend on the task and the sizes alone. The first batch is that of `task.sample`."""
-    if not isinstance(count, Integral) or count < 1:
-        raise ProbeError(f"the number of episodes must be a whole number from 1 up, not {count!r}")
     steps = task.most_steps(highest(task.size_ranges(sizes)))
     at_once, rng = min(BATCH_EPISODES, max(1, BATCH_STEPS // steps)), Stream.ANALYSIS.rng(0)
     for start in range(0, count, at_once):
@@ -67,7 +61,7 @@ def median_seed(scores: np.ndarray) -> float:
 
 def has_answers(task: Task) -> bool:
     """Whether a model can get every bit right. Otherwise the task is to predict, and wrong bits say little."""
-    return task.score == "cost"
+    return not task.score_baseline
 
 
 def spell(values: Mapping[str, object]) -> str:
@@ -79,11 +73,11 @@ def spell(values: Mapping[str, object]) -> str:
     return ", ".join(f"{name}={value}" for name, value in values.items())
 
 
-def capacity_notes(cohorts: Sequence[Cohort], all_sizes: Sequence[Sizes]) -> list[str]:
-    """A sentence for each cohort whose memory is too small for some of these episodes."""
+def capacity_notes(model_sets: Sequence[ModelSet], all_sizes: Sequence[Sizes]) -> list[str]:
+    """A sentence for each set of models whose memory is too small for some of these episodes."""
     return [
-        f"At {spell(sizes)} the paper's algorithm fills {cohort.task.rows_needed(sizes):,} locations, "
-        f"and {cohort.name} has {cohort.locations:,}."
-        for cohort in cohorts
-        for sizes in [sizes for sizes in all_sizes if 0 < cohort.locations < cohort.task.rows_needed(sizes)][:1]
+        f"At {spell(sizes)} the plainest algorithm fills {model_set.task.rows_needed(sizes):,} locations, "
+        f"and {model_set.name} has {model_set.locations:,}."
+        for model_set in model_sets
+        for sizes in [sizes for sizes in all_sizes if 0 < model_set.locations < model_set.task.rows_needed(sizes)][:1]
     ]

@@ -3,7 +3,6 @@
 import itertools
 import math
 from collections.abc import Iterable, Mapping
-from functools import lru_cache
 from typing import TypeAlias
 
 from ntm_probe.errors import ProbeError, choose
@@ -21,6 +20,9 @@ def size_combinations(task: Task, at: At | None = None) -> list[dict[str, int]]:
     >>> size_combinations(get_task("repeat-copy"), {"length": [5, 20]})
     [{'length': 5, 'repeats': 10}, {'length': 20, 'repeats': 10}]
     """
+    if not isinstance(at or {}, Mapping):
+        example = {name: [high] for name, high in task.largest_sizes.items()}
+        raise ProbeError(f"at must be a dictionary of sizes, such as {example}, not {at!r}")
     choices: dict[str, list[int]] = {}
     for given, values in (at or {}).items():
         name = choose(f"{task.name} size", given, task.training_sizes)
@@ -34,14 +36,8 @@ def size_combinations(task: Task, at: At | None = None) -> list[dict[str, int]]:
     for values in dict.fromkeys(itertools.product(*choices.values())):
         ranges = task.size_ranges(dict(zip(choices, values, strict=True)))
         combinations.append(highest(ranges))
-        steps_at(task, **combinations[-1])  # Refuses an episode that is too long, before any work.
+        task.most_steps(combinations[-1])  # Refuses an episode that is too long, before any work.
     return combinations
-
-
-@lru_cache(maxsize=4 * MAX_SIZES)
-def steps_at(task: Task, /, **sizes: int) -> int:
-    """The steps in an episode. Finding out lays one out, and the estimates ask several times."""
-    return task.most_steps(sizes)
 
 
 def far_sizes(task: Task) -> list[dict[str, int]]:

@@ -1,52 +1,53 @@
 """`summary`: which seeds learned, when, and how well."""
 
-import math
-from collections.abc import Iterable
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from ntm_probe.analysis.results import Result
+from ntm_probe.display import with_notes
 from ntm_probe.errors import ProbeError
-from ntm_probe.recording.store import Recording, Source, differing_settings, load_all
-from ntm_probe.training.settings import SAVED
+from ntm_probe.recording.outcomes import choose_bar, in_words, seed_table, without_training
+from ntm_probe.recording.store import differing_settings, is_stored, load_all
+from ntm_probe.tasks import Task, get_task
+
+if TYPE_CHECKING:
+    from ntm_probe.analysis.model_sets import ModelSet
 
 
-def summary(recordings: Source | Iterable[Source], solved_below: float | None = None) -> pd.DataFrame:
+def summary(recordings: Any, solved_below: float | None = None, *, task: Task | str | None = None) -> pd.DataFrame:
     """A row for each seed. With several recordings, a label and the settings that differ come first.
 
     A seed is `solved` if its kept weights score under the bar on the test episodes. `solved_at` is the number of
     sequences, over all attempts, at which validation first passed the bar. It is missing unless the seed is solved.
+    Models in memory, or {name: models}, are given with their `task`; nothing is known of their training.
     """
-    if solved_below is not None and not 0 < solved_below < math.inf:
-        raise ProbeError(f"solved_below must be a number of bits above 0, not {solved_below}")
-    opened = load_all(recordings)
-    tables = [_seeds(recording, solved_below or recording.scoring.solved_below) for recording in opened]
-    labels = differing_settings(opened)
+    recordings = list(recordings) if isinstance(recordings, Iterator | set) else recordings
+    if all(map(is_stored, recordings if isinstance(recordings, list | tuple) else [recordings])):
+        opened = load_all(recordings)
+        if task is not None and (other := {one.scoring.name for one in opened} - {get_task(task).name}):
+            raise ProbeError(f"there is a recording of {min(other)} among these; leave out task=")
+        labels, tasks = differing_settings(opened), [one.scoring for one in opened]
+        tables = [seed_table(one, choose_bar(solved_below, one.scoring)) for one in opened]
+    else:
+        from ntm_probe.analysis.model_sets import gather_all  # Only models in memory need PyTorch.
+
+        model_sets = gather_all(recordings, task, solved_below=solved_below)
+        labels, tasks = pd.DataFrame({"recording": [one.name for one in model_sets]}), [one.task for one in model_sets]
+        tables = [seeds_of(one, choose_bar(solved_below, one.task)) for one in model_sets]
     notes = [
-        f"{label}: {_sentence(recording, table, solved_below or recording.scoring.solved_below)}"
-        for label, recording, table in zip(labels["recording"], opened, tables, strict=True)
+        f"{label}: {in_words(table, scoring, choose_bar(solved_below, scoring))}"
+        for label, scoring, table in zip(labels["recording"], tasks, tables, strict=True)
     ]
-    result = pd.concat(tables, keys=labels.index).droplevel(1)
-    result = (labels.join(result) if len(opened) > 1 else result).reset_index(drop=True)
-    result.attrs["notes"] = notes
-    return Result.of(result)
+    rows = pd.concat(tables, keys=labels.index).droplevel(1)
+    return with_notes((labels.join(rows) if len(tables) > 1 else rows).reset_index(drop=True), notes)
 
 
-def _seeds(recording: Recording, bar: float) -> pd.DataFrame:
-    table, curves = recording.outcomes, recording.curves
-    table["solved"] = table[recording.scoring.score] < bar
-    passed = table["seed"].map(curves[curves["validation"] < bar].groupby("seed")["sequences"].min())
-    # Validation has fewer episodes than the test, so it can just miss a bar that the kept weights pass.
-    table["solved_at"] = passed.fillna(table["kept_at"]).where(table["solved"]).astype("Int64")
-    if recording.flat_settings["recipe"] == SAVED:  # Nothing is known of their training.
-        unknown = ["solved_at", "sequences", "seconds", "attempts"]
-        table[unknown] = pd.DataFrame(pd.NA, table.index, unknown, "Int64")
-    scores = list(dict.fromkeys(["cost", "wrong_bits", recording.scoring.score]))
-    return table[["seed", "solved", "solved_at", *scores, "sequences", "seconds", "attempts", "status"]]
+def seeds_of(model_set: "ModelSet", bar: float) -> pd.DataFrame:
+    """The summary of one set of models."""
+    if model_set.recording:
+        return seed_table(model_set.recording, bar)
+    from ntm_probe.training.scoring import final_scores
 
-
-def _sentence(recording: Recording, table: pd.DataFrame, bar: float) -> str:
-    score = f"above {recording.scoring.score_baseline}" if recording.scoring.score_baseline else "a sequence"
-    sentence = f"{table['solved'].sum()} of {len(table)} seeds solved (under {bar:g} bit{'s' * (bar != 1)} {score})"
-    median = table["solved_at"].astype(float).fillna(math.inf).median()  # An unsolved seed counts as the slowest.
-    return sentence + (f", with a median of {median:,.0f} sequences." if 0 < median < math.inf else ".")
+    rows = [{"seed": member.seed, **final_scores(member.model, model_set.task)} for member in model_set.members]
+    return without_training(pd.DataFrame(rows).assign(status="in memory"), model_set.task, bar)

@@ -10,8 +10,9 @@ import xarray as xr
 from torch import Tensor
 
 from ntm_probe.analysis import limits
+from ntm_probe.analysis.model_sets import SeedModel, Source, gather
+from ntm_probe.analysis.parallel import parallel_map
 from ntm_probe.analysis.sizes import At, size_combinations
-from ntm_probe.analysis.subjects import Source, Subject, gather, map_subjects
 from ntm_probe.analysis.traces import check_uncut, in_order
 from ntm_probe.engines.run import run
 from ntm_probe.errors import ProbeError
@@ -69,17 +70,17 @@ def track_heads(
 
     `track` gives the same step by step, for one trace.
     """
-    cohort = gather(source, task, set=set, checkpoint=checkpoint, device=device)
-    if not all(subject.model.has_memory for subject in cohort.subjects):
-        raise ProbeError(f"{cohort.name} has no memory, so it has no heads to track")
-    room = limits.check_traces(cohort.crowd, at, episodes)
-    batches = [(sizes, cohort.task.sample(episodes, **sizes)) for sizes in size_combinations(cohort.task, at)]
+    model_set = gather(source, task, set=set, checkpoint=checkpoint, device=device)
+    if not all(member.model.has_memory for member in model_set.members):
+        raise ProbeError(f"{model_set.name} has no memory, so it has no heads to track")
+    room = limits.check_traces(model_set, at, episodes)
+    batches = [(sizes, model_set.task.sample(episodes, **sizes)) for sizes in size_combinations(model_set.task, at)]
 
-    def rows_of(subject: Subject) -> list[dict[str, Any]]:
-        tracked = [(sizes, track(run(subject.model, batch, keep=NEEDED))) for sizes, batch in batches]
-        return [subject.labels | sizes | row for sizes, tracks in tracked for row in _summarise(tracks)]
+    def rows_of(member: SeedModel) -> list[dict[str, Any]]:
+        tracked = [(sizes, track(run(member.model, batch, keep=NEEDED))) for sizes, batch in batches]
+        return [member.labels | sizes | row for sizes, tracks in tracked for row in _summarise(tracks)]
 
-    return pd.DataFrame([row for rows in map_subjects(rows_of, cohort.subjects, room) for row in rows])
+    return pd.DataFrame([row for rows in parallel_map(rows_of, model_set.members, room) for row in rows])
 
 
 def content_sources(

@@ -10,10 +10,11 @@ import pandas as pd
 import xarray as xr
 
 from ntm_probe.analysis import limits
-from ntm_probe.analysis.results import Result
-from ntm_probe.analysis.subjects import Cohort, Source, Subject, gather, map_subjects
+from ntm_probe.analysis.model_sets import ModelSet, SeedModel, Source, gather
+from ntm_probe.analysis.parallel import parallel_map
 from ntm_probe.analysis.tracking import track_heads
 from ntm_probe.claims.claim import FAILS, NO_EVIDENCE, NO_MEMORY, OTHER, UNTESTED, Claim, Finding, claims_about
+from ntm_probe.display import with_notes
 from ntm_probe.errors import ProbeError, choose
 from ntm_probe.statistics.shares import verdict
 from ntm_probe.tasks import Task
@@ -32,7 +33,7 @@ LABELS = ("seed", "sequences", "solved", "eligible", "counted", "mechanism", "sc
 class Examination:
     """All that `test` finds."""
 
-    cohort: Cohort
+    model_set: ModelSet
     claims: dict[str, Claim]
     table: pd.DataFrame  # A row for each claim (and checkpoint): the verdict.
     seeds: pd.DataFrame  # A row for each claim and seed (and checkpoint): its mechanism, score and deciding numbers.
@@ -41,7 +42,7 @@ class Examination:
     @cached_property
     def heads(self) -> pd.DataFrame:
         """The same models' heads, as `track_heads` gives them."""
-        return track_heads(self.cohort, episodes=4)
+        return track_heads(self.model_set, episodes=4)
 
 
 def examine(
@@ -57,32 +58,35 @@ def examine(
     device: str = "auto",
 ) -> Examination:
     """As `test`, but with each seed's findings and measurements beside the verdicts."""
-    if episodes is not None and not (isinstance(episodes, int | np.integer) and episodes >= 1):
-        raise ProbeError(f"the number of episodes must be a whole number from 1 up, not {episodes!r}")
-    cohort = gather(source, task, set=set, checkpoint=checkpoint, solved_below=solved_below, device=device)
-    chosen, room = _choose_claims(cohort.task, claims), limits.check_test(cohort.crowd, episodes)
+    model_set = gather(source, task, set=set, checkpoint=checkpoint, solved_below=solved_below, device=device)
+    chosen = _choose_claims(model_set.task, claims)
+    room = limits.check_test(
+        model_set, max(claim.episodes for claim in chosen.values()) if episodes is None else episodes
+    )
 
-    def measure(job: tuple[Claim, Subject]) -> xr.Dataset:
-        claim, subject = job
-        if claim.needs_memory and not subject.model.has_memory:
+    def measure(job: tuple[Claim, SeedModel]) -> xr.Dataset:
+        claim, member = job
+        if claim.needs_memory and not member.model.has_memory:
             measured, finding = xr.Dataset(), Finding(NO_MEMORY, np.nan)
         else:
-            measured = claim.measure(subject.model, cohort.task, max(episodes or claim.episodes, claim.least_episodes))
+            measured = claim.measure(
+                member.model, model_set.task, max(episodes or claim.episodes, claim.least_episodes)
+            )
             finding = claim.judge(measured)
-        eligible = all_seeds or claim.every_seed_counts or subject.is_evidence
+        eligible = all_seeds or claim.every_seed_counts or member.is_evidence
         counted = eligible and finding.mechanism not in NO_EVIDENCE
-        facts = {"solved": subject.solved is not False, "eligible": eligible, "counted": counted}
-        return measured.assign_coords(subject.labels | facts | finding._asdict())
+        facts = {"solved": member.solved is not False, "eligible": eligible, "counted": counted}
+        return measured.assign_coords(member.labels | facts | finding._asdict())
 
-    count = len(cohort.subjects)
-    results = map_subjects(
-        measure, [(claim, subject) for claim in chosen.values() for subject in cohort.subjects], room
+    count = len(model_set.members)
+    results = parallel_map(
+        measure, [(claim, member) for claim in chosen.values() for member in model_set.members], room
     )
     measured = {name: _stack(results[index * count :][:count]) for index, name in enumerate(chosen)}
     seeds = {name: _per_seed(claim, measured[name]) for name, claim in chosen.items()}
-    table = pd.DataFrame([row for name, claim in chosen.items() for row in _verdicts(claim, seeds[name], cohort)])
-    table.attrs["notes"] = _notes(chosen, cohort, all_seeds)
-    return Examination(cohort, chosen, Result.of(table), pd.concat(seeds.values(), ignore_index=True), measured)
+    table = pd.DataFrame([row for name, claim in chosen.items() for row in _verdicts(claim, seeds[name], model_set)])
+    table = with_notes(table, _notes(chosen, model_set, all_seeds))
+    return Examination(model_set, chosen, table, pd.concat(seeds.values(), ignore_index=True), measured)
 
 
 def test(
@@ -146,16 +150,16 @@ def _per_seed(claim: Claim, measured: xr.Dataset) -> pd.DataFrame:
     return table
 
 
-def _verdicts(claim: Claim, seeds: pd.DataFrame, cohort: Cohort) -> list[dict[str, Any]]:
-    """A row for each stage of training. `seeds` has a row for each subject, in order."""
-    models = [subject.model for subject in cohort.subjects if subject.model.has_memory]
+def _verdicts(claim: Claim, seeds: pd.DataFrame, model_set: ModelSet) -> list[dict[str, Any]]:
+    """A row for each stage of training. `seeds` has a row for each member, in order."""
+    models = [member.model for member in model_set.members if member.model.has_memory]
     decided = next(filter(None, map(claim.decided_in_advance, models)), None)
-    rows = {subject: row for row, subject in enumerate(cohort.subjects)}
+    rows = {member: row for row, member in enumerate(model_set.members)}
     return [
         {"claim": claim.name}
         | ({} if sequences is None else {"sequences": sequences})
-        | _verdict(claim, seeds.take([rows[subject] for subject in stage]), decided)
-        for sequences, stage in cohort.stages.items()
+        | _verdict(claim, seeds.take([rows[member] for member in stage]), decided)
+        for sequences, stage in model_set.stages.items()
     ]
 
 
@@ -207,9 +211,9 @@ def _why_no_evidence(seeds: pd.DataFrame) -> str:
     return reason
 
 
-def _notes(claims: dict[str, Claim], cohort: Cohort, all_seeds: bool) -> list[str]:
-    notes, subjects = [], cohort.subjects
-    left_out = [str(subject.seed) for subject in subjects if not subject.is_evidence]
+def _notes(claims: dict[str, Claim], model_set: ModelSet, all_seeds: bool) -> list[str]:
+    notes, members = [], model_set.members
+    left_out = [str(member.seed) for member in members if not member.is_evidence]
     exempt = [name for name, claim in claims.items() if claim.every_seed_counts]
     if left_out and not all_seeds and len(exempt) < len(claims):
         seeds = "seed" if len(left_out) == 1 else "seeds"
@@ -218,9 +222,9 @@ def _notes(claims: dict[str, Claim], cohort: Cohort, all_seeds: bool) -> list[st
             f"Unsolved, and so no evidence either way: {seeds} {', '.join(left_out)}. "
             f"--all-seeds counts them, and --solved-below sets another bar.{exception}"
         )
-    if len({subject.sequences for subject in subjects}) > 1:
+    if len({member.sequences for member in members}) > 1:
         notes.append("At each number of sequences, every seed is tested at its latest snapshot, solved or not.")
     for claim in claims.values():
-        caveats = {claim.caveat(subject.model) for subject in subjects if subject.model.has_memory}
+        caveats = {claim.caveat(member.model) for member in members if member.model.has_memory}
         notes += [f"{claim.name}: {caveat}" for caveat in sorted(filter(None, caveats))]
     return notes

@@ -13,8 +13,8 @@ Mechanisms = Annotated[
     list[str] | None,
     typer.Argument(
         metavar="[MECHANISM]...",
-        help="shift, sharpen, content, previous, location, erase, memory or recurrence; by default each of them. "
-        "read-shift and the like touch one kind of head, and shift+sharpen removes two at once.",
+        help="By default each that the model has; a wrong name lists them. A+B removes two at once, and a name that "
+        "starts with read- or write- touches one kind of head.",
     ),
 ]
 PerSeed = Annotated[bool, typer.Option("--per-seed", help="Print each seed's own effect.")]
@@ -35,19 +35,15 @@ def ablate(
     import_: options.Import = None,
 ) -> None:
     """Remove each mechanism from the trained models, and measure the added wrong bits and cost."""
-    from ntm_probe.analysis import limits
-
-    format, sizes, changes = check_format(format), options.sizes(at), options.assignments(set)
-    mechanisms = options.names(mechanisms)
-    limits.check_ablate(limits.crowd_of(ntm_probe.load(recording), changes, checkpoint), mechanisms, sizes, episodes)
+    format = check_format(format)
     check_figure(output)
     table = ntm_probe.ablate(
         recording,
-        mechanisms,
-        at=sizes,
+        options.names(mechanisms),
+        at=options.sizes(at),
         episodes=episodes,
         per_seed=per_seed,
-        set=changes,
+        set=options.assignments(set),
         checkpoint=checkpoint,
         solved_below=solved_below,
         device=device,

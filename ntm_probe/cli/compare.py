@@ -39,38 +39,33 @@ def compare(
     import_: options.Import = None,
 ) -> None:
     """Compare models of one task, or the settings of a grid, and judge the paper's claims that compare them."""
-    from ntm_probe.analysis import limits
-    from ntm_probe.recording.store import load_all
-
     format, rows = check_format(format), choose("kind of row", rows, ["effects", "claims", "seeds", "models"])
-    opened, sizes, changes = load_all(recordings), options.sizes(at), options.assignments(set)
-    limits.check_compare([limits.crowd_of(one, changes) for one in opened], sizes, episodes)
     check_figure(output)
-    contest = ntm_probe.measure_contest(
-        opened,
+    measured = ntm_probe.measure_contest(
+        recordings,
         baseline=baseline,
-        at=sizes,
+        at=options.sizes(at),
         episodes=episodes,
-        set=changes,
+        set=options.assignments(set),
         solved_below=solved_below,
         device=device,
     )
-    effects = ntm_probe.compare(contest)
-    _print(effects, ntm_probe.compare_claims(contest), rows, format)
+    effects = ntm_probe.compare(measured)
+    _print(effects, ntm_probe.compare_claims(measured), rows, format)
     save_figure(lambda: ntm_probe.plot_comparison(effects), output)
 
 
 def _print(effects: pd.DataFrame, claims: pd.DataFrame, rows: str, format: str) -> None:
-    import pandas as pd
+    from ntm_probe.analysis.compare import RESULT, Comparison
 
-    from ntm_probe.analysis.compare import RESULT, side_by_side
-
-    models, seeds = (pd.DataFrame(effects.attrs[name]) for name in ("models", "per_seed"))
+    comparison = Comparison.of(effects)
     if rows != "effects":
-        print_table({"claims": claims, "seeds": seeds, "models": models}[rows], format)
+        print_table(
+            {"claims": claims, "seeds": comparison.per_seed, "models": comparison.models.convert_dtypes()}[rows], format
+        )
         return
     if format == "table":  # Each model's facts once, and not in every row.
-        print_table(side_by_side(effects))
+        print_table(comparison.side_by_side())
         print()
     print_table(effects[RESULT] if format == "table" else effects, format)
     for claim in claims.to_dict("records"):

@@ -19,18 +19,13 @@ def evaluate(
     import_: options.Import = None,
 ) -> None:
     """Score every seed on fresh episodes, at sizes within and beyond training."""
-    from ntm_probe.analysis import limits
-    from ntm_probe.recording.store import load_all
-
     check_format(format)
-    opened, sizes, changes = load_all(recordings), options.sizes(at), options.assignments(set)
-    limits.check_evaluate([limits.crowd_of(one, changes, checkpoint) for one in opened], sizes, episodes)
     check_figure(output)
     table = ntm_probe.evaluate(
-        opened,
-        at=sizes,
+        recordings,
+        at=options.sizes(at),
         episodes=episodes,
-        set=changes,
+        set=options.assignments(set),
         checkpoint=checkpoint,
         solved_below=solved_below,
         device=device,

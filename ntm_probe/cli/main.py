@@ -13,8 +13,7 @@ import typer
 from ntm_probe.cli.options import echoing
 from ntm_probe.errors import ProbeError
 
-#: Each is the function of that name, in the module of that name. A module imports libraries only when its command runs,
-#: and checks the limits first, as its function will again, so that a refusal does not wait for PyTorch.
+#: Each is the function of that name, in the module of that name. A module imports libraries only when its command runs.
 COMMANDS = [
     "record",
     "settings",

@@ -20,7 +20,7 @@ Corrupt = Annotated[
     str | None,
     typer.Option(
         metavar="KIND",
-        help="How a pair differs: item, query, priorities or outcome, as the task allows; or head-position (the "
+        help="How a pair differs: one of the task's corruptions, such as item; or head-position (the "
         "default for weightings alone), read-position or write-position.",
     ),
 ]
@@ -51,24 +51,18 @@ def patch(
     import_: options.Import = None,
 ) -> None:
     """Trace where the answer is carried: patch each hook point at each step, between clean and corrupted runs."""
-    from ntm_probe.analysis import limits
-
     check_format(format)
-    sizes, changes, steps = options.sizes(at), options.assignments(set), None if step is None else read_steps(step)
-    crowd = limits.crowd_of(ntm_probe.load(recording), changes, checkpoint)
-    hooks = options.names(hooks) or ["state"]
-    limits.check_patch(crowd, hooks, sizes, episodes, steps, by)
     check_figure(output)
     table = ntm_probe.patch(
         recording,
-        hooks,
+        options.names(hooks) or ["state"],
         corrupt=corrupt,
-        at=sizes,
+        at=options.sizes(at),
         episodes=episodes,
-        step=steps,
+        step=None if step is None else read_steps(step),
         from_step=from_step,
         by=by,
-        set=changes,
+        set=options.assignments(set),
         checkpoint=checkpoint,
         solved_below=solved_below,
         device=device,

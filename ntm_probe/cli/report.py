@@ -27,16 +27,11 @@ def report(
     import_: options.Import = None,
 ) -> None:
     """Run every analysis, and write the results as one HTML file that works offline."""
-    from ntm_probe.analysis import limits
-    from ntm_probe.recording.store import load_all
-
-    opened, sizes = load_all(recordings), options.sizes(at)
-    limits.check_report(opened, sizes, episodes)
     ntm_probe.report(
-        opened,
+        recordings,
         output,
         baseline=baseline,
-        at=sizes,
+        at=options.sizes(at),
         episodes=episodes,
         solved_below=solved_below,
         title=title,

@@ -42,13 +42,9 @@ def show(
     import_: options.Import = None,
 ) -> None:
     """Draw one episode, or write a page that steps through it."""
-    from ntm_probe.analysis import limits
-
     output = output or Path("trace.html" if vary else "trace.png")
     sizes, changes, varied = options.sizes(at), options.assignments(set), options.lists(vary)
     removals = options.names(without)
-    crowd = limits.crowd_of(ntm_probe.load(recording), changes, checkpoint, seeds=1)
-    limits.check_show(crowd, sizes, varied, len(removals), output.suffix.lower() == ".html", crop)
     ntm_probe.show(
         recording,
         seed=seed,

@@ -17,7 +17,8 @@ def check_format(format: str) -> str:
 
 
 def print_table(table: pd.DataFrame, format: str = "table") -> None:
-    """Prints the rows, then the sentences in `table.attrs["notes"]`."""
+    """Prints the rows, then their notes."""
+    from ntm_probe.display import notes_of
     from ntm_probe.reports.export import to_csv
 
     format = check_format(format)
@@ -27,7 +28,7 @@ def print_table(table: pd.DataFrame, format: str = "table") -> None:
         print(to_csv(table), end="")
     else:
         print(_aligned(table))
-    for sentence in table.attrs.get("notes", []):
+    for sentence in notes_of(table):
         note(sentence)
 
 

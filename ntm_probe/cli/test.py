@@ -51,11 +51,8 @@ def test(
     import_: options.Import = None,
 ) -> None:
     """Test the paper's claims about the mechanism, and give a verdict on each."""
-    from ntm_probe.analysis import limits
-
     format, changes = check_format(format), options.assignments(set)
     opened = ntm_probe.load(recording)
-    limits.check_test(limits.crowd_of(opened, changes, checkpoint), episodes)
     if output is not None:
         from ntm_probe.reports.claim_files import check_destination, save_findings
 

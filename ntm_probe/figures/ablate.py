@@ -5,7 +5,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from ntm_probe.analysis.ablate import WRONG
+from ntm_probe.analysis.ablate import WRONG, Ablations
 from ntm_probe.analysis.scores import spell
 from ntm_probe.errors import choose
 from ntm_probe.figures.effects import DOT, FOUND, HOLLOW, NOT_FOUND, draw_effects, draw_seeds, scale_bits, scale_shares
@@ -19,15 +19,16 @@ THICK: Mark = {"linewidth": 2.0}
 
 
 @styled()
-def plot_ablations(table: pd.DataFrame, measure: str | None = None) -> Figure:
+def plot_ablations(table: pd.DataFrame | Ablations, measure: str | None = None) -> Figure:
     """What every seed loses, and the median with its interval. With several snapshots, the same over training.
 
     `measure` is `cost` or `wrong_share`. By default it is the share of wrong bits, which can be compared across sizes,
-    and which a seed that is sure and wrong cannot distort; on ngrams, the cost.
+    and which a seed that is sure and wrong cannot distort; on a task of prediction, the cost.
     """
+    result = Ablations.of(table)
+    table, seeds, sizes = result.table, result.per_seed.copy(), result.sizes
     measures = ["wrong_share", "cost"] if "wrong_effect" in table else ["cost"]
     measure = choose("measure", measure or measures[0], measures)
-    seeds, sizes = pd.DataFrame(table.attrs["per_seed"]), table.attrs["sizes"]
     seeds["size"] = [spell(row) for row in seeds[sizes].to_dict("records")]
     effects = table.assign(size=[spell(row) for row in table[sizes].to_dict("records")])
     effects = effects if "p" in table else effects[:0]  # A table of seeds has no effects over them.
@@ -39,8 +40,8 @@ def plot_ablations(table: pd.DataFrame, measure: str | None = None) -> Figure:
     if seeds.duplicated(["ablation", "size", "seed"]).any():
         figure = _over_training(seeds, effects, measure)
     else:
-        figure = _by_mechanism(seeds, effects, measure, colours([table.attrs["name"]])[table.attrs["name"]])
-    title(figure, f"{table.attrs['name']} on {table.attrs['task']}: what is lost without each mechanism")
+        figure = _by_mechanism(seeds, effects, measure, colours([result.name])[result.name])
+    title(figure, f"{result.name} on {result.task}: what is lost without each mechanism")
     return figure
 
 

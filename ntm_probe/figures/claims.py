@@ -70,7 +70,7 @@ def plot_verdicts(examination: Examination) -> Figure:
     counts.set(xlabel="seeds with each mechanism")
     counts.locator_params("x", integer=True)
     figure.legend(handles=legend_entries(KINDS, KINDS), loc="outside lower center", ncols=len(KINDS))
-    title(figure, f"{examination.cohort.name}: the paper's claims about {examination.cohort.task.name}")
+    title(figure, f"{examination.model_set.name}: the paper's claims about {examination.model_set.task.name}")
     return figure
 
 
@@ -81,13 +81,13 @@ def plot_claim(examination: Examination, claim: str) -> Figure:
     measured, row = examination.measured[name], examination.table[examination.table["claim"] == name].iloc[-1]
     if "snapshot" in measured.dims:
         measured = measured.swap_dims(snapshot="seed").drop_duplicates("seed", keep="last")
-    plots = import_module(f"{__name__}_{examination.cohort.task.name.replace('-', '_')}").PLOTS
+    plots = import_module(f"{__name__}_{examination.model_set.task.name.replace('-', '_')}").PLOTS
     if not measured.data_vars:
         figure = new_figure(7, 1.2)
         figure.text(0.5, 0.35, textwrap.fill(row["reason"], 100), ha="center", va="center")
     else:
         figure = plots.get(name, plot_numbers)(measured)
-    title(figure, f"{examination.cohort.name}, {name}: {row['verdict']} ({row['mechanisms'] or 'no solved seed'})")
+    title(figure, f"{examination.model_set.name}, {name}: {row['verdict']} ({row['mechanisms'] or 'no solved seed'})")
     return figure
 
 

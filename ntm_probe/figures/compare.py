@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator, PercentFormatter
 
+from ntm_probe.analysis.compare import Comparison
 from ntm_probe.analysis.scores import spell
 from ntm_probe.errors import ProbeError
 from ntm_probe.figures.effects import DOT, FOUND, HOLLOW, NOT_FOUND, draw_effects, draw_seeds, scale_bits, scale_shares
@@ -17,23 +18,22 @@ from ntm_probe.figures.style import FAINT, GREY, colours, new_figure, styled
 MOST_COLUMNS = 5
 ROW_HEIGHT = 0.4  # Inches.
 TERMS = ["setting", "interaction", "pair"]
-TITLES = {
-    "solved": "seeds solved",
-    "solved_at": "time to solve",
-    "excess_cost": "cost above Bayes",
-    "wrong_share": "wrong bits",
-}
+TITLES = {"solved": "seeds solved", "solved_at": "time to solve", "wrong_share": "wrong bits"}
 
 
 @styled()
-def plot_comparison(table: pd.DataFrame) -> Figure:
+def plot_comparison(table: pd.DataFrame | Comparison) -> Figure:
     """A column for each measure. An effect is dark where its corrected p is below 0.05."""
+    result = Comparison.of(table)
+    table, titles = result.table, dict(TITLES)
+    if result.score_baseline:
+        titles[result.score] = f"cost above {result.score_baseline}"
     if "measure" not in table:
         raise ProbeError("this figure needs the effects: call compare without per_seed")
-    seeds, measures = pd.DataFrame(table.attrs["per_seed"]), list(table["measure"].unique())
-    cells = {name: spell(levels) for grid in table.attrs["grids"].values() for name, levels in grid.items()}
+    seeds, measures = result.per_seed, list(table["measure"].unique())
+    cells = {name: spell(levels) for grid in result.grids.values() for name, levels in grid.items()}
     names = list(dict.fromkeys([*cells, *seeds["recording"]]))
-    is_one_grid = len(table.attrs["grids"]) == 1 and len(cells) == len(names)
+    is_one_grid = len(result.grids) == 1 and len(cells) == len(names)
     table = table.assign(contrast=[_contrast(row, is_one_grid) for row in table.to_dict("records")])
     contrasts = list(
         table.sort_values("term", key=lambda terms: terms.map(TERMS.index), kind="stable")["contrast"].unique()
@@ -50,14 +50,14 @@ def plot_comparison(table: pd.DataFrame) -> Figure:
             above.remove()
             below.remove()
             continue
-        _draw_scores(above, seeds, names, measures[index])
+        _draw_scores(above, seeds, names, measures[index], titles)
         _draw_contrasts(below, table[table["measure"] == measures[index]], contrasts, measures[index])
         _label_rows(above, [cells[name] if is_one_grid else name for name in names])
         _label_rows(below, contrasts)
 
-    title(figure, f"{table.attrs['task']}: every seed, and each effect with its 95% interval")
-    marks = {"solved seed": DOT, "unsolved seed (time: where it stopped)": HOLLOW, "p < 0.05": FOUND}
-    marks["p ≥ 0.05"] = NOT_FOUND
+    title(figure, f"{result.task}: every seed, and each effect with its 95% interval")
+    unsolved = "unsolved seed (time: where it stopped)" if "solved_at" in measures else "unsolved seed"
+    marks = {"solved seed": DOT, unsolved: HOLLOW, "p < 0.05": FOUND, "p ≥ 0.05": NOT_FOUND}
     handles = [key_to(mark) for mark in marks.values()]
     figure.legend(handles, marks, loc="outside lower center", ncols=len(marks), frameon=False)
     return figure
@@ -70,7 +70,7 @@ def _contrast(row: dict[str, str], is_one_grid: bool) -> str:
     return f"{model}{row['a']} vs {was}" if row["term"] == "setting" else f"{model}{row['a'].replace(' at ', ' × ')}"
 
 
-def _draw_scores(panel: Axes, seeds: pd.DataFrame, names: list[str], measure: str) -> None:
+def _draw_scores(panel: Axes, seeds: pd.DataFrame, names: list[str], measure: str, titles: dict[str, str]) -> None:
     palette, column = colours(seeds["recording"]), "sequences" if measure == "solved_at" else measure
     for name, own in seeds.groupby("recording"):
         if measure != "solved":
@@ -79,7 +79,7 @@ def _draw_scores(panel: Axes, seeds: pd.DataFrame, names: list[str], measure: st
             panel.barh(names.index(name), own["solved"].mean(), 0.55, color=palette[name], alpha=0.45)
             panel.text(0.03, names.index(name), f"{own['solved'].sum()} of {len(own)}", va="center", fontsize=8)
     score, *sizes = measure.split(" at ")
-    panel.set_title("\nat ".join([TITLES.get(score, score), *(wrap(one, 18) for one in sizes)]), fontsize=9)
+    panel.set_title("\nat ".join([titles.get(score, score), *(wrap(one, 18) for one in sizes)]), fontsize=9)
     if measure == "solved":
         panel.set(xlim=(0, 1.1), xticks=[0, 0.5, 1], xlabel="share of seeds")
         panel.xaxis.set_major_formatter(PercentFormatter(1))

@@ -7,9 +7,10 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from ntm_probe.analysis.curves import learning_curves
-from ntm_probe.figures.facets import Mark, add_legend, draw_seed_lines, panels, split, title
+from ntm_probe.analysis.curves import Curves, learning_curves
+from ntm_probe.figures.facets import Mark, add_legend, draw_seed_lines, panels, score_label, split, title
 from ntm_probe.figures.style import INK, LABELS, colours, styled
+from ntm_probe.wording import counted
 
 SEED: Mark = {"linewidth": 0.9, "alpha": 0.65}
 BAR: Mark = {"color": INK, "linewidth": 0.8, "linestyle": "--"}
@@ -20,9 +21,9 @@ WIDE_BUDGETS = 5  # Curves whose lengths differ by more than this factor need a 
 @styled()
 def plot_curves(source: Any) -> Figure:
     """One line per seed, from a recording, a folder or list of them, or the table of `learning_curves`."""
-    table = split(source if isinstance(source, pd.DataFrame) else learning_curves(source))
+    curves = Curves.of(source if isinstance(source, pd.DataFrame | Curves) else learning_curves(source))
+    table, bar = split(curves.table, curves.settings), curves.solved_below
     palette, by_panel = colours(table["series"]), dict(list(table.groupby("panel", sort=False)))
-    bar = table.attrs["solved_below"]
     figure, axes = panels(list(by_panel))
     for panel, rows in zip(axes, by_panel.values(), strict=True):
         draw_seed_lines(panel, rows, "sequences", "validation", palette, SEED)
@@ -43,7 +44,7 @@ def plot_curves(source: Any) -> Figure:
     else:
         axes[0].set_yscale("symlog", linthresh=LINEAR_BELOW, linscale=0.5)
         axes[0].set_ylim(-LINEAR_BELOW / 5, 1.5 * max(table["validation"].max(), bar))
-    figure.supylabel(f"validation {LABELS.get(table.attrs['score'], table.attrs['score'])}", fontsize=9)
-    title(figure, f"{table.attrs['task']}: learning curves, one line per seed")
-    add_legend(figure, palette, **{f"solved: under {bar:g} bit{'s' * (bar != 1)}": BAR})
+    figure.supylabel(f"validation {score_label(curves.score, curves.score_baseline)}", fontsize=9)
+    title(figure, f"{curves.task}: learning curves, one line per seed")
+    add_legend(figure, palette, **{f"solved: under {counted(bar, 'bit')}": BAR})
     return figure

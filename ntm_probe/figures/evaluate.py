@@ -5,8 +5,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from ntm_probe.analysis.evaluate import Evaluation
 from ntm_probe.errors import choose
-from ntm_probe.figures.facets import Mark, add_legend, draw_seed_lines, panels, split, title
+from ntm_probe.figures.facets import Mark, add_legend, draw_seed_lines, panels, score_label, split, title
 from ntm_probe.figures.style import FAINT, LABELS, colours, styled
 
 SEED: Mark = {"linewidth": 0.7, "alpha": 0.45, "marker": "o", "markersize": 2.6, "markeredgewidth": 0}
@@ -17,17 +18,21 @@ TRAINED = {"color": FAINT, "linewidth": 8}
 
 
 @styled()
-def plot_evaluation(table: pd.DataFrame, measure: str | None = None) -> Figure:
+def plot_evaluation(table: pd.DataFrame | Evaluation, measure: str | None = None) -> Figure:
     """A measure against the size that varies most, or against training if the table has several snapshots.
 
-    By default that is the share of wrong bits, which can be compared across sizes; on ngrams, the cost above Bayes.
+    By default that is the share of wrong bits, which can be compared across sizes. A task of prediction has its score.
     """
-    ranges, labels = table.attrs["training_sizes"], LABELS | {"wrong_share": "wrong bits (share of scored bits)"}
-    default = "wrong_share" if table.attrs["score"] == "cost" else table.attrs["score"]
+    result = Evaluation.of(table)
+    table, ranges = result.table, result.training_sizes
+    labels = LABELS | {"wrong_share": "wrong bits (share of scored bits)"}
+    labels[result.score] = score_label(result.score, result.score_baseline)
+    default = result.score if result.score_baseline else "wrong_share"
     measure = choose("measure", measure or default, table.columns[table.columns.get_loc("cost") :])
     over_training = table.duplicated(table.columns.intersection(["recording", "seed", *ranges])).any()
     along = "sequences" if over_training else max(ranges, key=lambda size: table[size].nunique())
-    table = split(table, [size for size in ranges if size != along and (over_training or table[size].nunique() > 1)])
+    others = [size for size in ranges if size != along and (over_training or table[size].nunique() > 1)]
+    table = split(table, result.settings, result.name, others)
     palette, by_panel = colours(table["series"]), dict(list(table.groupby("panel", sort=False)))
 
     figure, axes = panels(list(by_panel))
@@ -48,7 +53,7 @@ def plot_evaluation(table: pd.DataFrame, measure: str | None = None) -> Figure:
         axes[0].set_yticks(SHARES, [f"{100 * share:g}%" for share in SHARES])
         axes[0].set_ylim(-SHARES[1] / 5, 1)
     figure.supylabel(labels.get(measure, measure), fontsize=9)
-    title(figure, f"{table.attrs['task']}: {table.attrs['episodes']:,} fresh episodes at each size")
+    title(figure, f"{result.task}: {result.episodes:,} fresh episodes at each size")
     marks = {"median": MEDIAN, "seed": SEED}
     if not over_training:
         marks |= {"unsolved_seed": UNSOLVED} if table["solved"].eq(False).any() else {}

@@ -13,20 +13,21 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from ntm_probe.analysis.grids import axes_of, in_order
-from ntm_probe.figures.style import GREY, new_figure
+from ntm_probe.figures.style import GREY, LABELS, new_figure
 
 Mark = dict[str, Any]  # The properties of a matplotlib line.
 
 MOST_COLUMNS = 3
 
 
-def split(table: pd.DataFrame, also: Sequence[str] = ()) -> pd.DataFrame:
+def split(table: pd.DataFrame, settings: list[str], name: str = "", also: Sequence[str] = ()) -> pd.DataFrame:
     """The table with a `series` (its colour) and a `panel` for each row. Each column in `also` makes panels too.
 
-    In a grid the first setting gives the series and the others the panels. Otherwise each recording is a series.
+    In a grid the first setting gives the series and the others the panels. Otherwise each recording is a series,
+    and `name` is that of a table with only one.
     """
-    table = table.assign(series=table.get("recording", table.attrs.get("name"))).reset_index(drop=True)
-    settings, first_rows = table.attrs["settings"], table.drop_duplicates("series")
+    table = table.assign(series=table.get("recording", name)).reset_index(drop=True)
+    first_rows = table.drop_duplicates("series")
     levels = axes_of(first_rows.set_index("series")[settings]) if "model" not in settings else pd.DataFrame()
     facets = table[list(also)].astype(str)
     if not levels.empty and not levels.duplicated().any():
@@ -35,8 +36,13 @@ def split(table: pd.DataFrame, also: Sequence[str] = ()) -> pd.DataFrame:
         by_row = levels.loc[table["series"]].set_index(table.index)
         table["series"] = f"{levels.columns[0]}=" + by_row.iloc[:, 0]
         facets = by_row.iloc[:, 1:].join(facets)
-    titles = [[f"{name}={value}" for value in facets[name]] for name in facets]
+    titles = [[f"{key}={value}" for value in facets[key]] for key in facets]
     return table.assign(panel=[", ".join(parts) for parts in zip(*titles, strict=True)] if titles else "")
+
+
+def score_label(score: str, baseline: str) -> str:
+    """The label of a task's score, which may be measured above that of a `baseline` predictor."""
+    return f"cost above {baseline} (bits per sequence)" if baseline else LABELS.get(score, score)
 
 
 def panels(titles: Sequence[str], height: float = 2.8, most_columns: int = MOST_COLUMNS) -> tuple[Figure, list[Axes]]:

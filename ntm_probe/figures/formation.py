@@ -20,16 +20,18 @@ MODE_COLOURS = dict(zip(MODES, (ORANGE, PURPLE, PALETTE[-1]), strict=True))
 @styled()
 def plot_formation(examination: Examination) -> Figure:
     """For `examine(recording, checkpoint="all")`. Time counts from each seed's `solved_at`, or else from its end."""
-    cohort = examination.cohort
-    if "sequences" not in examination.seeds or cohort.recording is None:
+    model_set = examination.model_set
+    if "sequences" not in examination.seeds or model_set.recording is None:
         raise ProbeError('this figure needs snapshots: examine a recording with checkpoint="all"')
-    zero = {one.seed: one.sequences if one.solved_at is None else one.solved_at for one in cohort.subjects}
-    solved = {one.seed for one in cohort.subjects if one.solved_at is not None}
+    zero = {one.seed: one.sequences if one.solved_at is None else one.solved_at for one in model_set.members}
+    solved = {one.seed for one in model_set.members if one.solved_at is not None}
 
     def aligned(table: pd.DataFrame) -> pd.DataFrame:
         return table.assign(time=table["sequences"] - table["seed"].map(zero), ever_solved=table["seed"].isin(solved))
 
-    heads = aligned(_over_all_phases(examination.heads)).groupby("head") if cohort.subjects[0].model.has_memory else []
+    heads = (
+        aligned(_over_all_phases(examination.heads)).groupby("head") if model_set.members[0].model.has_memory else []
+    )
     count = 1 + len(examination.claims) + 2 * len(heads)
     rows, columns = -(-count // COLUMNS), min(count, COLUMNS)
     figure = new_figure(10, 0.7 + 2 * rows)
@@ -37,7 +39,7 @@ def plot_formation(examination: Examination) -> Figure:
         figure.add_subplot(rows, columns, place + 1, sharex=next(iter(figure.axes), None)) for place in range(count)
     )
 
-    curves = aligned(cohort.recording.curves).dropna(subset="validation")
+    curves = aligned(model_set.recording.curves).dropna(subset="validation")
     _draw_lines(learning := next(panels), curves, "validation", INK)
     learning.set(title="learning curve", ylabel="validation (bits)")
     for name, seeds in aligned(examination.seeds).groupby("claim", sort=False):
@@ -60,7 +62,7 @@ def plot_formation(examination: Examination) -> Figure:
     learning.xaxis.set_major_formatter(EngFormatter(sep=""))
     unsolved = "; dotted seeds never did, and count from their end" * (len(solved) < len(zero))
     figure.supxlabel(f"sequences since the seed solved the task{unsolved}", fontsize=9)
-    title(figure, f"{cohort.name}: how the mechanism for {cohort.task.name} forms")
+    title(figure, f"{model_set.name}: how the mechanism for {model_set.task.name} forms")
     return figure
 
 

@@ -7,6 +7,7 @@ from matplotlib.collections import QuadMesh
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from ntm_probe.analysis.patch import Patches
 from ntm_probe.errors import ProbeError, choose
 from ntm_probe.figures.style import DIVERGING, FAINT, GREY, new_figure, styled
 from ntm_probe.interventions.site import AXIS_SELECTORS
@@ -24,7 +25,7 @@ def plot_patch(table: pd.DataFrame, seed: int | None = None, measure: str = "ans
     seeds, so then it shows one `seed`: by default the first that is solved. `measure="restored"` shows the logit
     difference in place of the answer.
     """
-    measure = choose("measure", measure, SHAMS)
+    result, measure = Patches.of(table), choose("measure", measure, SHAMS)
     lines = next((name for name in (*AXIS_SELECTORS, "sequences") if name in table), "seed")
     if seed is None and lines != "seed":
         seed = table.seed[table.solved.ne(False).idxmax()]
@@ -35,7 +36,7 @@ def plot_patch(table: pd.DataFrame, seed: int | None = None, measure: str = "ans
     if "sequences" in table and lines != "sequences":
         table = table[table.sequences == table.sequences.max()]
 
-    sizes = table.attrs.get("sizes", [])
+    sizes = result.sizes
     varied = [name for name in sizes if table[name].nunique() > 1]
     groups = list(table.groupby([*varied, "hook"], sort=False))
     columns = [(direction, value) for direction in table.direction.unique() for value in (measure, SHAMS[measure])]
@@ -55,12 +56,14 @@ def plot_patch(table: pd.DataFrame, seed: int | None = None, measure: str = "ans
     figure.colorbar(mesh, ax=grid, label=SCALES[measure], extend="both", pad=0.015, aspect=4 * figure.get_figheight())
 
     facts = [f"{name} {table[name].iloc[0]}" for name in sizes if name not in varied]
-    facts += [f"seed {seed}"] * (seed is not None) + [f"corruption: {table.corrupt.iloc[0]}"]
+    if seed is not None:
+        facts.append(f"seed {seed}")
+    facts.append(f"corruption: {table.corrupt.iloc[0]}")
     if "from_step" in table:
         facts.append(f"patched from step {table.from_step.iloc[0]}")
     if lines == "seed" and table.solved.eq(False).any():
         facts.append("* not solved")
-    figure.suptitle(", ".join([table.attrs.get("name", "patch"), *facts]))
+    figure.suptitle(", ".join([result.name, *facts]))
     return figure
 
 
@@ -77,8 +80,8 @@ def _draw_panel(axes: Axes, rows: pd.DataFrame, value: str, lines: str) -> QuadM
 
     unsolved = set(rows.seed[rows.solved.eq(False)]) if lines == "seed" else set()
     every = 1 if unsolved else -(-len(cells) // MOST_LABELS)
-    ticks = range(0, len(cells) * rows[lines].notna().any(), every)
-    axes.set_yticks(ticks, [f"{'*' * (cells.index[tick] in unsolved)}{cells.index[tick]}" for tick in ticks])
+    ticks = range(0, len(cells), every) if rows[lines].notna().any() else range(0)
+    axes.set_yticks(ticks, [f"*{line}" if line in unsolved else str(line) for line in cells.index[ticks]])
     axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
     axes.set(facecolor=FAINT, ylim=(len(cells) - 0.5, -0.5))
     return mesh

@@ -4,6 +4,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from ntm_probe.analysis.probes import Probes
 from ntm_probe.figures.style import BLUE, GREY, new_figure, styled
 
 SCORES = {"score": "probe", "baselines": "baselines", "untrained": "untrained", "shuffled": "shuffled labels"}
@@ -13,11 +14,12 @@ EDITS = {"edit_cost": "along the probe", "random_cost": "random direction"}
 @styled()
 def plot_probe(table: pd.DataFrame) -> Figure:
     """From `probe`. Each line is a seed; unsolved ones are grey."""
-    has_edit, figure = table["edit_cost"].notna().any(), new_figure(8, 3.2)
-    axes = figure.subplots(1, 1 + has_edit, squeeze=False, width_ratios=[2, 1][: 1 + has_edit])[0]
+    result, figure = Probes.of(table), new_figure(8, 3.2)
+    has_edit = table["edit_cost"].notna().any()
+    axes = figure.subplots(1, 2, width_ratios=[2, 1]) if has_edit else [figure.subplots()]
     _draw_seeds(axes[0], table, SCORES)
     measure = "R²" if table["measure"].iloc[0] == "r2" else "accuracy"
-    axes[0].set(title=f"{table.attrs.get('target')} from {table.attrs.get('variable')}", ylabel=f"held-out {measure}")
+    axes[0].set(title=f"{result.target} from {result.variable}", ylabel=f"held-out {measure}")
     if has_edit:
         _draw_seeds(axes[1], table, EDITS)
         axes[1].set(title="An edit at one step", ylabel="added cost (bits per sequence)")

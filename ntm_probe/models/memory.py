@@ -38,6 +38,7 @@ class Memory(Group):
         "memory": HookPoint(("location", "column"), "the memory after the step's write", carries=True, on_request=True),
     }
     mechanisms: ClassVar[Mapping[str, Removal]] = {}  # What `ablate` can remove, and how.
+    mechanism_words: ClassVar[Mapping[str, str]] = {}  # What a sentence calls one, if not by its name.
     general_recipe: ClassVar[Mapping[str, Any]] = {}  # Its settings under `--recipe general`.
 
     locations: int = Field(default=128, ge=1, le=MAX_LOCATIONS)

@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, suppress
 from functools import cached_property
-from importlib import import_module
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeGuard
 
 import pandas as pd
+from markupsafe import Markup
 
+from ntm_probe.display import BOX, rows_html, with_notes
 from ntm_probe.errors import ProbeError
 from ntm_probe.recording import belonging, format
 from ntm_probe.recording.format import MANIFEST, SeedManifest, TaskFacts
+from ntm_probe.recording.outcomes import in_words, seed_table
 from ntm_probe.registry import NotRegistered
 from ntm_probe.tasks import Task
 from ntm_probe.training.settings import Settings
@@ -49,7 +51,17 @@ class Recording:
         return f"<Recording {self.name!r}: {model} on {task}, {len(self.seeds)} seeds>"
 
     def _repr_html_(self) -> str:
-        return import_module("ntm_probe.reports.notebook").recording_html(self)  # Display alone may reach rightwards.
+        """What it is, a row for each seed, and its settings."""
+        task, flat = self.scoring, self.flat_settings
+        heading = Markup("<p><b>{}</b>: {} on {}, {} parameters, in <code>{}</code></p>").format(
+            self.name, flat["model"], flat["task"], f"{self.parameters:,}", str(self.path)
+        )
+        seeds = seed_table(self, task.solved_below)
+        seeds_html = with_notes(seeds, [in_words(seeds, task, task.solved_below)])._repr_html_()
+        settings = rows_html(pd.DataFrame(flat.items(), columns=["setting", "value"]).astype(str))
+        return BOX.format(
+            heading + seeds_html + Markup("<details><summary>Settings</summary>{}</details>").format(settings)
+        )
 
     @cached_property
     def settings(self) -> Settings:
@@ -190,11 +202,16 @@ class Recording:
 Source: TypeAlias = Recording | str | PathLike[str]
 
 
+def is_stored(source: object) -> TypeGuard[Source]:
+    """Whether it is a recording or a path, and not something in memory."""
+    return isinstance(source, Recording | str | PathLike)
+
+
 def load(path: Source) -> Recording:
     """Opens the recording in a folder."""
     if isinstance(path, Recording):
         return path
-    found = _recordings_in(Path(path).expanduser())
+    found = _recordings_in(path)
     if len(found) > 1:
         raise ProbeError(f"{path} holds {len(found)} recordings; choose from: {', '.join(map(str, found))}")
     return Recording(found[0])
@@ -203,23 +220,24 @@ def load(path: Source) -> Recording:
 def load_all(sources: Source | Iterable[Source]) -> list[Recording]:
     """Opens recordings, and every recording under a folder of them, each once."""
     recordings: dict[Path, Recording] = {}
-    for source in [sources] if isinstance(sources, Recording | str | PathLike) else sources:
-        opened = (
-            [source] if isinstance(source, Recording) else map(Recording, _recordings_in(Path(source).expanduser()))
-        )
+    for source in sources if isinstance(sources, list | tuple | set | Iterator) else [sources]:
+        opened = [source] if isinstance(source, Recording) else map(Recording, _recordings_in(source))
         recordings |= {recording._root: recording for recording in opened}
     if not recordings:
         raise ProbeError("no recording was given")
     return list(recordings.values())
 
 
-def _recordings_in(folder: Path, depth: int = 4) -> list[Path]:
+def _recordings_in(source: Any, depth: int = 4) -> list[Path]:
     def search(path: Path, depth: int) -> list[Path]:
         if (path / MANIFEST).is_file():
             return [path]
         inside = sorted(entry for entry in path.iterdir() if entry.is_dir() and entry.name[0] != ".") if depth else []
         return [found for entry in inside for found in search(entry, depth - 1)]
 
+    if not isinstance(source, str | PathLike):
+        raise ProbeError(f"expected a recording or the path of its folder, not a {type(source).__name__}")
+    folder = Path(source).expanduser()
     folder = folder.parent if folder.name == MANIFEST else folder
     if (folder / format.SEED_MANIFEST).is_file():
         raise ProbeError(f"{folder} is one seed; name its recording, {folder.resolve().parent}")
@@ -244,3 +262,13 @@ def differing_settings(recordings: list[Recording]) -> pd.DataFrame:
         parts += 1
     table.insert(0, "recording", ["/".join(path.parts[-parts:]) for path in paths])
     return table
+
+
+def check_one_task(tasks: Mapping[str, str]) -> None:
+    """Takes the name of each recording's task."""
+    if not tasks:
+        raise ProbeError("expected at least one recording")
+    examples = {task: name for name, task in tasks.items()}
+    if len(examples) > 1:
+        found = "; ".join(f"{name} is of {task}" for task, name in examples.items())
+        raise ProbeError(f"the recordings must all be of one task, but {found}")

@@ -86,7 +86,7 @@ def save_findings(examination: Examination, path: str | Path) -> list[Path]:
 
     They replace the recording's earlier results there, so the files of a claim that the tables lack are removed.
     """
-    place = check_destination(path, examination.cohort.task, examination.cohort.recording)
+    place = check_destination(path, examination.model_set.task, examination.model_set.recording)
     contents = _contents(examination, place)
     entries = [_entry(file, content) for file, content in contents.items()]
     place.main.parent.mkdir(parents=True, exist_ok=True)
@@ -106,7 +106,7 @@ def save_findings(examination: Examination, path: str | Path) -> list[Path]:
 
 def _contents(examination: Examination, place: Destination) -> dict[Path, bytes]:
     """Each file names its recording."""
-    recording, ending = examination.cohort.name, place.main.suffix
+    recording, ending = examination.model_set.name, place.main.suffix
     format = ending.lower().removeprefix(".")
     over_training = examination.seeds.duplicated(["claim", "seed"]).any()
     overview = plot_formation(examination) if over_training else plot_verdicts(examination)

@@ -12,24 +12,23 @@ import pandas as pd
 
 from ntm_probe import statistics
 from ntm_probe.analysis.scores import TINY_BITS
+from ntm_probe.display import cell_text
 from ntm_probe.reports.blocks import Text
-from ntm_probe.reports.export import cell_text
-from ntm_probe.reports.study import Study
-from ntm_probe.reports.wording import MOST_LISTED, briefly, counted, listing, percent
+from ntm_probe.reports.results import TaskResults
+from ntm_probe.wording import MOST_LISTED, briefly, counted, listing, percent
 
-TINY = {"cost": TINY_BITS, "excess_cost": TINY_BITS, "wrong_share": 0.001}  # A smaller effect is not spelt out.
+TINY_SHARE = 0.001  # Of the bits. A smaller effect is not spelt out.
 
 Row = Mapping[str, Any]
 
 
-def between_settings(study: Study) -> list[Text]:
+def between_settings(results: TaskResults) -> list[Text]:
     """A line for each setting of a grid that matters, then one for all the rest."""
-    table = study.comparison
-    if table is None or (table["term"] == "pair").all():
+    if results.comparison is None:
         return []
-    lines, others = [], dict[str, list[str]]()
+    table, lines, others = results.comparison.table, [], dict[str, list[str]]()
     for (grid, a, b), rows in table[table["term"] == "setting"].groupby(["grid", "a", "b"], sort=False):
-        within = f" in {grid}" * (table["grid"].nunique() > 1)
+        within = f" in {grid}" if table["grid"].nunique() > 1 else ""
         if effects := _effects(rows):
             lines.append(Text(f"Against {b}, {a} {listing(effects)}.", f"{str(a).partition('=')[0]} matters{within}."))
         else:
@@ -42,17 +41,17 @@ def between_settings(study: Study) -> list[Text]:
         rest.append(f"Settings interact: {listing(pairs)}.")
     elif len(interactions):
         rest.append("Only tiny interactions are clear." if clear else "No interaction between settings is clear.")
-    return lines + [Text(" ".join(rest))] * bool(rest)
+    return [*lines, Text(" ".join(rest))] if rest else lines
 
 
-def between_models(study: Study) -> list[Text]:
+def between_models(results: TaskResults) -> list[Text]:
     """A line for each pair of models that differ, then one for all the rest."""
-    if study.comparison is None:
+    if results.comparison is None:
         return []
-    pairs = study.comparison[study.comparison["term"] == "pair"]
+    pairs = results.comparison.table.query("term == 'pair'")
     lines, others, tests = [], dict[str, list[str]](), int(pairs["effect"].notna().sum())
     for pair, rows in pairs.groupby(["a", "b"], sort=False):
-        a, b = map(study.label, pair)
+        a, b = map(results.label, pair)
         if effects := _effects(rows):
             lines.append(Text(f"Against {b}, {a} {listing(effects)}."))
             continue
@@ -62,10 +61,10 @@ def between_models(study: Study) -> list[Text]:
         elif statistics.too_few_seeds(*rows[["seeds_a", "seeds_b"]].iloc[0].dropna().astype(int), tests=tests):
             opening = "The seeds are too few to decide"
         others.setdefault(opening, []).append(f"between {a} and {b}")
-    rest = [f"There are clear differences in {counted(len(lines) - MOST_LISTED, 'more pair')}."]
-    rest *= len(lines) > MOST_LISTED
-    rest += [f"{opening} {briefly(names, f'in {len(names)} pairs', 'or')}." for opening, names in others.items()]
-    return lines[:MOST_LISTED] + [Text(" ".join(rest))] * bool(rest)
+    rest = [f"{opening} {briefly(names, f'in {len(names)} pairs', 'or')}." for opening, names in others.items()]
+    if len(lines) > MOST_LISTED:
+        rest.insert(0, f"There are clear differences in {counted(len(lines) - MOST_LISTED, 'more pair')}.")
+    return [*lines[:MOST_LISTED], Text(" ".join(rest))] if rest else lines
 
 
 def _clear(rows: pd.DataFrame) -> list[Row]:
@@ -73,14 +72,16 @@ def _clear(rows: pd.DataFrame) -> list[Row]:
 
 
 def _is_tiny(row: Row) -> bool:
-    return abs(row["effect"]) < TINY.get(row["measure"].partition(" at ")[0], 0)
+    if row["measure"] in ("solved", "solved_at"):
+        return False
+    return abs(row["effect"]) < (TINY_SHARE if row["measure"].startswith("wrong_share") else TINY_BITS)
 
 
 def _effects(rows: pd.DataFrame) -> list[str]:
     """How `a` differs from `b`. Wrong bits speak in place of the cost at their size, which punishes confidence."""
     notable, phrases = {row["measure"]: row for row in _clear(rows) if not _is_tiny(row)}, []
     for measure, row in notable.items():
-        wrong = measure.replace("cost at", "wrong_share at")
+        wrong = f"wrong_share at {measure.partition(' at ')[2]}"
         if wrong == measure or wrong not in rows["measure"].array:
             phrases.append(_effect(row))
         elif wrong not in notable:

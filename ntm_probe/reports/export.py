@@ -1,13 +1,9 @@
 """Tables as text: for people, for spreadsheets and for LaTeX. Users' text stays text in each."""
 
-import math
-from numbers import Integral, Real
-from typing import Any
-
-import numpy as np
 import pandas as pd
 
-LONG_TEXT = 40  # A LaTeX column with a longer cell is set as a paragraph.
+from ntm_probe.display import LONG_TEXT, cell_text
+
 PAGE_LETTERS, PAGE_ROWS = 70, 40  # About what fits on a page of an article.
 
 _SHRUNK = r"\noindent\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}"
@@ -28,26 +24,6 @@ _LATEX = str.maketrans(
         "\n": " ",
     }
 )
-
-
-def cell_text(value: Any) -> str:
-    """A value as people read it.
-
-    >>> [cell_text(value) for value in (12000, 0.012345, -131.6, True, None, float("inf"))]
-    ['12,000', '0.0123', '−132', 'yes', '–', '∞']
-    """
-    if pd.api.types.is_scalar(value) and pd.isna(value):
-        return "–"
-    if isinstance(value, bool | np.bool_):
-        return "yes" if value else "no"
-    if not isinstance(value, Real):
-        return str(value)
-    number = float(value)
-    size = abs(number)
-    digits = (
-        "∞" if math.isinf(size) else f"{size:,.0f}" if isinstance(value, Integral) or size >= 100 else f"{size:.3g}"
-    )
-    return "−" * (number < 0) + digits
 
 
 def cell_texts(table: pd.DataFrame) -> list[list[str]]:
@@ -90,4 +66,5 @@ def to_latex(table: pd.DataFrame) -> str:
         body = [r"\toprule", first, r"\midrule", *others[start : start + PAGE_ROWS], r"\bottomrule"]
         part = "\n".join([rf"\begin{{tabular}}{{{layout}}}", *body, r"\end{tabular}"])
         parts.append(f"{_SHRUNK}{{%\n{part}}}" if is_wide else part)
-    return rf"% Needs \usepackage{{booktabs{', graphicx' * is_wide}}}." + "\n" + "\n\n".join(parts) + "\n"
+    packages = "booktabs, graphicx" if is_wide else "booktabs"
+    return rf"% Needs \usepackage{{{packages}}}." + "\n" + "\n\n".join(parts) + "\n"

@@ -7,9 +7,9 @@ import pandas as pd
 
 from ntm_probe.analysis.scores import FEW_WRONG, TINY_BITS
 from ntm_probe.reports.blocks import Block, Command, Fold, Section, Table, Text
-from ntm_probe.reports.differences import TINY
+from ntm_probe.reports.differences import TINY_SHARE
 from ntm_probe.reports.findings import NOTABLE_BITS
-from ntm_probe.reports.study import Study
+from ntm_probe.reports.results import TaskResults
 
 LIBRARIES = ("ntm_probe", "torch", "numba", "numpy", "scipy", "statsmodels", "scikit-learn", "pandas", "seaborn")
 
@@ -25,13 +25,13 @@ METHODS = {
         "A difference in cost or in wrong bits is the median over all pairs of seeds, with a rank-based "
         "interval. Beyond training the findings go by wrong bits, since a model that is sure and wrong costs more than "
         f"one that guesses. They call a difference tiny below {TINY_BITS:g} bits per sequence, or "
-        f"{TINY['wrong_share']:.1%} of the bits."
+        f"{TINY_SHARE:.1%} of the bits."
     ),
     "Ablations.": (
         "A mechanism is removed from trained weights, and each seed is paired with its intact self. The effect is "
         "the median, over solved seeds, of the added share of wrong bits, and likewise of the added cost. The findings "
-        f"say that a removal does harm when it clearly makes a further {FEW_WRONG:.0%} of the bits wrong; on ngrams, "
-        f"when it clearly adds {NOTABLE_BITS:g} bit to the cost."
+        f"say that a removal does harm when it clearly makes a further {FEW_WRONG:.0%} of the bits wrong; on a task "
+        f"of prediction, when it clearly adds {NOTABLE_BITS:g} bit to the cost."
     ),
     "Claims.": (
         "Each solved seed is given a mechanism by a fixed rule, which stands beside the claim. A claim is supported "
@@ -46,45 +46,48 @@ METHODS = {
 }
 
 
-def methods_section(studies: list[Study], command: str) -> Section:
+def methods_section(all_results: list[TaskResults], command: str | None) -> Section:
     methods: list[Block] = [Text(text, lead) for lead, text in METHODS.items()]
     sections: list[Block] = [
         *methods,
-        Table("episodes", pd.DataFrame(map(_episodes, studies)), "Episodes for each seed at each size."),
-        Section("Settings", [_settings(study) for study in studies], "settings"),
-        Section("Versions", _versions(studies), "versions"),
+        Table("episodes", pd.DataFrame(map(_episodes, all_results)), "Episodes for each seed at each size."),
+    ]
+    libraries = ", ".join(f"{name} {version(name)}" for name in LIBRARIES)
+    made_with = Text(f"This report was made with Python {platform.python_version()}, {libraries}.")
+    if command is None:  # Models in memory have no recorded settings.
+        return Section("Methods", [*sections, Section("Versions", [made_with], "versions")], "methods")
+    sections += [
+        Section("Settings", [_settings(results) for results in all_results], "settings"),
+        Section("Versions", [made_with, _versions(all_results)], "versions"),
         Section("Make it again", [Command(command)], "again"),
     ]
     return Section("Methods", sections, "methods")
 
 
-def _episodes(study: Study) -> dict[str, object]:
-    ablations = next((one.ablations for one in study.dossiers if one.ablations is not None), None)
-    tables = {"generalisation": study.evaluation, "comparison": study.comparison, "ablations": ablations}
-    counts = {name: None if table is None else table.attrs["episodes"] for name, table in tables.items()}
-    return {"task": study.task.name, **counts}
+def _episodes(results: TaskResults) -> dict[str, object]:
+    ablations = next((one.ablations for one in results.models if one.ablations is not None), None)
+    found = {"generalisation": results.evaluation, "comparison": results.comparison, "ablations": ablations}
+    counts = {name: result.episodes if result else None for name, result in found.items()}
+    return {"task": results.task.name, **counts}
 
 
-def _settings(study: Study) -> Fold:
-    table = pd.DataFrame({one.name: one.recording.settings.flat() for one in study.dossiers}, dtype=object)
+def _settings(results: TaskResults) -> Fold:
+    table = pd.DataFrame({one.name: one.model_set.settings for one in results.models}, dtype=object)
     table = table.iloc[(table.nunique(axis=1, dropna=False) == 1).argsort(kind="stable")]
     table = table.rename_axis("setting").reset_index(allow_duplicates=True)
     shown = table.map(lambda value: "–" if pd.isna(value) else str(value))  # With every digit.
     caption = "Every setting, with those that differ first."
-    return Fold(f"The recordings of {study.task.name}", [Table(study.anchor("settings"), table, caption, shown)])
+    return Fold(f"The recordings of {results.task.name}", [Table(results.anchor("settings"), table, caption, shown)])
 
 
-def _versions(studies: list[Study]) -> list[Block]:
+def _versions(all_results: list[TaskResults]) -> Table:
     tables = [
-        one.recording.provenance.assign(task=study.task.name, recording=one.name)
-        for study in studies
-        for one in study.dossiers
+        one.model_set.recording.provenance.assign(task=results.task.name, recording=one.name)
+        for results in all_results
+        for one in results.models
+        if one.model_set.recording
     ]
     seeds = pd.concat(tables, ignore_index=True)
     keys = ["task", "recording", *seeds.columns.drop(["task", "recording", "seed"])]
     trained = seeds.groupby(keys, sort=False, dropna=False).size().reset_index(name="seeds")
-    libraries = ", ".join(f"{name} {version(name)}" for name in LIBRARIES)
-    return [
-        Text(f"This report was made with Python {platform.python_version()}, {libraries}."),
-        Table("versions", trained, "What the seeds were trained with."),
-    ]
+    return Table("versions", trained, "What the seeds were recorded with.")

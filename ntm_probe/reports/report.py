@@ -1,33 +1,33 @@
 """`report`: every analysis of some recordings, as one HTML file."""
 
 import shlex
-from collections.abc import Iterable
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ntm_probe.analysis import limits
-from ntm_probe.analysis.cohorts import gather_all, settings_that_differ
-from ntm_probe.analysis.entrants import find_baseline
+from ntm_probe.analysis.comparison_scores import find_baseline
+from ntm_probe.analysis.model_sets import ModelSet, Sources, gather_all
 from ntm_probe.analysis.sizes import At, size_combinations
-from ntm_probe.analysis.subjects import Cohort
 from ntm_probe.errors import ProbeError, choose
 from ntm_probe.figures.style import check_figure_path
-from ntm_probe.recording.store import Recording, Source, load_all
+from ntm_probe.recording.store import is_stored, load_all
+from ntm_probe.registry import is_built_in
 from ntm_probe.reports.findings import findings
 from ntm_probe.reports.methods import methods_section
 from ntm_probe.reports.page import Page, render
+from ntm_probe.reports.results import run_analyses
 from ntm_probe.reports.sections import task_section
-from ntm_probe.reports.study import conduct
-from ntm_probe.reports.wording import counted, listing
 from ntm_probe.tasks import Task
+from ntm_probe.wording import counted, listing
 
 
 def report(
-    sources: Source | Iterable[Source],
+    sources: Sources,
     output: str | Path | None = None,
     *,
+    task: Task | str | None = None,
     baseline: Any = None,
     at: At | None = None,
     episodes: int | None = None,
@@ -37,30 +37,30 @@ def report(
 ) -> Page:
     """The report on some recordings, or folders of them, with a section for each task. It is saved to `output`.
 
+    Models in memory, or {name: models}, are given with their `task`.
     `baseline` is a recording's name or folder, or KEY=VALUE in a grid. It and each size in `at` apply to the tasks
     that have them. `episodes` replaces each analysis's own number.
     """
     output = None if output is None else check_figure_path(output, ["html"])
-    recordings = load_all(sources)
-    by_task: dict[str, list[Recording]] = {}
-    for recording in recordings:
-        by_task.setdefault(recording.task.name, []).append(recording)
+    by_task = _gather_by_task(sources, task, solved_below=solved_below, device=device)
+    model_sets = [one for group in by_task.values() for one in group]
     sizes = _sizes_by_task(at or {}, [group[0].task for group in by_task.values()])
-    limits.check_report(recordings, at, episodes)
-    cohorts = {task: gather_all(group, solved_below=solved_below, device=device) for task, group in by_task.items()}
-    baselines = {} if baseline is None else _baseline_by_task(baseline, cohorts)
+    baselines = {} if baseline is None else _baseline_by_task(baseline, by_task)
 
     shared: dict[str, Any] = {"episodes": episodes, "solved_below": solved_below, "device": device}
-    studies = [conduct(cohorts[task], baseline=baselines.get(task), at=sizes[task], **shared) for task in by_task]
-    command = _command(recordings, at or {}, baseline=baseline, title=title, **shared, output=output)
+    all_results = [
+        run_analyses(by_task[name], baseline=baselines.get(name), at=sizes[name], **shared) for name in by_task
+    ]
+    command = _command(model_sets, at or {}, baseline=baseline, title=title, **shared, output=output)
     title = title or f"What was learned on {listing(by_task)}"
-    seeds = counted(sum(len(recording.seeds) for recording in recordings), "seed")
+    kinds = counted(len(model_sets), "recording" if command else "model")
+    seeds = counted(sum(len(one.members) for one in model_sets), "seed")
     html = render(
         "report/page.html",
         title=title,
-        subtitle=f"{counted(len(recordings), 'recording')}, {seeds}. Clear means a corrected p below 0.05.",
-        findings={study.task.name: findings(study) for study in studies},
-        parts=[*map(task_section, studies), methods_section(studies, command)],
+        subtitle=f"{kinds}, {seeds}. Clear means a corrected p below 0.05.",
+        findings={results.task.name: findings(results) for results in all_results},
+        parts=[*map(task_section, all_results), methods_section(all_results, command)],
     )
     page = Page(title, html)
     if output is not None:
@@ -68,7 +68,20 @@ def report(
     return page
 
 
+def _gather_by_task(sources: Any, task: Task | str | None, **options: Any) -> dict[str, list[ModelSet]]:
+    sources = list(sources) if isinstance(sources, Iterator | set) else sources
+    if not all(map(is_stored, sources if isinstance(sources, list | tuple) else [sources])):
+        model_sets = gather_all(sources, task, **options)
+        return {model_sets[0].task.name: model_sets}
+    groups: dict[str, list[Any]] = {}
+    for recording in load_all(sources):
+        groups.setdefault(recording.task.name, []).append(recording)
+    return {name: gather_all(group, task, **options) for name, group in groups.items()}
+
+
 def _sizes_by_task(at: At, tasks: list[Task]) -> dict[str, At]:
+    if not isinstance(at, Mapping):
+        raise ProbeError(f"at must be a dictionary of sizes, such as {tasks[0].largest_sizes}, not {at!r}")
     known = [name for task in tasks for name in task.training_sizes]
     named = {choose("size", name, known): values for name, values in at.items()}
     sizes: dict[str, At] = {task.name: {k: v for k, v in named.items() if k in task.training_sizes} for task in tasks}
@@ -77,21 +90,27 @@ def _sizes_by_task(at: At, tasks: list[Task]) -> dict[str, At]:
     return sizes
 
 
-def _baseline_by_task(wanted: Any, cohorts: dict[str, list[Cohort]]) -> dict[str, str]:
+def _baseline_by_task(wanted: Any, model_sets: dict[str, list[ModelSet]]) -> dict[str, str]:
     found, refusals = {}, []
-    for task, group in cohorts.items():
+    for task, group in model_sets.items():
         try:
-            found[task] = find_baseline(wanted, group, settings_that_differ(group))
+            found[task] = find_baseline(wanted, group)
         except ProbeError as refusal:
-            refusals.append(f"in {task}, {refusal}" if len(cohorts) > 1 else str(refusal))
+            refusals.append(f"in {task}, {refusal}" if len(model_sets) > 1 else str(refusal))
     if not found:
         raise ProbeError("; ".join(refusals))
     return found
 
 
-def _command(recordings: list[Recording], at: At, **options: Any) -> str:
-    """It names each recording, since a folder of them may gain more."""
+def _command(model_sets: list[ModelSet], at: At, **options: Any) -> str | None:
+    """It names each recording, since a folder of them may gain more. No command can name models in memory."""
+    recordings = [one.recording for one in model_sets if one.recording]
+    if len(recordings) < len(model_sets):
+        return None
     words = ["ntm_probe", "report", *(str(recording.path) for recording in recordings)]
+    parts = [part for one in model_sets for part in (one.task, one.model.controller, one.model.memory)]
+    if not all(map(is_built_in, parts)):
+        words += ["--import", "YOUR_FILE.py"]
     for name, values in at.items():
         words += ["--at", f"{name}={','.join(map(str, np.ravel(values)))}"]  # type: ignore[arg-type]
     for name, value in options.items():

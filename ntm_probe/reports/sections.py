@@ -2,15 +2,17 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 
 import pandas as pd
 
-from ntm_probe.analysis.compare import RESULT, side_by_side
-from ntm_probe.analysis.curves import learning_curves
+from ntm_probe.analysis.compare import RESULT
+from ntm_probe.analysis.curves import Curves, learning_curves
 from ntm_probe.analysis.evaluate import FIRST_ERROR_NOTE
 from ntm_probe.analysis.scores import has_answers, spell
 from ntm_probe.analysis.sizes import size_combinations
 from ntm_probe.claims.verdicts import Examination
+from ntm_probe.display import notes_of
 from ntm_probe.engines.run import run
 from ntm_probe.figures.ablate import plot_ablations
 from ntm_probe.figures.claims import plot_claim, plot_verdicts
@@ -20,98 +22,94 @@ from ntm_probe.figures.evaluate import plot_evaluation
 from ntm_probe.figures.facets import split
 from ntm_probe.figures.formation import plot_formation
 from ntm_probe.figures.style import sharing_colours
+from ntm_probe.registry import is_built_in
 from ntm_probe.reports.blocks import Block, Embedded, Fold, Notes, Picture, Section, Table, Text
 from ntm_probe.reports.explorer import explore
-from ntm_probe.reports.study import SNAPSHOT_EPISODES, Dossier, Study, time_to_solve
+from ntm_probe.reports.results import SNAPSHOT_EPISODES, ModelResults, TaskResults
 
 MOST_OPEN = 3  # With more recordings than this, all but the first are folded away.
 
 
-def task_section(study: Study) -> Section:
+def task_section(results: TaskResults) -> Section:
     """A section is left out if no recording has results for it."""
-    writers: list[tuple[str, str, Callable[[Study], list[Block]]]] = [
+    writers: list[tuple[str, str, Callable[[TaskResults], list[Block]]]] = [
         ("Learning", "learning", _learning),
         ("Generalisation", "generalisation", _generalisation),
         ("Comparison", "comparison", _comparison),
         ("Ablations", "ablations", _ablations),
-        ("The paper's claims", "claims", _claims),
+        (results.claims_title, "claims", _claims),
         ("How it forms", "formation", _formation),
         ("Watch it run", "explorer", _explorer),
     ]
-    if study.grids:  # Which setting matters is the first question about a grid.
+    if results.grids:  # Which setting matters is the first question about a grid.
         writers.sort(key=lambda writer: writer[0] != "Comparison")
-    rows = split(study.evaluation)
+    rows = split(results.evaluation.table, results.evaluation.settings, results.evaluation.name)
     with sharing_colours(dict(zip(rows.get("recording", rows["series"]), rows["series"], strict=True))):
-        sections = [Section(title, write(study), study.anchor(place)) for title, place, write in writers]
-    return Section(f"Task: {study.task.name}", [one for one in sections if one.blocks], study.anchor("results"))
+        sections = [Section(title, write(results), results.anchor(place)) for title, place, write in writers]
+    return Section(f"Task: {results.task.name}", [one for one in sections if one.blocks], results.anchor("results"))
 
 
-def _file_name(study: Study, *parts: str) -> str:
-    return study.anchor(re.sub(r"[^\w=.]+", "-", "-".join(parts)).strip("-"))
+def _file_name(results: TaskResults, *parts: str) -> str:
+    return results.anchor(re.sub(r"[^\w=.]+", "-", "-".join(parts)).strip("-"))
 
 
-def _notes(table: pd.DataFrame) -> Notes:
-    return Notes(table.attrs.get("notes", []))
-
-
-def _for_each(study: Study, write: Callable[[Dossier], list[Block]]) -> list[Block]:
+def _for_each(results: TaskResults, write: Callable[[ModelResults], list[Block]]) -> list[Block]:
     """Each recording's blocks, under its name."""
-    written = [(dossier.name, blocks) for dossier in study.dossiers if (blocks := write(dossier))]
-    if len(study.dossiers) == 1:
+    written = [(one.name, blocks) for one in results.models if (blocks := write(one))]
+    if len(results.models) == 1:
         return written[0][1] if written else []
     if len(written) <= MOST_OPEN:
         return [Section(name, blocks) for name, blocks in written]
     return [Fold(name, blocks, is_open=not place) for place, (name, blocks) in enumerate(written)]
 
 
-def _learning(study: Study) -> list[Block]:
-    score, blocks = study.task.score, list[Block]()
-    if any(dossier.is_trained for dossier in study.dossiers):
-        curves = learning_curves([dossier.recording for dossier in study.dossiers])
-        curves.attrs["solved_below"] = study.bar
+def _learning(results: TaskResults) -> list[Block]:
+    score, blocks = results.task.score, list[Block]()
+    if trained := [one.model_set.recording for one in results.models if one.time_to_solve is not None]:
+        curves = replace(Curves.of(learning_curves(trained)), solved_below=results.bar)
         caption = "The validation score of every seed during training. A seed's line ends where its training did."
-        blocks.append(Picture(_file_name(study, "learning"), plot_curves(curves), caption))
+        blocks.append(Picture(_file_name(results, "learning"), plot_curves(curves), caption))
     rows = [
-        {"recording": one.name, "parameters": one.recording.parameters, "seeds": len(one.seeds)}
-        | {"solved": one.seeds["solved"].sum(), "solved_at": time_to_solve(one.seeds) if one.is_trained else None}
-        | one.seeds[[score, "wrong_bits", "sequences"]].median().to_dict()
-        for one in study.dossiers
+        {"recording": one.name, "parameters": one.model_set.parameters, "seeds": len(one.seeds)}
+        | {"solved": one.seeds["solved"].sum(), "solved_at": one.time_to_solve}
+        | one.seeds[list(dict.fromkeys([score, "wrong_bits", "sequences"]))].astype(float).median().to_dict()
+        for one in results.models
     ]
     caption = (
-        f"Medians over all seeds. A seed is solved if its {score} on the test episodes is below {study.bar:g} (bits "
+        f"Medians over all seeds. A seed is solved if its {score} on the test episodes is below {results.bar:g} (bits "
         "per sequence). solved_at is the median number of sequences to get there: ∞ if most seeds never did."
     )
-    seeds = pd.concat({one.name: one.seeds for one in study.dossiers}, names=["recording"]).reset_index(0)
-    every_seed = Table(_file_name(study, "seeds"), seeds, "How each seed's training ended.")
+    seeds = pd.concat({one.name: one.seeds for one in results.models}, names=["recording"]).reset_index(0)
+    every_seed = Table(_file_name(results, "seeds"), seeds, "How each seed's training ended.")
     return [
         *blocks,
-        Table(_file_name(study, "learning"), pd.DataFrame(rows), caption),
+        Table(_file_name(results, "learning"), pd.DataFrame(rows), caption),
         Fold("Every seed", [every_seed]),
     ]
 
 
-def _generalisation(study: Study) -> list[Block]:
-    table, name = study.evaluation, _file_name(study, "generalisation")
-    keys = [key for key in ("recording", *study.task.training_sizes) if key in table]
-    measures = [key for key in (study.task.score, "wrong_bits", "wrong_share", "exact", "slips") if key in table]
+def _generalisation(results: TaskResults) -> list[Block]:
+    evaluation, table, name = results.evaluation, results.evaluation.table, _file_name(results, "generalisation")
+    keys = [key for key in ("recording", *results.task.training_sizes) if key in table]
+    diagnoses = table.columns[table.columns.get_loc("wrong_share") + 1 :]  # The task's own come last.
+    measures = list(dict.fromkeys([results.task.score, "wrong_bits", "wrong_share", "exact", *diagnoses]))
     medians = table.groupby(keys, sort=False)[measures].median().reset_index()
-    seeds = Table(f"{name}-seeds", table, "Each seed's means.", table.drop(columns=table.attrs["settings"]))
-    caption = "Every seed, solved or not, on the same fresh episodes, at sizes within and beyond those of training."
+    seeds = Table(f"{name}-seeds", table, "Each seed's means.", table.drop(columns=evaluation.settings))
+    caption = "Every seed, solved or not, on the same fresh episodes, at each size."
     return [
-        Picture(name, plot_evaluation(table), caption),
+        Picture(name, plot_evaluation(evaluation), caption),
         Fold(
             "Medians", [Table(name, medians, "Medians over seeds. exact is the share of episodes with no wrong bit.")]
         ),
         Fold("Every seed", [seeds, Notes([FIRST_ERROR_NOTE])]),
-        Notes([note for note in table.attrs["notes"] if note != FIRST_ERROR_NOTE]),
+        Notes([note for note in evaluation.notes if note != FIRST_ERROR_NOTE]),
     ]
 
 
-def _comparison(study: Study) -> list[Block]:
-    table, name = study.comparison, _file_name(study, "comparison")
-    if table is None:
+def _comparison(results: TaskResults) -> list[Block]:
+    comparison, name = results.comparison, _file_name(results, "comparison")
+    if comparison is None:
         return []
-    models = pd.DataFrame(table.attrs["models"])
     caption = "Each measure for every seed (above), and the effects with their 95% intervals (below)."
     effects = (
         "The effect of a against b, from low to high at 95%. value_a and value_b are each side's own median or share."
@@ -120,28 +118,28 @@ def _comparison(study: Study) -> list[Block]:
         "What else differs, and so could explain a result. budget is the most sequences that a seed could train on."
     )
     return [
-        Picture(name, plot_comparison(table), caption),
-        Table(name, table, effects, table[RESULT]),
-        _notes(table),
-        Table(f"{name}-models", models, beside, side_by_side(table)),
+        Picture(name, plot_comparison(comparison), caption),
+        Table(name, comparison.table, effects, comparison.table[RESULT]),
+        Notes(comparison.notes),
+        Table(f"{name}-models", comparison.models, beside, comparison.side_by_side()),
     ]
 
 
-def _ablations(study: Study) -> list[Block]:
-    def write(dossier: Dossier) -> list[Block]:
-        table, name = dossier.ablations, _file_name(study, dossier.name, "ablations")
-        if table is None:
+def _ablations(results: TaskResults) -> list[Block]:
+    def write(one: ModelResults) -> list[Block]:
+        ablations, name = one.ablations, _file_name(results, one.name, "ablations")
+        if ablations is None:
             return []
-        caption = f"What each seed of {dossier.name} loses when a mechanism is removed after training."
+        caption = f"What each seed of {one.name} loses when a mechanism is removed after training."
         numbers: list[Block] = [
-            Table(name, table, "The loss over solved seeds, with its 95% interval and corrected p."),
-            Table(f"{name}-seeds", pd.DataFrame(table.attrs["per_seed"]), "Each seed's loss."),
+            Table(name, ablations.table, "The loss over solved seeds, with its 95% interval and corrected p."),
+            Table(f"{name}-seeds", ablations.per_seed, "Each seed's loss."),
         ]
-        if has_answers(study.task):
-            numbers.append(Picture(f"{name}-cost", plot_ablations(table, "cost"), "The same ablations, by cost."))
-        return [Picture(name, plot_ablations(table), caption), _notes(table), Fold("The numbers", numbers)]
+        if has_answers(results.task):
+            numbers.append(Picture(f"{name}-cost", plot_ablations(ablations, "cost"), "The same ablations, by cost."))
+        return [Picture(name, plot_ablations(ablations), caption), Notes(ablations.notes), Fold("The numbers", numbers)]
 
-    blocks = _for_each(study, write)
+    blocks = _for_each(results, write)
     opening = (
         "An ablation shows what a trained model relies on. It does not show what the task needs: a model that is "
         "trained without the mechanism may find another way."
@@ -149,22 +147,22 @@ def _ablations(study: Study) -> list[Block]:
     return [Text(opening), *blocks] if blocks else []
 
 
-def _claims(study: Study) -> list[Block]:
-    def write(dossier: Dossier) -> list[Block]:
-        examination, name = dossier.examination, _file_name(study, dossier.name, "claims")
+def _claims(results: TaskResults) -> list[Block]:
+    def write(one: ModelResults) -> list[Block]:
+        examination, name = one.examination, _file_name(results, one.name, "claims")
         if examination is None:
             return []
         table = examination.table
         shown = table[["claim", "verdict", "seeds", "seeds_supporting", "untested", "mechanisms"]]
-        caption = "Each seed's score (near 1 for the paper's mechanism, near 0 by chance), and the mechanisms found."
+        caption = "Each seed's score (near 1 for the claimed mechanism, near 0 by chance), and the mechanisms found."
         return [
             Picture(name, plot_verdicts(examination), caption),
             *(_claim(examination, row, f"{name}-{row['claim']}") for row in table.to_dict("records")),
-            Fold("All verdicts as a table", [Table(name, table, f"The verdicts on {dossier.name}.", shown)]),
-            _notes(table),
+            Fold("All verdicts as a table", [Table(name, table, f"The verdicts on {one.name}.", shown)]),
+            Notes(notes_of(table)),
         ]
 
-    blocks, table = _for_each(study, write), study.comparison_claims
+    blocks, table = _for_each(results, write), results.comparison_claims
     if table is not None and len(table):
         folds = [
             Fold(
@@ -175,7 +173,7 @@ def _claims(study: Study) -> list[Block]:
             for row in table.to_dict("records")
         ]
         shown = table.drop(columns=["reason", "statement"])
-        verdicts = Table(_file_name(study, "comparison-claims"), table, "The claims that compare models.", shown)
+        verdicts = Table(_file_name(results, "comparison-claims"), table, "The claims that compare models.", shown)
         blocks.append(Section("Between models", [*folds, Fold("All verdicts as a table", [verdicts])]))
     return blocks
 
@@ -191,33 +189,36 @@ def _claim(examination: Examination, row: dict, name: str) -> Fold:
         Text(claim.rule, "Rule."),
         Table(name, seeds, "Each seed's finding, and the numbers that decide it."),
     ]
-    return Fold(f"{claim.name}: {claim.statement} ({claim.where})", blocks, row["verdict"])
+    where = f" ({claim.where})" if is_built_in(claim) else ""
+    return Fold(f"{claim.name}: {claim.statement}{where}", blocks, row["verdict"])
 
 
-def _formation(study: Study) -> list[Block]:
-    def write(dossier: Dossier) -> list[Block]:
-        if dossier.formation is None:
+def _formation(results: TaskResults) -> list[Block]:
+    def write(one: ModelResults) -> list[Block]:
+        if one.formation is None:
             return []
-        name, seeds = _file_name(study, dossier.name, "formation"), dossier.formation.seeds
+        name, seeds = _file_name(results, one.name, "formation"), one.formation.seeds
         shown = seeds[["claim", "seed", "sequences", "mechanism", "score"]]
         caption = (
-            f"The claims' scores and the heads' habits in each snapshot of {dossier.name}, with the seeds aligned on "
+            f"The claims' scores and the heads' habits in each snapshot of {one.name}, with the seeds aligned on "
             f"when they solved the task. Snapshots are tested on {SNAPSHOT_EPISODES} episodes, or a claim's minimum."
         )
         table = Table(name, seeds, "Each snapshot's finding.", shown)
-        return [Picture(name, plot_formation(dossier.formation), caption), Fold("Every snapshot", [table])]
+        return [Picture(name, plot_formation(one.formation), caption), Fold("Every snapshot", [table])]
 
-    return _for_each(study, write)
+    return _for_each(results, write)
 
 
-def _explorer(study: Study) -> list[Block]:
-    sizes = size_combinations(study.task)[0]
-    episodes, traces = study.task.sample(1, **sizes), {}
-    for dossier in study.dossiers:
-        subject = (dossier.cohort.evidence or dossier.cohort.subjects)[0]
-        name = f"{dossier.name}, seed {subject.seed}" + " (not solved)" * (not subject.is_evidence)
-        traces[name] = run(subject.model, episodes, with_memory=subject.model.has_memory)
+def _explorer(results: TaskResults) -> list[Block]:
+    sizes = size_combinations(results.task)[0]
+    episodes, traces = results.task.sample(1, **sizes), {}
+    for one in results.models:
+        member = (one.model_set.evidence or one.model_set.members)[0]
+        name = f"{one.name}, seed {member.seed}"
+        if not member.is_evidence:
+            name += " (not solved)"
+        traces[name] = run(member.model, episodes, with_memory=member.model.has_memory)
     names = sorted(traces, key=lambda name: "memory" not in traces[name])  # A memory is more worth a first look.
-    title = f"One episode of {study.task.name}, {spell(sizes)}"
+    title = f"One episode of {results.task.name}, {spell(sizes)}"
     page = explore(traces, slider="recording", stops={name: [name] for name in names}, title=title)
     return [Text("The first solved seed of each recording. For any other, use ntm_probe show."), Embedded(page)]

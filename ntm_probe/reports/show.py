@@ -1,5 +1,6 @@
 """`show`: run one episode, and draw it or make a page to explore it."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice, product
 from os import PathLike
@@ -10,8 +11,8 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from ntm_probe.analysis import limits
+from ntm_probe.analysis.model_sets import ModelSet, Source, gather
 from ntm_probe.analysis.sizes import At, size_combinations
-from ntm_probe.analysis.subjects import Cohort, Source, gather
 from ntm_probe.analysis.summary import summary
 from ntm_probe.engines.run import run
 from ntm_probe.errors import ProbeError
@@ -61,12 +62,12 @@ def show(
     if not isinstance(episode, int) or episode < 0:
         raise ProbeError(f"episode must be a whole number from 0 up, not {episode!r}")
     choices = {key: list(dict.fromkeys(_listed(values))) for key, values in (vary or {}).items()}
-    cohort = _gather_one(source, task, seed)
-    crowd = cohort.crowd._replace(models=1).changed(set or {})
-    crowd = limits.crowd_of(cohort.recording, set, checkpoint, seeds=1) if cohort.recording else crowd
-    limits.check_show(crowd, at, choices, len(_listed(without)), interactive, crop)
-    task, title, variants = _choose(cohort, seed, at, dict(set or {}), checkpoint, choices)
+    model_set = _gather_one(source, task, seed)
+    sides = 1 + len(_listed(without))
+    limits.check_shown_runs(math.prod(map(len, choices.values())) * sides)  # Before a model is built for each.
+    task, title, variants = _choose(model_set, seed, at, dict(set or {}), checkpoint, choices)
     removals = _read_removals(without, variants[0].model)
+    limits.check_show(task, [(one.model, one.sizes) for one in variants for _ in range(sides)], interactive, crop)
 
     traces: dict[str, xr.Dataset] = {}
     stops: dict[str, list[str]] = {}
@@ -93,7 +94,7 @@ def show(
     return page
 
 
-def _gather_one(source: Source, task: Task | str | None, seed: int | None) -> Cohort:
+def _gather_one(source: Source, task: Task | str | None, seed: int | None) -> ModelSet:
     """Of a recording, it loads only the seed that will be shown."""
     if not isinstance(source, Recording | str | PathLike):
         return gather(source, task)
@@ -105,7 +106,7 @@ def _gather_one(source: Source, task: Task | str | None, seed: int | None) -> Co
 
 
 def _choose(
-    cohort: Cohort,
+    model_set: ModelSet,
     seed: int | None,
     at: At | None,
     changes: dict[str, Any],
@@ -116,28 +117,30 @@ def _choose(
     for key, values in choices.items():
         if key in changes or not values:
             raise ProbeError(f"{key} is both set and varied" if values else f"{key} has no values to vary over")
-    subject = (cohort.evidence or cohort.subjects)[0]
+    member = (model_set.evidence or model_set.members)[0]
     if seed is not None:
-        by_seed = {subject.seed: subject for subject in cohort.subjects}
+        by_seed = {member.seed: member for member in model_set.members}
         if seed not in by_seed:
-            raise ProbeError(f"{cohort.name} has no seed {seed}; choose from: {', '.join(map(str, by_seed))}")
-        subject = by_seed[seed]
+            raise ProbeError(f"{model_set.name} has no seed {seed}; choose from: {', '.join(map(str, by_seed))}")
+        member = by_seed[seed]
 
     models = []
     for cell in product(*choices.values()):
         changed = changes | dict(zip(choices, cell, strict=True))
-        one_seed = cohort.recording or {subject.seed: subject.model}
-        chosen = gather(one_seed, cohort.task, set=changed, checkpoint=checkpoint, seeds=[subject.seed]).subjects
+        one_seed = model_set.recording or {member.seed: member.model}
+        chosen = gather(one_seed, model_set.task, set=changed, checkpoint=checkpoint, seeds=[member.seed]).members
         models += [
             (changed | ({} if checkpoint is None else {"checkpoint": one.sequences}), one.model) for one in chosen
         ]
-    combinations = product(models, size_combinations(cohort.task, at))
+    combinations = product(models, size_combinations(model_set.task, at))
     variants = [Variant(sizes | labels, model, sizes) for (labels, model), sizes in combinations]
 
     shared = {key: value for key, value in variants[0].labels.items() if all(v.labels[key] == value for v in variants)}
     variants = [v._replace(labels={key: v.labels[key] for key in v.labels if key not in shared}) for v in variants]
-    who = f"{cohort.name} on {cohort.task.name}, seed {subject.seed}" if cohort.recording else cohort.task.name
-    return cohort.task, _join(who + " (not solved)" * (not subject.is_evidence), _describe(shared)), variants
+    who = (
+        f"{model_set.name} on {model_set.task.name}, seed {member.seed}" if model_set.recording else model_set.task.name
+    )
+    return model_set.task, _join(who + " (not solved)" * (not member.is_evidence), _describe(shared)), variants
 
 
 def _read_removals(without: str | Sequence[str], model: Machine) -> dict[str, list[str]]:

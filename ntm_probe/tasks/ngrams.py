@@ -97,6 +97,11 @@ class NGrams(Task):
         """Adds `excess_cost`, which has the mean of the cost above Bayes with far less noise."""
         return super().score_logits(episodes, logits) | {"excess_cost": excess_cost(episodes, logits).sum(1)}
 
+    def compare_logits(self, episodes: Episodes, logits: np.ndarray) -> Arrays:
+        """`late_excess`: how much more a model pays above Bayes in the second half of an episode than in the first."""
+        half = np.sign(episodes.scored.cumsum(1) - (episodes.scored.sum(1, keepdims=True) + 1) / 2)
+        return {"late_excess": (excess_cost(episodes, logits) * half).sum(1)}
+
     def probe_targets(self) -> Mapping[str, Quantity]:
         return {
             "zeros": _where_scored(lambda episodes: counts(episodes)[..., 0]),

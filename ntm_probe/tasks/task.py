@@ -168,6 +168,10 @@ class Task(ABC):
         """`diagnose` without its checks."""
         return {}
 
+    def compare_logits(self, episodes: Episodes, logits: np.ndarray) -> Arrays:
+        """Further scores of each episode, for the claims that compare models."""
+        return {}
+
     def probe_targets(self) -> Mapping[str, Quantity]:
         """What a probe can look for, beside the step, the phase, the target and the sizes. Text is a category."""
         return {}

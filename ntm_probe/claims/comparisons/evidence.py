@@ -6,12 +6,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ntm_probe import statistics
+from ntm_probe.analysis.comparison_scores import ComparisonScores
 from ntm_probe.analysis.contrasts import time_ratio
-from ntm_probe.analysis.entrants import Contest, Entrant
+from ntm_probe.analysis.model_sets import ModelSet
 from ntm_probe.analysis.sizes import is_beyond_training
 from ntm_probe.models.describe import architecture_of
 from ntm_probe.models.mechanisms import removal_of
 from ntm_probe.models.network import Network
+from ntm_probe.registry import is_built_in
 
 #: The parts of an architecture, and the settings of each. All other settings belong to the training recipe.
 PARTS = {
@@ -35,12 +37,12 @@ class Evidence(NamedTuple):
     null: float = 0.0
 
 
-def design(entrant: Entrant) -> dict[str, Any]:
+def design(model_set: ModelSet) -> dict[str, Any]:
     """The settings that a network was trained with, and what it was trained without. Empty for other controllers."""
-    model = entrant.cohort.subjects[0].model
-    if not isinstance(model.controller, Network):
+    model = model_set.model
+    if not (isinstance(model.controller, Network) and is_built_in(model.controller)):
         return {}
-    groups = architecture_of(model, entrant.cohort.task).groups
+    groups = architecture_of(model, model_set.task).groups
     settings = {"controller": type(model.controller).__name__.lower(), "memory": model.memory.name, "read_heads": 0}
     return (
         settings
@@ -49,35 +51,37 @@ def design(entrant: Entrant) -> dict[str, Any]:
     )
 
 
-def parts_that_differ(a: Entrant, b: Entrant) -> list[str]:
+def parts_that_differ(a: ModelSet, b: ModelSet) -> list[str]:
     own, other = design(a), design(b)
     return [part for part, keys in PARTS.items() if any(own.get(key) != other.get(key) for key in keys)]
 
 
-def sooner(contest: Contest, a: Entrant, b: Entrant) -> Evidence:
-    unknown = statistics.Estimate.unmeasured("Models in memory have no record of their training.")
+def sooner(measured: ComparisonScores, a: ModelSet, b: ModelSet) -> Evidence:
+    unknown = statistics.Estimate.unmeasured("Models that were trained elsewhere have no record of their training.")
     estimate = unknown if a.times is None or b.times is None else time_ratio(a, b)
     return Evidence("The ratio of sequences to solve", estimate, null=1.0)
 
 
-def lower(measure: str, what: str) -> Callable[[Contest, Entrant, Entrant], Evidence]:
+def lower(measure: str, what: str) -> Callable[[ComparisonScores, ModelSet, ModelSet], Evidence]:
     """Compares one of the task's measures over the training range."""
 
-    def weigh(contest: Contest, a: Entrant, b: Entrant) -> Evidence:
-        return Evidence(what, statistics.unpaired(*(one.scores[contest.trials[0].measure][measure] for one in (a, b))))
+    def weigh(measured: ComparisonScores, a: ModelSet, b: ModelSet) -> Evidence:
+        return Evidence(what, statistics.unpaired(*(measured.scores[one.name][0][measure] for one in (a, b))))
 
     return weigh
 
 
-def further(contest: Contest, a: Entrant, b: Entrant) -> Evidence:
+def further(measured: ComparisonScores, a: ModelSet, b: ModelSet) -> Evidence:
     """Compares wrong bits, since by cost a model that slips once, with confidence, loses to one that guesses."""
-    what, shares = "The difference in the share of wrong bits beyond training", [wrong_beyond(contest, a)]
+    what, shares = "The difference in the share of wrong bits beyond training", [wrong_beyond(measured, a)]
     if shares[0] is None:
         return Evidence(what, statistics.Estimate.unmeasured("No size beyond training was measured."))
-    return Evidence(what, statistics.unpaired(shares[0], wrong_beyond(contest, b)))
+    return Evidence(what, statistics.unpaired(shares[0], wrong_beyond(measured, b)))
 
 
-def wrong_beyond(contest: Contest, entrant: Entrant) -> Any:
+def wrong_beyond(measured: ComparisonScores, model_set: ModelSet) -> Any:
     """[seed, episode]: the share of wrong bits, averaged over the sizes beyond training. None if there are none."""
-    trials = [trial for trial in contest.trials if is_beyond_training(contest.task, trial.sizes)]
-    return np.mean([entrant.scores[trial.measure]["wrong_share"] for trial in trials], 0) if trials else None
+    beyond = [
+        scores for trial, scores in measured.by_trial(model_set) if is_beyond_training(measured.task, trial.sizes)
+    ]
+    return np.mean([scores["wrong_share"] for scores in beyond], 0) if beyond else None

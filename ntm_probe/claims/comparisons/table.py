@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from ntm_probe import statistics
-from ntm_probe.analysis.entrants import Contest, Entrant
+from ntm_probe.analysis.comparison_scores import ComparisonScores
+from ntm_probe.analysis.model_sets import ModelSet
 from ntm_probe.analysis.scores import FEW_WRONG, TINY_BITS, median_seed
 from ntm_probe.claims.comparisons.evidence import Evidence, design, further, lower, sooner, wrong_beyond
 from ntm_probe.models.memories.ntm import NtmMemory
@@ -19,16 +20,16 @@ FEW_HEADS = 2
 
 
 @dataclass(frozen=True)
-class Comparison:
+class ComparisonClaim:
     """`relates` picks the pairs. `settle` may rule without a test; otherwise `weigh` gives the evidence."""
 
     name: str
     statement: str
     tasks: Collection[str]
     relates: Callable[[Design, Design], bool]
-    weigh: Callable[[Contest, Entrant, Entrant], Evidence] | None = None
+    weigh: Callable[[ComparisonScores, ModelSet, ModelSet], Evidence] | None = None
     part: str | None = None  # The one part in which the models may differ, if the claim is about a part.
-    settle: Callable[[Contest, Entrant, Entrant], Ruling | None] | None = None
+    settle: Callable[[ComparisonScores, ModelSet, ModelSet], Ruling | None] | None = None
 
 
 def _are_ntms(a: Design, b: Design) -> bool:
@@ -72,8 +73,8 @@ def _manages_without(passes: Any, how: str) -> Ruling | None:
     return "refuted", f"{passes.sum()} of {len(passes)} seeds {how}."
 
 
-def _settle_location(contest: Contest, a: Entrant, b: Entrant) -> Ruling | None:
-    wrong = wrong_beyond(contest, b)
+def _settle_location(measured: ComparisonScores, a: ModelSet, b: ModelSet) -> Ruling | None:
+    wrong = wrong_beyond(measured, b)
     passes = None if wrong is None else wrong.mean(1) < FEW_WRONG
     ruling = _manages_without(passes, f"without it get under {FEW_WRONG:.0%} of bits wrong beyond training")
     if ruling is None and design(b)["initial_memory"] == "constant":
@@ -84,22 +85,22 @@ def _settle_location(contest: Contest, a: Entrant, b: Entrant) -> Ruling | None:
     return ruling
 
 
-def _settle_heads(contest: Contest, a: Entrant, b: Entrant) -> Ruling | None:
+def _settle_heads(measured: ComparisonScores, a: ModelSet, b: ModelSet) -> Ruling | None:
     ruling = _manages_without(b.solved, "solve the task with few heads")
     if ruling is None and a.solved is not None and not a.solved.any():
         return "inconclusive", "No seed solves the task with many heads either."
     return ruling
 
 
-def _settle_tie(contest: Contest, a: Entrant, b: Entrant) -> Ruling | None:
+def _settle_tie(measured: ComparisonScores, a: ModelSet, b: ModelSet) -> Ruling | None:
     """Ranks would tell 0.0001 bits from 0.001, although both are perfect."""
-    own, other = (median_seed(one.scores[contest.trials[0].measure]["cost"]) for one in (a, b))
+    own, other = (median_seed(measured.scores[one.name][0]["cost"]) for one in (a, b))
     if abs(own - other) >= TINY_BITS:
         return None
     return "inconclusive", f"The median seeds end at {own:.3g} and {other:.3g} bits, within {TINY_BITS} of each other."
 
 
-def _count_parameters(contest: Contest, a: Entrant, b: Entrant) -> Ruling:
+def _count_parameters(measured: ComparisonScores, a: ModelSet, b: ModelSet) -> Ruling:
     counts = " and ".join(f"{one.parameters:,} at {design(one)['locations']:,} locations" for one in (a, b))
     if a.parameters == b.parameters:
         return "supported", f"The parameter counts are {counts}."
@@ -109,8 +110,8 @@ def _count_parameters(contest: Contest, a: Entrant, b: Entrant) -> Ruling:
 _final_cost = lower("cost", "The difference in final cost, in bits per sequence,")
 
 COMPARISONS = (
-    Comparison("ntm-learns-faster", "An NTM learns faster than an LSTM.", PAPER_TASKS, _ntm_and_lstm, sooner),
-    Comparison(
+    ComparisonClaim("ntm-learns-faster", "An NTM learns faster than an LSTM.", PAPER_TASKS, _ntm_and_lstm, sooner),
+    ComparisonClaim(
         "ntm-ends-lower",
         "An NTM ends at a lower cost than an LSTM.",
         ("copy", "recall", "sort"),
@@ -118,24 +119,24 @@ COMPARISONS = (
         _final_cost,
         settle=_settle_tie,
     ),
-    Comparison(
+    ComparisonClaim(
         "ntm-generalises-further", "An NTM generalises further than an LSTM.", ALGORITHMIC, _ntm_and_lstm, further
     ),
-    Comparison(
+    ComparisonClaim(
         "ngram-advantage",
         "An NTM has a small, but significant, advantage over an LSTM.",
         ("ngrams",),
         _ntm_and_lstm,
         lower("excess_cost", "The difference in cost above Bayes, in bits per sequence,"),
     ),
-    Comparison(
+    ComparisonClaim(
         "ngram-lstm-falls-behind",
         "An LSTM falls behind an NTM as the episode goes on.",
         ("ngrams",),
         _ntm_and_lstm,
         lower("late_excess", "The change in the difference in cost, in bits, from the first half to the second"),
     ),
-    Comparison(
+    ComparisonClaim(
         "feedforward-learns-faster",
         "A feedforward controller learns recall faster than an LSTM controller.",
         ("recall",),
@@ -143,7 +144,7 @@ COMPARISONS = (
         sooner,
         part="controller",
     ),
-    Comparison(
+    ComparisonClaim(
         "location-essential",
         "Location addressing is essential for generalisation on this task.",
         ALGORITHMIC,
@@ -152,7 +153,7 @@ COMPARISONS = (
         part="mechanisms",
         settle=_settle_location,
     ),
-    Comparison(
+    ComparisonClaim(
         "feedforward-needs-heads",
         "A feedforward controller needs many heads to sort.",
         ("sort",),
@@ -161,7 +162,7 @@ COMPARISONS = (
         part="heads",
         settle=_settle_heads,
     ),
-    Comparison(
+    ComparisonClaim(
         "parameters-ignore-locations",
         "An NTM's parameter count does not grow with the number of locations.",
         PAPER_TASKS,

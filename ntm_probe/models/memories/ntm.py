@@ -143,6 +143,14 @@ class NtmMemory(Memory):
         **for_each_head(**STAGES),
         **Memory.hooks,
     }
+    mechanism_words = {
+        "shift": "shifting",
+        "sharpen": "sharpening",
+        "content": "content look-up",
+        "previous": "the last weighting",
+        "location": "location addressing",
+        "erase": "erasing",
+    }
     general_recipe = {
         "read_gate_bias": -2,  # Heads start by keeping their place, so shifts get a gradient.
         "write_gate_bias": -3,

@@ -22,8 +22,16 @@ def briefly(items: list[str], instead: str, joint: str = "and") -> str:
     return listing(items, joint) if is_short or len(items) == 1 else instead
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+def plural(count: float, noun: str) -> str:
+    return noun if count == 1 else f"{noun}s"
+
+
+def counted(count: float, noun: str) -> str:
+    """
+    >>> counted(1.0, "bit"), counted(1.8, "bit"), counted(2000, "seed")
+    ('1 bit', '1.8 bits', '2,000 seeds')
+    """
+    return f"{count:,.12g} {plural(count, noun)}"
 
 
 def percent(share: float) -> str:
