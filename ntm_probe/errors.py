@@ -22,6 +22,14 @@ def choose(kind: str, name: str, choices: Iterable[str]) -> str:
     raise ProbeError(f"unknown {kind} {name!r}{hint}; choose from: {', '.join(known.values()) or 'none here'}")
 
 
+def as_names(given: object, kinds: str) -> list[str]:
+    """One name or several, as a list."""
+    names = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    if not all(isinstance(name, str) for name in names):
+        raise ProbeError(f"expected the names of {kinds}, not a {type(given).__name__}; a task is given as task=")
+    return [str(name) for name in names]
+
+
 def plain(name: str) -> str:
     """A name as it is compared."""
     return str(name).strip().lower().replace("_", "-")

@@ -74,7 +74,7 @@ def test_batches_are_bounded_and_never_repeat():
 
 def test_a_large_memory_splits_a_batch_but_keeps_its_episodes(monkeypatch):
     whole = scores.score_episodes(network(), COPY, 7, {})
-    monkeypatch.setattr(scores, "BATCH_MEMORY_CELLS", 500)
+    monkeypatch.setattr("ntm_probe.analysis.limits.BATCH_STATE", 500)
     np.testing.assert_allclose(scores.score_episodes(network(), COPY, 7, {})["cost"], whole["cost"], rtol=1e-5)
 
 

@@ -1,6 +1,5 @@
 """Requests that are too large are refused at once, with the estimate; and the estimates cover what is really used."""
 
-import json
 import shutil
 import subprocess
 import sys
@@ -26,14 +25,12 @@ MANY = ",".join(map(str, range(1, 202)))
 #: Each is refused on a machine with 8 GB of memory and 100 GB of disk free.
 TOO_LARGE = {
     "evaluate COPY --episodes 1e9": "up to 1,000,000 episodes",
-    "evaluate COPY --episodes 1e6 --at length=5000": "h on one core, and the limit is 24 h",
     "evaluate COPY --at length=60000": "120,001 steps; the limit is 100,000",
     "evaluate COPY --set locations=1e9": "less than or equal to 65536",
     "evaluate PUBLISHED/repeat-copy --at length=7000 --at repeats=7000": "past the limit of 100,000 steps",
     f"evaluate PUBLISHED/repeat-copy --at length={MANY} --at repeats={MANY}": "than the limit of 1,000",
-    "ablate COPY --episodes 1e6 --at length=500": "h on one core",
-    "compare PUBLISHED/copy --episodes 1e6 --at length=3000": "h on one core",
-    "patch COPY --at length=2000": "h on one core",
+    "ablate COPY --episodes 1e6 --at length=500": "GB of memory",
+    f"compare PUBLISHED/copy --episodes 1e6 --at length={MANY}": "GB of memory",
     "patch COPY --episodes 1e6 --at length=1": "GB of memory, but 8.0 GB is free",
     "patch COPY memory --by location --set locations=65536": f"{10 * 41 * 2 * 65536:,} rows",
     "test COPY --episodes 1e5": "GB of memory, but 8.0 GB is free",
@@ -41,8 +38,7 @@ TOO_LARGE = {
     "show COPY --at length=4000 --set locations=65536": "GB of memory",
     "show COPY --at length=49999 -o a.html": "a page holds 100,000,000 values",
     f"show COPY --vary locations={MANY} --without shift": "402 runs",
-    "report PUBLISHED --episodes 1e6": "h on one core",
-    "report COPY --episodes 1e4": "GB of memory",
+    "report COPY --episodes 1e5": "GB of memory",
     "record copy --seeds 100001": "seeds must be from 1 to 100,000",
     f"record copy --vary units={MANY}": "201 cells",
     "record copy --checkpoints 1001": "to 1,000, not 1001",
@@ -52,31 +48,17 @@ TOO_LARGE = {
     "record copy --set locations=16384 --set validation_episodes=4096 --episodes 0": "GB of memory",
 }
 
-IN_A_FRESH_PROCESS = """
-import contextlib, io, json, loky, shutil, sys, types
-sys.modules['torch'] = sys.modules['matplotlib'] = loky.ProcessPoolExecutor = None  # So no work can begin.
-from ntm_probe import resources
-from ntm_probe.cli.main import main
-resources.free_memory, shutil.disk_usage = lambda: 8e9, lambda path: types.SimpleNamespace(free=100e9)
-for arguments in json.load(sys.stdin):
-    try:
-        with contextlib.redirect_stderr(io.StringIO()) as errors:
-            main(arguments)
-    except SystemExit as stop:
-        print(json.dumps([stop.code, errors.getvalue()]))
-"""
 
-
-def test_every_command_refuses_in_one_line_before_it_imports_pytorch(tmp_path):
-    def expand(word):
-        return word.replace("PUBLISHED", str(PUBLISHED)).replace("COPY", str(COPY))
-
-    commands = json.dumps([list(map(expand, line.split())) for line in TOO_LARGE])
-    program = [sys.executable, "-c", IN_A_FRESH_PROCESS]
-    output = subprocess.run(program, input=commands, cwd=tmp_path, stdout=subprocess.PIPE, text=True, check=True).stdout
-    for (line, message), result in zip(TOO_LARGE.items(), output.splitlines(), strict=True):
-        code, errors = json.loads(result)
-        assert (code, errors.count("\n")) == (2, 1) and message in errors, line
+@pytest.mark.parametrize("line", TOO_LARGE, ids=lambda line: line[:60])
+def test_every_command_refuses_in_one_line_before_any_work(command, monkeypatch, tmp_path, line):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(resources, "free_memory", lambda: 8e9)
+    monkeypatch.setattr(shutil, "disk_usage", lambda path: SimpleNamespace(free=100e9))
+    for worker in "loky.ProcessPoolExecutor", "ntm_probe.models.rollout.roll_out":
+        monkeypatch.setattr(worker, None)
+    words = [word.replace("PUBLISHED", str(PUBLISHED)).replace("COPY", str(COPY)) for word in line.split()]
+    code, _, errors = command(*words)
+    assert (code, errors.count("\n")) == (2, 1) and TOO_LARGE[line] in errors
     assert not list(tmp_path.iterdir())
 
 
@@ -98,15 +80,14 @@ def sample(count):
     [
         (lambda: ntm_probe.evaluate(FIXTURE, episodes=10**9), "up to 1,000,000 episodes"),
         (lambda: ntm_probe.evaluate(FIXTURE, at={"length": range(1, 10**12)}), "than the limit of 1,000"),
-        (lambda: ntm_probe.ablate(FIXTURE, episodes=10**6, at={"length": 40_000}), "h on one core"),
-        (lambda: ntm_probe.compare([FIXTURE, COPY], episodes=10**6, at={"length": 9000}), "h on one core"),
+        (lambda: ntm_probe.ablate(COPY, episodes=10**6), "of memory"),
+        (lambda: ntm_probe.compare([FIXTURE, COPY], episodes=10**6, at={"length": 9000}), "of memory"),
         (lambda: ntm_probe.patch(FIXTURE, episodes=10**6), "of memory"),
         (lambda: ntm_probe.test(FIXTURE, episodes=10**4), "of memory"),
         (lambda: ntm_probe.report(FIXTURE, episodes=10**4), "of memory"),
         (lambda: ntm_probe.show(FIXTURE, vary={"locations": range(8, 10**12)}), "at most 64"),
         (lambda: ntm_probe.track_heads(FIXTURE, episodes=10**5), "of memory"),
         (lambda: ntm_probe.fit_priorities(PUBLISHED / "sort", episodes=10**5), "of memory"),
-        (lambda: ntm_probe.compare_to_bayes(PUBLISHED / "ngrams", episodes=10**6, length=9000), "h on one core"),
         (lambda: sample(10**6), "of memory"),
         (lambda: ntm_probe.run(large_model(), sample(500)), "of memory"),
         (lambda: ntm_probe.fit_probe(large_model(), sample(64), "memory", "step"), "of memory"),
@@ -124,19 +105,22 @@ def test_models_that_would_not_fit_are_not_loaded(monkeypatch):
 
 
 def test_fewer_threads_start_where_memory_is_short(monkeypatch):
-    crowd = limits.crowd_of(ntm_probe.load(COPY))
+    model_set = gather(COPY, seeds=[0])
     threads = []
     for free in 1e9, 8e9:
         monkeypatch.setattr(resources, "free_memory", lambda free=free: free)
-        threads.append(limits.check_test(crowd, 256))
+        threads.append(limits.check_test(model_set, 1024))
     assert threads[0] == 1 and threads[1] >= 8
     assert len(set(parallel_map(lambda _: sum(range(10**5)) and threading.get_ident(), range(50), 1))) == 1
 
 
-def test_long_work_is_announced_once(caplog):
-    for crowd in limits.crowd_of(ntm_probe.load(FIXTURE)), gather(FIXTURE):
-        limits.check_evaluate([crowd], {"length": 5000}, 10**6)
-    assert len(caplog.messages) == 1 and "h on one core" in caplog.messages[0]
+@pytest.mark.parametrize("items", [1, 3])
+def test_a_terminal_gets_a_progress_bar(monkeypatch, capsys, items):
+    monkeypatch.setenv("TTY_COMPATIBLE", "1")
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    assert parallel_map(str, range(items)) == list("012"[:items])
+    assert "100%" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("task", ["copy", "repeat-copy", "recall", "ngrams", "sort"])

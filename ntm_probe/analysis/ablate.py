@@ -17,7 +17,7 @@ from ntm_probe.analysis.parallel import parallel_map
 from ntm_probe.analysis.results import Result
 from ntm_probe.analysis.scores import Sizes, batches, capacity_notes, has_answers, median_seed, score_episodes, spell
 from ntm_probe.analysis.sizes import At, far_sizes, size_combinations
-from ntm_probe.errors import ProbeError
+from ntm_probe.errors import ProbeError, as_names
 from ntm_probe.interventions.heads import Without
 from ntm_probe.models.machine import Machine
 from ntm_probe.models.mechanisms import check_mechanism, is_partial, removal_of
@@ -96,7 +96,7 @@ def ablate(
 
 def _ablations(mechanisms: str | Iterable[str] | None, model: Machine) -> list[str]:
     """The checked names. One that would undo what the model was trained without is refused, or by default left out."""
-    names = [mechanisms] if isinstance(mechanisms, str) else list(mechanisms or [])
+    names = [] if mechanisms is None else as_names(mechanisms, "mechanisms")
     if not names:
         held = removal_of(model.without, model.removals)
         names = [

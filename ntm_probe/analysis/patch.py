@@ -16,7 +16,7 @@ from ntm_probe.analysis.patch_pairs import DISPLACEMENT, Corruption, Pairs, choo
 from ntm_probe.analysis.patch_sweep import Sweep, split_axis
 from ntm_probe.analysis.results import Result
 from ntm_probe.analysis.sizes import At, size_combinations
-from ntm_probe.errors import ProbeError, choose
+from ntm_probe.errors import ProbeError, as_names, choose
 from ntm_probe.interventions.base import hooks_named
 from ntm_probe.interventions.selection import Index, indices
 from ntm_probe.interventions.site import AXIS_SELECTORS
@@ -69,6 +69,7 @@ def patch(
     column, unit or channel at a time. A value that two paths carry at once can show little in each: read both
     directions.
     """
+    names = as_names(hooks, "hook points")
     by = None if by is None else choose("way to split a cell", by, AXIS_SELECTORS)
     if not isinstance(episodes, Integral) or episodes < 2:
         raise ProbeError(f"patch needs at least 2 episodes, since the sham comes from another pair; not {episodes!r}")
@@ -76,7 +77,7 @@ def patch(
         raise ProbeError(f"from_step must be one whole number, not {from_step!r}")
     model_set = gather(source, task, set=set, checkpoint=checkpoint, solved_below=solved_below, device=device)
     for member in model_set.members:
-        chosen = hooks_named(hooks, member.model.hooks)
+        chosen = hooks_named(names, member.model.hooks)
         corruption = choose_corruption(corrupt, model_set.task, member.model, chosen)
     splittable = [hook for hook, point in member.model.hooks.items() if split_axis(point, by)]
     if by and not any(hook in splittable for hook in chosen):

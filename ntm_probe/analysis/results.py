@@ -32,9 +32,9 @@ class Result:
         wanted = f"expected the table that ntm_probe.{cls.made_by}(...) returns"
         if not isinstance(table, pd.DataFrame):
             raise ProbeError(f"{wanted}, not a {type(table).__name__}")
-        types = {field.name: field.type for field in fields(cls) if field.name != "table"}
+        types: dict[str, Any] = {field.name: field.type for field in fields(cls) if field.name != "table"}
         if table.empty or types.keys() - table.attrs.keys():
             raise ProbeError(f"{wanted}, or some rows of it; this one is empty, another table, or was read from a file")
         facts = {name: table.attrs[name] for name in types}
-        facts |= {name: pd.DataFrame(facts[name]) for name in types if types[name] is pd.DataFrame}
+        facts |= {name: pd.DataFrame(facts[name]) for name, kind in types.items() if kind is pd.DataFrame}
         return cls(table, **facts)

@@ -64,7 +64,8 @@ def _learning(results: TaskResults) -> list[Text]:
         if time is None:
             return f"{solved}; {ending}. It was trained elsewhere, for an unknown time."
         if np.isinf(time):
-            return f"{solved}; {ending}, after {seeds['sequences'].median():,.0f} sequences, and might do better with more."
+            trained = seeds["sequences"].median()
+            return f"{solved}; {ending}, after {trained:,.0f} sequences, and might do better with more."
         if cost < TINY_BITS:
             return f"{solved}, after a median of {time:,.0f} sequences."
         return f"{solved}, after a median of {time:,.0f} sequences; {ending}."

@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Iterator, Mapping
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -41,6 +42,8 @@ def report(
     `baseline` is a recording's name or folder, or KEY=VALUE in a grid. It and each size in `at` apply to the tasks
     that have them. `episodes` replaces each analysis's own number.
     """
+    if not isinstance(output, str | PathLike | None):
+        raise ProbeError("the second argument is the file to write; put recordings in a list, and give a task as task=")
     output = None if output is None else check_figure_path(output, ["html"])
     by_task = _gather_by_task(sources, task, solved_below=solved_below, device=device)
     model_sets = [one for group in by_task.values() for one in group]
