@@ -1,6 +1,7 @@
 """`compare`, grids and the claims that compare models, on scores with planted effects and on real recordings."""
 
 import json
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -139,8 +140,8 @@ def test_a_grid_shows_an_interaction():
 
 def test_a_shorter_budget_does_not_look_like_faster_learning():
     contest = planted("copy", *cells(lambda locations, shift: {"time": 9000}))
-    for entrant in contest.entrants[:2]:
-        entrant.times[:], entrant.solved[:] = 3000, False
+    for one in contest.model_sets[:2]:
+        one.members[:] = [replace(member, solved=False, trained_for=3000) for member in one.members]
     times = ntm_probe.compare(contest).query("measure == 'solved_at'")
     assert (times["effect"] == 1).all() and times["note"].str.contains("Times stop at 3,000").all()
 
@@ -194,8 +195,8 @@ def test_a_grid_gives_only_a_bound_where_a_setting_never_solves():
 def test_two_perfect_models_do_not_differ_in_how_low_they_end():
     contest = planted("copy", {"name": "lstm", "design": LSTM, "cost": 40}, {"name": "ntm"})
     assert verdicts(contest)["ntm-ends-lower"] == "supported"
-    for entrant in contest.entrants:
-        entrant.scores["cost"]["cost"] *= 1e-5
+    for in_training, _ in contest.scores.values():
+        in_training["cost"] *= 1e-5
     assert verdicts(contest)["ntm-ends-lower"] == "inconclusive"
 
 

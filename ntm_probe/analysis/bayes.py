@@ -93,7 +93,7 @@ def compare_to_bayes(
         kinds = (np.array(values)[excess.by.values == kind] for kind in dict.fromkeys(excess.by.values))
         columns[name] = np.concatenate([statistics.holm(family) for family in kinds])
     left_out = int((~excess.counted).sum())
-    notes = [estimates[0].note, f"Unsolved seeds are shown but not counted: {left_out}." * bool(left_out)]
+    notes = [estimates[0].note, f"Unsolved seeds are shown but not counted: {left_out}." if left_out else ""]
     return xr.Dataset(
         {name: ("group", values) for name, values in columns.items()} | {"excess_cost": excess.mean("episode")},
         attrs={"name": model_set.name, "margin": margin, "notes": [note for note in notes if note]},

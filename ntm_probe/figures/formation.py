@@ -60,7 +60,7 @@ def plot_formation(examination: Examination) -> Figure:
     for axes in figure.axes:
         axes.axvline(0, color=GREY, linestyle="--", linewidth=0.8)
     learning.xaxis.set_major_formatter(EngFormatter(sep=""))
-    unsolved = "; dotted seeds never did, and count from their end" * (len(solved) < len(zero))
+    unsolved = "; dotted seeds never did, and count from their end" if len(solved) < len(zero) else ""
     figure.supxlabel(f"sequences since the seed solved the task{unsolved}", fontsize=9)
     title(figure, f"{model_set.name}: how the mechanism for {model_set.task.name} forms")
     return figure

@@ -13,6 +13,7 @@ from ntm_probe.recording.cells import Cell
 from ntm_probe.recording.format import MANIFEST, SEED_MANIFEST, SeedManifest, finished_seeds, read_json, seed_folder
 from ntm_probe.recording.jobs import Plan
 from ntm_probe.recording.workers import Pool
+from ntm_probe.wording import counted
 
 #: How a GPU compares with CPU workers, in parameters × episodes. These are measured once and then fixed, so that the
 #: choice does not turn on a noisy timing.
@@ -112,10 +113,11 @@ def forecast(pool: Pool, work: list[Work], plans: list[Plan], disk: int) -> str:
         for part, plan in zip(work, plans, strict=True)
         if (training := part.cell.settings.training)
     )
-    runs = sum(part.runs for part in work)
+    runs = counted(sum(part.runs for part in work), "run")
+    if len(work) > 1:
+        runs += f" in {len(work)} recordings"
     where = "; ".join(sorted({f"{plan.device}, {plan.engine} engine" for plan in plans}))
     return (
-        f"{runs} run{'s' * (runs > 1)}{f' in {len(work)} recordings' * (len(work) > 1)}, "
-        f"on {workers} worker{'s' * (workers > 1)} ({where}): about {resources.in_seconds(seconds)} "
+        f"{runs}, on {counted(workers, 'worker')} ({where}): about {resources.in_seconds(seconds)} "
         f"of training if none stops early, and at most {resources.in_bytes(disk)} of disk."
     )

@@ -79,7 +79,7 @@ def show(
             # For one episode, PyTorch has finished before the fused kernel would have loaded.
             with_memory = interactive and model.has_memory
             traces[full_name] = run(model, episodes, interventions, with_memory=with_memory, engine="torch")
-        stops |= {_join(label, name * (len(removals) > 1)): [names["intact"], names[name]] for name in removals}
+        stops |= {_join(label, name if len(removals) > 1 else ""): [names["intact"], names[name]] for name in removals}
         stops |= {} if removals else {label: [label]}
 
     if not interactive:
@@ -87,7 +87,7 @@ def show(
         if output is not None:
             save(figure, output)
         return figure
-    slider = _join(*variants[0].labels, "ablation" * (len(removals) > 1))
+    slider = _join(*variants[0].labels, "ablation" if len(removals) > 1 else "")
     page = explore(traces, slider=slider, stops=stops, title=title, crop=crop)
     if output is not None:
         page.save(output)
@@ -140,7 +140,9 @@ def _choose(
     who = (
         f"{model_set.name} on {model_set.task.name}, seed {member.seed}" if model_set.recording else model_set.task.name
     )
-    return model_set.task, _join(who + " (not solved)" * (not member.is_evidence), _describe(shared)), variants
+    if not member.is_evidence:
+        who += " (not solved)"
+    return model_set.task, _join(who, _describe(shared)), variants
 
 
 def _read_removals(without: str | Sequence[str], model: Machine) -> dict[str, list[str]]:

@@ -86,7 +86,7 @@ def _groups(*arrays: ArrayLike) -> list[np.ndarray]:
 def _estimate(groups: list[np.ndarray], null: float) -> Estimate:
     counts = [len(group) for group in groups]
     if not all(counts):
-        return Estimate.unmeasured(f"There are no seeds to measure{' in one group' * any(counts)}.", sum(counts))
+        return Estimate.of_empty_group(sum(counts))
     intervals, noise = _over_seeds([group.mean(axis=1) for group in groups]), _episode_noise(groups)
     low, high = intervals.interval(noise)
     note = too_few_seeds(*counts) or caveat(low, high, intervals.values)

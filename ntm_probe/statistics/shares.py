@@ -52,7 +52,7 @@ def share_difference(count_a: int, seeds_a: int, count_b: int, seeds_b: int) -> 
     a, b = share(count_a, seeds_a), share(count_b, seeds_b)
     seeds = a.seeds + b.seeds
     if not (a.seeds and b.seeds):
-        return Estimate.unmeasured(f"There are no seeds to measure{' in one group' * bool(seeds)}.", seeds)
+        return Estimate.of_empty_group(seeds)
     effect = a.effect - b.effect
     low = effect - math.hypot(a.effect - a.low, b.high - b.effect)
     high = effect + math.hypot(a.high - a.effect, b.effect - b.low)

@@ -44,7 +44,8 @@ def median_time(times: ArrayLike, solved: ArrayLike) -> Estimate:
     count = f"{group.solved.sum()} of {seeds} seeds solved"
     if math.isnan(median):
         return Estimate(math.inf, low, high, 1.0, seeds, f"{count}: the median was not reached in training.")
-    return Estimate(median, low, high, 1.0, seeds, f"{count}: too few to bound the median." * math.isinf(high))
+    note = f"{count}: too few to bound the median." if math.isinf(high) else ""
+    return Estimate(median, low, high, 1.0, seeds, note)
 
 
 def time_ratio(times_a: ArrayLike, solved_a: ArrayLike, times_b: ArrayLike, solved_b: ArrayLike) -> Estimate:
@@ -63,7 +64,7 @@ def time_ratio(times_a: ArrayLike, solved_a: ArrayLike, times_b: ArrayLike, solv
     counts = len(a.times), len(b.times)
     seeds = sum(counts)
     if not all(counts):
-        return Estimate.unmeasured(f"There are no seeds to measure{' in one group' * any(counts)}.", seeds)
+        return Estimate.of_empty_group(seeds)
     if not (a.solved.any() or b.solved.any()):
         return Estimate.unmeasured("No seed of either group solved, so there are no times to compare.", seeds)
 

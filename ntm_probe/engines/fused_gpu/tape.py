@@ -67,7 +67,8 @@ class Tape:
             for layer, matrix in reversed(list(enumerate(layout.layers))):
                 self._units(controller.backward, layer, step, *around)
                 self._product("backward", matrix, d_frames, d_frames, self.parameters, step)
-        for matrix in [*layout.layers, layout.output] + [layout.heads] * layout.model.has_memory:
+        heads = [layout.heads] if layout.model.has_memory else []
+        for matrix in [*layout.layers, layout.output, *heads]:
             self._product("weight_gradient", matrix, frames, d_frames, gradient)
         return d_frames
 

@@ -40,7 +40,7 @@ class Block(types.Type):
 
     def __init__(self, lanes: int, exact: bool) -> None:
         self.lanes, self.exact = lanes, exact
-        super().__init__(f"Block{lanes}{'Exact' * exact}")
+        super().__init__(f"Block{lanes}Exact" if exact else f"Block{lanes}")
 
 
 class Blocks(types.SimpleIterableType):
