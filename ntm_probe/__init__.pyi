@@ -22,6 +22,7 @@ from .claims.claim import claims_about as claims_about
 from .claims.comparisons.verdicts import compare_claims as compare_claims
 from .claims.verdicts import examine as examine
 from .claims.verdicts import test as test
+from .engines.gradients import gradients as gradients
 from .engines.run import run as run
 from .errors import ProbeError as ProbeError
 from .figures.ablate import plot_ablations as plot_ablations

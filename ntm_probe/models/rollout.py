@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
+import weakref
 from collections.abc import Callable, Collection, Iterable, Sequence
-from functools import cache
+from functools import cache, partial
 from typing import TYPE_CHECKING, NamedTuple
 
 import torch
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from ntm_probe.models.machine import Machine
 
 PROBABILITY_FLOOR = 1e-7  # Keeps the cost of an output that was set to exactly 0 or 1 finite.
+LEAST_SLOPE = 1e-30  # Of the sigmoid. It keeps the gradient by such an output finite.
 
 
 class Rollout(NamedTuple):
@@ -51,7 +53,8 @@ def unroll(model: Machine, stretch: Stretch) -> Rollout:
     valid = stretch.valid.to(stretch.seen.device)
 
     def hook(name: str, value: Tensor) -> Tensor:
-        values[name] = apply_all(edits[name], points[name], value, step) if name in edits else value
+        value = apply_all(edits[name], points[name], value, step) if name in edits else value
+        values[name] = value.view_as(value) if value.requires_grad else value  # So that it has a gradient of its own.
         return values[name]
 
     for index, step in enumerate(stretch.steps):  # noqa: B007 (the hook reads `step`)
@@ -61,9 +64,29 @@ def unroll(model: Machine, stretch: Stretch) -> Rollout:
             name: values[name] if all_valid[index] else _where(valid[:, index], values[name], last)
             for name, last in state.items()
         }
-    traces = (torch.stack(trace, 1) for trace in zip(*history, strict=True))
-    masked = (trace if all(all_valid) else _where(valid, trace, 0) for trace in traces)
-    return Rollout(dict(zip(stretch.keep, masked, strict=True)), state)
+    traces = {}
+    for name, each_step in zip(stretch.keep, zip(*history, strict=True), strict=True):
+        trace = torch.stack(each_step, 1)
+        traces[name] = trace if all(all_valid) else _where(valid, trace, 0)
+        _collect_grad(traces[name], each_step)
+    return Rollout(traces, state)
+
+
+def _collect_grad(trace: Tensor, each_step: Sequence[Tensor]) -> None:
+    """Makes a backward pass fill `trace.grad`. A trace is a copy, and the gradient flows through the originals."""
+    alive, gradient = weakref.ref(trace), None
+
+    def collect(step: int, part: Tensor | None) -> None:
+        nonlocal gradient
+        if (trace := alive()) is not None and part is not None:
+            if gradient is None:
+                gradient = torch.zeros_like(trace)
+            gradient[:, step] += part.detach()
+            trace.grad = gradient
+
+    for step, value in enumerate(each_step):
+        if value.requires_grad:
+            value.register_hook(partial(collect, step))
 
 
 def roll_out(
@@ -76,7 +99,7 @@ def roll_out(
     engine: Callable[[Machine, Stretch], Rollout] = unroll,
 ) -> Rollout:
     """Runs `steps` (by default all) from `state` (by default the initial one), and traces the hook points in `keep`."""
-    _check_fit(model, episodes)
+    check_fit(model, episodes)
     keep, steps = hooks_to_keep(model, keep), range(episodes.steps) if steps is None else steps
     needed = model.footprint.run_bytes(len(episodes), len(steps), keep)
     check_memory(needed, "this run", "run fewer episodes, or name fewer hook points in `keep`")
@@ -87,13 +110,7 @@ def roll_out(
         return roll_out(model, episodes, keep=[hook], engine=engine).traces[hook]
 
     edits = removal_edits(model, torch.from_numpy(episodes.valid))
-    for intervention in interventions if isinstance(interventions, Iterable) else [interventions]:
-        if isinstance(intervention, str):
-            raise ProbeError("a name is not an intervention; pass keep= for hook points, or Without(mechanism)")
-        if isinstance(intervention, type):
-            raise ProbeError(f"{intervention.__name__} is a kind of intervention; call it with its hook point")
-        if not hasattr(intervention, "edits"):
-            raise ProbeError(f"a {type(intervention).__name__} is not an intervention; a function goes inside Apply")
+    for intervention in listed_interventions(interventions):
         edits += intervention.edits(model, episodes, intact)
     _check_fired(edits, steps)
 
@@ -114,8 +131,28 @@ def roll_out(
         traces["output"] = _edit_all_steps("output", OUTPUT, output, edits, steps)
     if is_edited:  # Scores are taken from the logits.
         changed = traces["output"] != output
-        traces["logits"] = torch.where(changed, traces["output"].logit(PROBABILITY_FLOOR), traces["logits"])
+        logits = traces["logits"]
+        if traces["output"].requires_grad:  # Where the output is unchanged this adds 0, but with the edit's gradient.
+            slope = (logits.sigmoid() * (-logits).sigmoid()).detach().clamp(min=LEAST_SLOPE)
+            logits = logits + (traces["output"] - output) / slope
+        traces["logits"] = torch.where(changed, traces["output"].logit(PROBABILITY_FLOOR), logits)
+    for name in ("input", "logits", "output") if is_edited else ("input", "output"):
+        if name in keep and traces[name].requires_grad:
+            traces[name].retain_grad()
     return Rollout({name: traces[name] for name in keep}, state)
+
+
+def listed_interventions(interventions: Intervenes | Iterable[Intervenes]) -> list[Intervenes]:
+    """One intervention or several, checked, as a list."""
+    listed = list(interventions) if isinstance(interventions, Iterable) else [interventions]
+    for intervention in listed:
+        if isinstance(intervention, str):
+            raise ProbeError("a name is not an intervention; pass keep= for hook points, or Without(mechanism)")
+        if isinstance(intervention, type):
+            raise ProbeError(f"{intervention.__name__} is a kind of intervention; call it with its hook point")
+        if not hasattr(intervention, "edits"):
+            raise ProbeError(f"a {type(intervention).__name__} is not an intervention; a function goes inside Apply")
+    return listed
 
 
 def cost_in_bits(episodes: Episodes, logits: Tensor) -> Tensor:
@@ -145,7 +182,7 @@ def _edit_all_steps(hook: str, point: HookPoint, trace: Tensor, edits: list[Edit
     return torch.stack([apply_all(own, point, trace[:, index], step) for index, step in enumerate(steps)], 1)
 
 
-def _check_fit(model: Machine, episodes: Episodes) -> None:
+def check_fit(model: Machine, episodes: Episodes) -> None:
     if not isinstance(episodes, Episodes):
         raise ProbeError(f"expected episodes, such as recording.task.sample(16), not a {type(episodes).__name__}")
     controller, task = model.controller, episodes.task

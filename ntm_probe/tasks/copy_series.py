@@ -7,6 +7,7 @@ import numpy as np
 from ntm_probe.registry import register
 from ntm_probe.tasks.episodes import Episodes, Phase
 from ntm_probe.tasks.task import Arrays, Quantity, Task, random_bits
+from ntm_probe.tasks.twins import keep_first
 
 BITS = DELIMITER = 8
 
@@ -48,6 +49,21 @@ class CopySeries(Task):
         vectors = episodes.truth["vectors"].copy()
         vectors[:, 0, 0] ^= 1
         return episodes.changed(vectors=vectors)
+
+    def resize(self, episodes: Episodes, sizes: Arrays, rng: np.random.Generator) -> Arrays:
+        """The problems that both have stay, cut to the new `longest`."""
+        drawn, old = self.draw(rng, **sizes), episodes.truth
+        lengths = keep_first(
+            old["lengths"], drawn["lengths"], np.minimum(sizes["problems"], episodes.sizes["problems"])
+        )
+        lengths = np.minimum(lengths, sizes["longest"][:, None])
+        vectors = np.zeros((*lengths.shape, lengths.max(), BITS), np.int8)
+        for problem, length in enumerate(lengths.T):
+            items = random_bits(rng, length, BITS)
+            if problem < old["lengths"].shape[1]:
+                items = keep_first(old["vectors"][:, problem], items, np.minimum(length, old["lengths"][:, problem]))
+            vectors[:, problem, : items.shape[1]] = items
+        return {"vectors": vectors, "lengths": lengths}
 
     def rows_needed(self, sizes: Mapping[str, int]) -> int:
         return sizes["longest"]

@@ -9,11 +9,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ntm_probe.errors import ProbeError, choose
+from ntm_probe.tasks.streams import Stream
+from ntm_probe.tasks.twins import checked_sizes
 
 if TYPE_CHECKING:
     from ntm_probe.tasks.task import Task
 
 PADDING = -1  # The phase of a step past an episode's end.
+BY_STEP = ("input", "target", "shown", "scored", "phase")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -47,7 +50,7 @@ class Episodes:
         which = np.atleast_1d(np.arange(len(self))[which])  # Copies: PyTorch takes no reversed view.
         return replace(
             self,
-            **{name: getattr(self, name)[which] for name in ("input", "target", "shown", "scored", "phase")},
+            **{name: getattr(self, name)[which] for name in BY_STEP},
             sizes={name: size[which] for name, size in self.sizes.items()},
             truth={name: value[which] for name, value in self.truth.items()},
         )
@@ -65,10 +68,41 @@ class Episodes:
         """[episode, step]: the step belongs to that phase."""
         return self.phase == self.task.phases.index(choose("phase", phase, self.task.phases))
 
-    def changed(self, **truth: np.ndarray) -> Episodes:
-        """These episodes with other hidden truth, and the inputs and targets that follow from it."""
-        known = {choose("hidden truth", name, self.truth): value for name, value in truth.items()}
-        return self.task.build(self.sizes, self.truth | known)
+    def changed(self, **changes: ArrayLike) -> Episodes:
+        """These episodes with other sizes or other hidden truth, and the inputs and targets that follow from it.
+
+        A size is one number, or one for each episode. The items that both sizes have room for stay as they are.
+
+        >>> from ntm_probe.tasks import get_task
+        >>> get_task("repeat-copy").sample(8, length=3, repeats=7).changed(repeats=4)
+        <8 repeat-copy episodes: length 3 to 3, repeats 4 to 4>
+        """
+        known = {
+            choose("size or hidden truth", name, [*self.sizes, *self.truth]): value for name, value in changes.items()
+        }
+        resized = {name: value for name, value in known.items() if name in self.sizes}
+        sizes, truth = self.sizes, self.truth
+        if resized:
+            sizes = checked_sizes(self, resized)
+            truth = self.task.resize(self, sizes, Stream.CORRUPTION.rng(1))
+        return self.task.build(sizes, truth | {name: np.asarray(known[name]) for name in truth if name in known})
+
+    def window(self, start: np.ndarray, stop: np.ndarray | None = None) -> Episodes:
+        """Each episode's steps from its own `start` to its own `stop`, moved to step 0. Sizes and truth stay."""
+        lengths = self.valid.sum(1)
+        stop = lengths if stop is None else np.minimum(stop, lengths)
+        step = start[:, None] + np.arange(max((stop - start).max(), 1))
+        return self.gathered(np.arange(len(self))[:, None], step, step < stop[:, None])
+
+    def gathered(self, episode: np.ndarray, step: np.ndarray, valid: np.ndarray) -> Episodes:
+        """These episodes with each step taken from another `episode` and `step`. It is padding where not `valid`."""
+        place = np.where(valid, episode * self.steps + step, 0)
+        parts = {}
+        for name in BY_STEP:
+            values = getattr(self, name)
+            parts[name] = values.reshape(-1, *values.shape[2:]).take(place, 0)
+            parts[name][~valid] = PADDING if name == "phase" else 0
+        return replace(self, **parts)
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from ntm_probe.registry import register
 from ntm_probe.tasks.episodes import Episodes, Phase
 from ntm_probe.tasks.recipes import COMMON, baselines, from_paper
 from ntm_probe.tasks.task import Arrays, Quantity, Task, invert_item, surprise
+from ntm_probe.tasks.twins import keep_first
 
 ORDER = 5  # Bits in a context.
 CONTEXTS = 2**ORDER
@@ -67,9 +68,21 @@ class NGrams(Task):
     paper_parameters = {"ntm-ff": 14_656, "ntm-lstm": 61_749, "lstm": 331_905}
 
     def draw(self, rng: np.random.Generator, length: np.ndarray) -> Arrays:
+        table = rng.beta(0.5, 0.5, (len(length), CONTEXTS))
+        return self._draw_bits(table, rng.random((length.max(), len(length))), length)
+
+    def resize(self, episodes: Episodes, sizes: Arrays, rng: np.random.Generator) -> Arrays:
+        """The same sequence, cut short or carried on from the same table."""
+        length, old = sizes["length"], episodes.truth["bits"]
+        forced = np.where(old, -1.0, 1.0)  # As a chance, it gives the old bit whatever the table says.
+        chance = keep_first(
+            forced, rng.random((len(length), length.max())), np.minimum(length, episodes.sizes["length"])
+        )
+        return self._draw_bits(episodes.truth["table"], chance.T, length)
+
+    def _draw_bits(self, table: np.ndarray, chance: np.ndarray, length: np.ndarray) -> Arrays:
+        """A bit is 1 if its `chance` [position, episode] is below the table's entry for its context."""
         count, every = len(length), np.arange(len(length))
-        table = rng.beta(0.5, 0.5, (count, CONTEXTS))
-        chance = rng.random((length.max(), count))
         bits, context = np.zeros(chance.shape, np.int8), np.zeros(count, np.intp)
         for position in range(length.max()):
             bits[position] = chance[position] < (table[every, context] if position >= ORDER else 0.5)

@@ -91,5 +91,10 @@ class Recall(Task):
             raise ProbeError("another query needs at least 3 items; an episode of 2 has only one possible query")
         return episodes.changed(query=(query + rng.integers(1, items - 1)) % (items - 1))
 
+    def resize(self, episodes: Episodes, sizes: Arrays, rng: np.random.Generator) -> Arrays:
+        """The query stays too, if its answer is still in the list."""
+        truth, query = super().resize(episodes, sizes, rng), episodes.truth["query"]
+        return truth | {"query": np.where(query + 1 < sizes["items"], query, truth["query"])}
+
     def rows_needed(self, sizes: Mapping[str, int]) -> int:
         return sizes["items"] * (PARTS + 1)

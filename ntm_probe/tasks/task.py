@@ -15,6 +15,7 @@ from ntm_probe.tasks.episodes import Episodes, Phase, join
 from ntm_probe.tasks.logits import read_logits
 from ntm_probe.tasks.recipes import Recipe
 from ntm_probe.tasks.streams import Stream
+from ntm_probe.tasks.twins import resized_truth
 
 Size = int | tuple[int, int]  # One size, or an inclusive range to draw from.
 Arrays = dict[str, np.ndarray]
@@ -61,6 +62,14 @@ class Task(ABC):
         """Twins of `episodes` that differ in one thing, which changes the right answer."""
         raise ProbeError(f"task {self.name!r} has no corruption {kind!r}")
 
+    def resize(self, episodes: Episodes, sizes: Arrays, rng: np.random.Generator) -> Arrays:
+        """The hidden truth of twins that have other sizes, and are otherwise as like `episodes` as they can be.
+
+        By default, if the change leaves what `draw` gives alone, all of the truth is kept. Otherwise it is drawn again,
+        but a truth whose first dimension is `item` keeps the items that both have.
+        """
+        return resized_truth(episodes, sizes, rng)
+
     def __repr__(self) -> str:
         return f"<task {self.name}>"
 
@@ -78,16 +87,20 @@ class Task(ABC):
         ranges = self.size_ranges(sizes)
         if not isinstance(count, Integral) or count < 1:
             raise ProbeError(f"the number of episodes must be a whole number from 1 up, not {count!r}")
-        total = int(count) * self.most_steps(highest(ranges))
-        if total > MAX_TOTAL_STEPS:
-            raise ProbeError(f"{count:,} such episodes have {total:,} steps in all; the limit is {MAX_TOTAL_STEPS:,}")
-        each = 60 + 4 * (self.inputs + self.outputs)  # Bytes in a step, with the indices that lay it out.
-        check_memory(total * each, f"drawing {count:,} such episodes", "draw fewer at a time")
+        self.check_batch(count, highest(ranges))
         drawn = {
             name: rng.integers(low, high + 1, -(-count // batch)).repeat(batch)[:count]
             for name, (low, high) in ranges.items()
         }
         return self.build(drawn, self.draw(rng, **drawn))
+
+    def check_batch(self, count: int, sizes: Mapping[str, int]) -> None:
+        """Refuses a batch that is too large to lay out."""
+        total = int(count) * self.most_steps(sizes)
+        if total > MAX_TOTAL_STEPS:
+            raise ProbeError(f"{count:,} such episodes have {total:,} steps in all; the limit is {MAX_TOTAL_STEPS:,}")
+        each = 60 + 4 * (self.inputs + self.outputs)  # Bytes in a step, with the indices that lay it out.
+        check_memory(total * each, f"drawing {count:,} such episodes", "draw fewer at a time")
 
     def build(self, sizes: Arrays, truth: Arrays) -> Episodes:
         """The episodes with exactly these sizes and this hidden truth."""

@@ -1,0 +1,39 @@
+"""A user's metric: a function of the episodes and the logits, which gives a number for each episode."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from typing import Any, TypeAlias
+
+from ntm_probe.errors import ProbeError
+from ntm_probe.tasks import Episodes
+
+#: `metric(episodes, logits)`. Any further argument that is named after a hook point is given its trace.
+Metric: TypeAlias = Callable[..., Any]
+
+
+def metric_name(metric: Metric) -> str:
+    name = getattr(metric, "__name__", "")
+    return name if name.isidentifier() else "metric"
+
+
+def hooks_needed(metric: Metric, points: Mapping[str, Any]) -> list[str]:
+    """The hook points, of those that a model has, whose traces the metric is given after the logits."""
+    if not callable(metric):
+        raise ProbeError(f"a metric is a function of the episodes and the logits, not a {type(metric).__name__}")
+    signature = inspect.signature(metric)
+    needed = [name for name in list(signature.parameters)[2:] if name in points]
+    try:
+        signature.bind("episodes", "logits", **dict.fromkeys(needed))
+    except TypeError as error:
+        raise ProbeError(
+            f"{metric_name(metric)} must take the episodes, the logits, and then only this model's hook points: {error}"
+        ) from None
+    return needed
+
+
+def check_shape(name: str, shape: tuple[int, ...], episodes: Episodes) -> None:
+    if shape != (len(episodes),):
+        got = f"shape {shape}" if shape else "a single value"
+        raise ProbeError(
+            f"the metric {name} must give one number for each episode, shape {(len(episodes),)}, not {got}"
+        )
