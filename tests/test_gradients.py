@@ -43,7 +43,7 @@ def check_every_hook_point(model, monkeypatch):
         assert (found[hook].values * direction).sum() == pytest.approx(expected, rel=1e-4, abs=1e-6), hook
 
 
-@pytest.mark.parametrize("memory", [name for name in registry.names("memory") if name != "none"])
+@pytest.mark.parametrize("memory", [name for name in registry.registered("memory") if name != "none"])
 def test_it_matches_finite_differences_at_every_hook_point(memory, monkeypatch):
     check_every_hook_point(resolve(TASK.name, {"model": f"{memory}-lstm", **SMALL}).build(0).double(), monkeypatch)
 

@@ -45,25 +45,20 @@ def gradients(
     hooks = hooks_to_keep(model, None) if hooks is None else hooks_named(hooks, points)
     needed = model.footprint.tape_bytes(len(episodes), episodes.steps)
     check_memory(2 * needed, "the gradients of this run", "run fewer episodes")
-    by_row = (
-        []
-        if blank_rows or not model.heads
-        else [hook for hook in hooks if hook in ("memory", model.heads.get("write"))]
-    )
+    has_blanks = bool(model.heads) and not blank_rows
+    by_row = [hook for hook in hooks if has_blanks and hook in ("memory", model.heads.get("write"))]
     taps, given = _Taps(hooks), hooks_needed(metric, points)
 
     with torch.enable_grad():
         keep = ["logits", *given, *(["memory"] if by_row else [])]
         traces = roll_out(model, episodes, [*listed_interventions(interventions), taps], keep).traces
         total = _total(metric(episodes, traces["logits"], **{name: traces[name] for name in given}), metric, episodes)
-    found = taps.gradients(total)
+        found = taps.gradients(total)
     if by_row:
         lengths = traces["memory"].detach().norm(dim=-1).cpu()
         blank = (lengths < BLANK * lengths.amax((1, 2), keepdim=True)) & torch.from_numpy(episodes.valid)[..., None]
         for hook in by_row:
-            found[hook] = found[hook].masked_fill(
-                blank[..., None] if hook == "memory" else blank[:, :, None], torch.nan
-            )
+            found[hook].masked_fill_(blank[..., None] if hook == "memory" else blank[:, :, None], torch.nan)
 
     labelled = label(model, episodes, found).drop_vars("initial_memory", errors="ignore")
     for hook in hooks:  # A gradient has none of its hook point's range.

@@ -34,6 +34,4 @@ def hooks_needed(metric: Metric, points: Mapping[str, Any]) -> list[str]:
 def check_shape(name: str, shape: tuple[int, ...], episodes: Episodes) -> None:
     if shape != (len(episodes),):
         got = f"shape {shape}" if shape else "a single value"
-        raise ProbeError(
-            f"the metric {name} must give one number for each episode, shape {(len(episodes),)}, not {got}"
-        )
+        raise ProbeError(f"the metric {name} must give one number for each of the {len(episodes)} episodes, not {got}")

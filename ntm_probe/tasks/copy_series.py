@@ -52,10 +52,8 @@ class CopySeries(Task):
 
     def resize(self, episodes: Episodes, sizes: Arrays, rng: np.random.Generator) -> Arrays:
         """The problems that both have stay, cut to the new `longest`."""
-        drawn, old = self.draw(rng, **sizes), episodes.truth
-        lengths = keep_first(
-            old["lengths"], drawn["lengths"], np.minimum(sizes["problems"], episodes.sizes["problems"])
-        )
+        old, shared = episodes.truth, np.minimum(sizes["problems"], episodes.sizes["problems"])
+        lengths = keep_first(old["lengths"], self.draw(rng, **sizes)["lengths"], shared)
         lengths = np.minimum(lengths, sizes["longest"][:, None])
         vectors = np.zeros((*lengths.shape, lengths.max(), BITS), np.int8)
         for problem, length in enumerate(lengths.T):

@@ -73,11 +73,9 @@ class NGrams(Task):
 
     def resize(self, episodes: Episodes, sizes: Arrays, rng: np.random.Generator) -> Arrays:
         """The same sequence, cut short or carried on from the same table."""
-        length, old = sizes["length"], episodes.truth["bits"]
-        forced = np.where(old, -1.0, 1.0)  # As a chance, it gives the old bit whatever the table says.
-        chance = keep_first(
-            forced, rng.random((len(length), length.max())), np.minimum(length, episodes.sizes["length"])
-        )
+        length, shared = sizes["length"], np.minimum(sizes["length"], episodes.sizes["length"])
+        forced = np.where(episodes.truth["bits"], -1.0, 1.0)  # These chances give the old bits from any table.
+        chance = keep_first(forced, rng.random((len(length), length.max())), shared)
         return self._draw_bits(episodes.truth["table"], chance.T, length)
 
     def _draw_bits(self, table: np.ndarray, chance: np.ndarray, length: np.ndarray) -> Arrays:
