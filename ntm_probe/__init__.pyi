@@ -17,9 +17,14 @@ from .analysis.tracking import track as track
 from .analysis.tracking import track_heads as track_heads
 from .checks.check import check as check
 from .claims.claim import Claim as Claim
+from .claims.claim import Cost as Cost
 from .claims.claim import Finding as Finding
 from .claims.claim import claims_about as claims_about
 from .claims.comparisons.verdicts import compare_claims as compare_claims
+from .claims.panels import Dots as Dots
+from .claims.panels import Heatmap as Heatmap
+from .claims.panels import Lines as Lines
+from .claims.panels import Scatter as Scatter
 from .claims.verdicts import examine as examine
 from .claims.verdicts import test as test
 from .engines.gradients import gradients as gradients

@@ -54,7 +54,7 @@ def test_each_claim_has_a_case_for_and_a_named_case_against(name):
 
 @pytest.mark.parametrize("task", TASKS)
 def test_a_plain_lstm_is_no_evidence_on_a_claim_about_memory(task):
-    names = [name for name, claim in ntm_probe.claims_about(task).items() if claim.needs_memory]
+    names = [name for name, claim in ntm_probe.claims_about(task).items() if claim.needs]
     table = ntm_probe.test(networks(task, 6, read_heads=0, write_heads=0, units=8), names, all_seeds=True)
     assert set(table["verdict"]) == {"inconclusive"} and set(table["mechanism"]) == {NO_MEMORY}
     assert set(table["seeds"]) == {0} and set(table["untested"]) == {6}
@@ -66,7 +66,7 @@ def test_a_plain_lstm_is_no_evidence_on_a_claim_about_memory(task):
 @pytest.mark.parametrize("task", TASKS)
 def test_an_untrained_network_supports_no_claim(task):
     table = ntm_probe.test(networks(task, locations=32, units=16), all_seeds=True, episodes=8)
-    about_memory = table[[CLAIMS[name].needs_memory for name in table["claim"]]]
+    about_memory = table[[bool(CLAIMS[name].needs) for name in table["claim"]]]
     assert set(table["seeds_supporting"]) == {0} and set(about_memory["mechanism"]) == {FAILS}
     assert about_memory["reason"].str.contains("does not perform the task|in advance").all()
 

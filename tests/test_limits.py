@@ -109,7 +109,7 @@ def test_fewer_threads_start_where_memory_is_short(monkeypatch):
     threads = []
     for free in 1e9, 8e9:
         monkeypatch.setattr(resources, "free_memory", lambda free=free: free)
-        threads.append(limits.check_test(model_set, 1024))
+        threads.append(limits.check_traces(model_set, None, 1024))
     assert threads[0] == 1 and threads[1] >= 8
     assert len(set(parallel_map(lambda _: sum(range(10**5)) and threading.get_ident(), range(50), 1))) == 1
 

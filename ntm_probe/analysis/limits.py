@@ -9,7 +9,7 @@ from typing import Any
 
 from ntm_probe import resources
 from ntm_probe.analysis.model_sets import ModelSet
-from ntm_probe.analysis.sizes import At, far_sizes, size_combinations
+from ntm_probe.analysis.sizes import At, size_combinations
 from ntm_probe.errors import ProbeError
 from ntm_probe.models.machine import Machine
 from ntm_probe.tasks import Task
@@ -58,12 +58,6 @@ def check_traces(model_set: ModelSet, at: At | None, episodes: int) -> int:
     """For an analysis that holds one model's whole trace at one size."""
     steps = most_steps(model_set.task, size_combinations(model_set.task, at))
     return check_runs(model_set.model, episodes, steps, model_set.model.hooks.traced)
-
-
-def check_test(model_set: ModelSet, episodes: int) -> int:
-    """A claim follows the heads, at sizes up to the task's largest. Each of its runs is checked again as it starts."""
-    task, model = model_set.task, model_set.model
-    return check_runs(model, episodes, most_steps(task, [task.largest_sizes, *far_sizes(task)]), model.heads.values())
 
 
 def most_steps(task: Task, all_sizes: Iterable[Mapping[str, int]]) -> int:

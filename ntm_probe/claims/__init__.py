@@ -1,1 +1,1 @@
-"""The paper's claims, each with a causal test. A claim about a task is one file in the folder of that task."""
+"""Claims, each with a causal test. A built-in claim about a task is one file in the folder of that task."""

@@ -48,3 +48,13 @@ def followed(given: np.ndarray, inverted: np.ndarray, axis: int | Iterable[int] 
 def without(model: Machine, mechanism: str, **selectors: object) -> list[Intervention]:
     """What removes a mechanism: nothing, if the model was built without it."""
     return [Without(mechanism, **selectors)] if mechanism in model.mechanisms else []  # type: ignore[arg-type]
+
+
+def can_be_resized(model: Machine) -> bool:
+    """Whether rows can be added to its memory. They cannot if each was learned."""
+    return "initial_memory" not in dict(model.named_parameters())
+
+
+def has_identical_rows(model: Machine) -> bool:
+    """Whether unwritten rows are all alike, so that no key can tell them apart."""
+    return bool((model.initial_memory == model.initial_memory[:1]).all())

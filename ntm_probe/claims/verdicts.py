@@ -1,6 +1,6 @@
 """`test`: each claim's finding in each seed, and the verdict over seeds."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,24 +9,19 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from ntm_probe import registry
 from ntm_probe.analysis import limits
 from ntm_probe.analysis.model_sets import ModelSet, SeedModel, Source, gather
 from ntm_probe.analysis.parallel import parallel_map
 from ntm_probe.analysis.tracking import track_heads
-from ntm_probe.claims.claim import FAILS, NO_EVIDENCE, NO_MEMORY, OTHER, UNTESTED, Claim, Finding, claims_about
+from ntm_probe.claims.claim import INAPPLICABLE, LABELS, MEANINGS, NO_EVIDENCE, NO_MEMORY, UNTESTED, Claim, claims_about
 from ntm_probe.display import with_notes
 from ntm_probe.errors import ProbeError, choose
+from ntm_probe.models.machine import Machine
 from ntm_probe.statistics.shares import verdict
 from ntm_probe.tasks import Task
 
-MEANINGS = {
-    OTHER: "it performs the task, but passes the test of no named mechanism",
-    FAILS: "it does not perform the task well enough to have a mechanism",
-    NO_MEMORY: "the model has no memory and no heads for the claim to be about",
-    UNTESTED: "the model's settings rule out the intervention, or it fails the test's control",
-}
-#: An `eligible` seed is one whose finding is asked for, as a solved seed's is. It is `counted` if it could be tested.
-LABELS = ("seed", "sequences", "solved", "eligible", "counted", "mechanism", "score")
+Claims = str | Claim | type[Claim] | Sequence[str | Claim | type[Claim]] | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +42,7 @@ class Examination:
 
 def examine(
     source: Source,
-    claims: str | Sequence[str] | None = None,
+    claims: Claims = None,
     task: Task | str | None = None,
     *,
     all_seeds: bool = False,
@@ -59,20 +54,12 @@ def examine(
 ) -> Examination:
     """As `test`, but with each seed's findings and measurements beside the verdicts."""
     model_set = gather(source, task, set=set, checkpoint=checkpoint, solved_below=solved_below, device=device)
-    chosen = _choose_claims(model_set.task, claims)
-    room = limits.check_test(
-        model_set, max(claim.episodes for claim in chosen.values()) if episodes is None else episodes
-    )
+    chosen = _choose_claims(model_set.task, claims, model_set.model)
+    room = min(_room_for(claim, model_set, episodes) for claim in chosen.values())
 
     def measure(job: tuple[Claim, SeedModel]) -> xr.Dataset:
         claim, member = job
-        if claim.needs_memory and not member.model.has_memory:
-            measured, finding = xr.Dataset(), Finding(NO_MEMORY, np.nan)
-        else:
-            measured = claim.measure(
-                member.model, model_set.task, max(episodes or claim.episodes, claim.least_episodes)
-            )
-            finding = claim.judge(measured)
+        measured, finding = claim.examine(member.model, model_set.task, episodes)
         eligible = all_seeds or claim.every_seed_counts or member.is_evidence
         counted = eligible and finding.mechanism not in NO_EVIDENCE
         facts = {"solved": member.solved is not False, "eligible": eligible, "counted": counted}
@@ -91,7 +78,7 @@ def examine(
 
 def test(
     source: Source,
-    claims: str | Sequence[str] | None = None,
+    claims: Claims = None,
     task: Task | str | None = None,
     *,
     all_seeds: bool = False,
@@ -101,7 +88,7 @@ def test(
     set: Mapping[str, Any] | None = None,
     device: str = "auto",
 ) -> pd.DataFrame:
-    """The paper's claims about the task (by default all), each with a verdict over the solved seeds.
+    """Claims about the task (by default all), each with a verdict over the solved seeds.
 
     `source` is a recording, or models with their `task`. `all_seeds` counts unsolved seeds too. `checkpoint` is a
     number of sequences, or "all". A seed that could not be tested is no evidence, and is tallied under `untested`.
@@ -125,15 +112,24 @@ test.__test__ = False  # type: ignore[attr-defined]  # Or pytest would collect i
 
 def meaning(claim: Claim, mechanism: str) -> str:
     """What it means to find that mechanism, as a clause."""
-    return {**MEANINGS, **claim.variants, **claim.rivals, claim.mechanism: "as the paper says"}[mechanism]
+    return {**MEANINGS, **claim.variants, **claim.rivals, claim.mechanism: "as the claim says"}[mechanism]
 
 
-def _choose_claims(task: Task, names: str | Sequence[str] | None) -> dict[str, Claim]:
-    known = claims_about(task.name)
-    if not known:
-        raise ProbeError(f"the paper makes no claims about task {task.name!r}")
-    wanted = [names] if isinstance(names, str) else names or list(known)
-    return {name: known[name] for name in (choose(f"{task.name} claim", name, known) for name in wanted)}
+def _choose_claims(task: Task, wanted: Claims, model: Machine) -> dict[str, Claim]:
+    listed = [wanted] if isinstance(wanted, str) or not isinstance(wanted, Iterable | None) else wanted or []
+    names = [one if isinstance(one, str) else registry.register(one).name for one in listed]
+    known = claims_about(task)
+    names = names or [name for name, claim in known.items() if claim.memory in ("", model.memory.name)]
+    if not names:
+        raise ProbeError(f"there is no claim about {task.name} to test; for one of your own, {registry.HOW_TO_IMPORT}")
+    return {name: known[name] for name in (choose(f"{task.name} claim", name, known) for name in names)}
+
+
+def _room_for(claim: Claim, model_set: ModelSet, episodes: int | None) -> int:
+    """How many threads the free memory has room for. Each run is checked again as it starts."""
+    task, model, (steps, copies) = model_set.task, model_set.model, claim.cost
+    count, steps = claim.episodes if episodes is None else episodes, steps or task.most_steps(task.largest_sizes)
+    return limits.check_runs(model, count, steps, model.heads.values(), copies=copies * limits.COPIES)
 
 
 def _stack(each: list[xr.Dataset]) -> xr.Dataset:
@@ -152,18 +148,19 @@ def _per_seed(claim: Claim, measured: xr.Dataset) -> pd.DataFrame:
 
 def _verdicts(claim: Claim, seeds: pd.DataFrame, model_set: ModelSet) -> list[dict[str, Any]]:
     """A row for each stage of training. `seeds` has a row for each member, in order."""
-    models = [member.model for member in model_set.members if member.model.has_memory]
-    decided = next(filter(None, map(claim.decided_in_advance, models)), None)
+    models = [member.model for member in model_set.members if claim.applies_to(member.model)]
     rows = {member: row for row, member in enumerate(model_set.members)}
-    return [
-        {"claim": claim.name}
-        | ({} if sequences is None else {"sequences": sequences})
-        | _verdict(claim, seeds.take([rows[member] for member in stage]), decided)
-        for sequences, stage in model_set.stages.items()
-    ]
+    with claim.guarded():
+        decided = next(filter(None, map(claim.decided_in_advance, models)), None)
+        return [
+            {"claim": claim.name}
+            | ({} if sequences is None else {"sequences": sequences})
+            | _verdict(claim, seeds.take([rows[member] for member in stage]), decided, claim.lacking(stage[0].model))
+            for sequences, stage in model_set.stages.items()
+        ]
 
 
-def _verdict(claim: Claim, seeds: pd.DataFrame, decided: str | None) -> dict[str, Any]:
+def _verdict(claim: Claim, seeds: pd.DataFrame, decided: str | None, lacking: list[str]) -> dict[str, Any]:
     eligible, counted = seeds[seeds["eligible"]], seeds[seeds["counted"]]
     supporting = int(counted["supports"].sum())
     result = verdict(supporting, len(counted))
@@ -171,7 +168,7 @@ def _verdict(claim: Claim, seeds: pd.DataFrame, decided: str | None) -> dict[str
     if decided:
         reason = f"The settings decide this in advance. {decided}"
     elif counted.empty:
-        reason = _why_no_evidence(seeds)
+        reason = _why_no_evidence(seeds, lacking)
     else:
         reason = result.reason
         if mechanism and mechanism != claim.mechanism:
@@ -179,8 +176,9 @@ def _verdict(claim: Claim, seeds: pd.DataFrame, decided: str | None) -> dict[str
         if len(counted) < len(eligible):
             reason += f" {len(eligible) - len(counted)} more could not be tested, which is no evidence either way."
     evidence = ""
-    if mechanism not in (None, NO_MEMORY, UNTESTED):
-        evidence = claim.sentence.format(**eligible[eligible["mechanism"] == mechanism].median(numeric_only=True))
+    if mechanism not in (None, NO_MEMORY, INAPPLICABLE, UNTESTED):
+        numbers = eligible.loc[eligible["mechanism"] == mechanism, ~seeds.columns.isin([*LABELS, "claim", "supports"])]
+        evidence = claim.evidence(numbers.iloc[0].to_dict() | numbers.median(numeric_only=True).to_dict())
     return {
         "verdict": "inconclusive" if decided else result.verdict,
         "seeds": len(counted),
@@ -195,6 +193,7 @@ def _verdict(claim: Claim, seeds: pd.DataFrame, decided: str | None) -> dict[str
         "evidence": evidence,
         "reason": reason,
         "statement": claim.statement,
+        "where": claim.where,
     }
 
 
@@ -202,13 +201,13 @@ def _commonest(seeds: pd.DataFrame) -> str | None:
     return next(iter(seeds["mechanism"].value_counts().index), None)
 
 
-def _why_no_evidence(seeds: pd.DataFrame) -> str:
-    if mechanism := _commonest(seeds[seeds["eligible"]]):
+def _why_no_evidence(seeds: pd.DataFrame, lacking: list[str]) -> str:
+    if set(seeds["mechanism"]) == {INAPPLICABLE}:
+        return f"The claim does not apply, so there is no evidence either way: the model has no {', '.join(lacking)}."
+    mechanism = NO_MEMORY if set(seeds["mechanism"]) == {NO_MEMORY} else _commonest(seeds[seeds["eligible"]])
+    if mechanism:
         return f"No seed could be tested, so there is no evidence either way: {MEANINGS[mechanism]}."
-    reason = "No seed solved the task, so there is no evidence either way."
-    if (seeds["mechanism"] == NO_MEMORY).all():
-        reason += f" Besides, {MEANINGS[NO_MEMORY]}."
-    return reason
+    return "No seed solved the task, so there is no evidence either way."
 
 
 def _notes(claims: dict[str, Claim], model_set: ModelSet, all_seeds: bool) -> list[str]:
@@ -225,6 +224,7 @@ def _notes(claims: dict[str, Claim], model_set: ModelSet, all_seeds: bool) -> li
     if len({member.sequences for member in members}) > 1:
         notes.append("At each number of sequences, every seed is tested at its latest snapshot, solved or not.")
     for claim in claims.values():
-        caveats = {claim.caveat(member.model) for member in members if member.model.has_memory}
+        with claim.guarded():
+            caveats = {claim.caveat(member.model) for member in members if claim.applies_to(member.model)}
         notes += [f"{claim.name}: {caveat}" for caveat in sorted(filter(None, caveats))]
     return notes

@@ -50,7 +50,7 @@ def test(
     device: options.Device = "auto",
     import_: options.Import = None,
 ) -> None:
-    """Test the paper's claims about the mechanism, and give a verdict on each."""
+    """Test claims about the mechanism, built in or imported, and give a verdict on each."""
     format, changes = check_format(format), options.assignments(set)
     opened = ntm_probe.load(recording)
     if output is not None:
@@ -85,7 +85,8 @@ def _print_in_words(table: pd.DataFrame) -> None:
     print_table(brief)
     for row in table.drop_duplicates("claim", keep="last").to_dict("records"):
         when = f" after {row['sequences']:,} sequences" if "sequences" in row else ""
-        print(f"\n{row['claim']} is {row['verdict']}{when}. The paper: {row['statement']}")
+        source = f"From {row['where']}" if row["where"] else "It says"
+        print(f"\n{row['claim']} is {row['verdict']}{when}. {source}: {row['statement']}")
         for sentence in filter(None, (row["reason"], row["evidence"])):
             print(textwrap.fill(sentence, 120, initial_indent="  ", subsequent_indent="  ", break_on_hyphens=False))
     for sentence in table.attrs["notes"]:

@@ -1,41 +1,29 @@
-"""The verdicts, and the evidence for each claim.
+"""The verdicts, and the evidence for each claim, in the panels that the claim declares."""
 
-The claims about a task are drawn by `claims_TASK.py`, which has `PLOTS`: by claim, a function of its measurements.
-"""
-
+import math
 import textwrap
-from collections.abc import Iterable, Mapping
-from importlib import import_module
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import cycle
 
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
+from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from ntm_probe.claims.claim import NO_EVIDENCE, OTHER, Claim
+from ntm_probe.claims.panels import Dots, Heatmap, Lines, Panel, Scatter
 from ntm_probe.claims.verdicts import Examination
 from ntm_probe.errors import choose
 from ntm_probe.figures.facets import title
-from ntm_probe.figures.style import (
-    BLUE,
-    GREEN,
-    GREY,
-    INK,
-    ORANGE,
-    PALETTE,
-    PURPLE,
-    RED,
-    VERDICT_COLOURS,
-    new_figure,
-    styled,
-)
+from ntm_probe.figures.style import BLUE, GREEN, GREY, INK, ORANGE, PALETTE, RED, VERDICT_COLOURS, new_figure, styled
+from ntm_probe.registry import faults_of
 
-AGREEMENT = "agreement (1 exact, 0 chance)"
-RIVAL_COLOURS = (ORANGE, RED, PURPLE, PALETTE[5], PALETTE[6])
+RIVAL_COLOURS = (ORANGE, RED, *PALETTE[4:7])
 KINDS = {
-    "the paper's mechanism": GREEN,
+    "the claimed mechanism": GREEN,
     "a variant that supports it": BLUE,
     "rivals (warm colours)": ORANGE,
     "other": INK,
@@ -70,7 +58,7 @@ def plot_verdicts(examination: Examination) -> Figure:
     counts.set(xlabel="seeds with each mechanism")
     counts.locator_params("x", integer=True)
     figure.legend(handles=legend_entries(KINDS, KINDS), loc="outside lower center", ncols=len(KINDS))
-    title(figure, f"{examination.model_set.name}: the paper's claims about {examination.model_set.task.name}")
+    title(figure, f"{examination.model_set.name}: the claims about {examination.model_set.task.name}")
     return figure
 
 
@@ -81,22 +69,13 @@ def plot_claim(examination: Examination, claim: str) -> Figure:
     measured, row = examination.measured[name], examination.table[examination.table["claim"] == name].iloc[-1]
     if "snapshot" in measured.dims:
         measured = measured.swap_dims(snapshot="seed").drop_duplicates("seed", keep="last")
-    plots = import_module(f"{__name__}_{examination.model_set.task.name.replace('-', '_')}").PLOTS
     if not measured.data_vars:
         figure = new_figure(7, 1.2)
         figure.text(0.5, 0.35, textwrap.fill(row["reason"], 100), ha="center", va="center")
     else:
-        figure = plots.get(name, plot_numbers)(measured)
+        with faults_of(f"cannot draw the claim {name!r}"):
+            figure = _plot_panels(examination.claims[name].figure or _all_measurements(measured), measured)
     title(figure, f"{examination.model_set.name}, {name}: {row['verdict']} ({row['mechanisms'] or 'no solved seed'})")
-    return figure
-
-
-@styled()
-def plot_numbers(measured: xr.Dataset) -> Figure:
-    """Every deciding number of every seed, for a claim that has no figure of its own."""
-    figure = new_figure(7, 3.5)
-    names = [str(name) for name, value in measured.items() if value.ndim == 1]
-    draw_conditions(figure.subplots(), measured, {name: name.replace("_", " ") for name in names}, "value")
     return figure
 
 
@@ -107,26 +86,98 @@ def mechanism_colours(claim: Claim) -> dict[str, str]:
     return {claim.mechanism: GREEN, **named, **unnamed}
 
 
-def draw_conditions(axes: Axes, measured: xr.Dataset, labels: Mapping[str, str], unit: str = AGREEMENT) -> None:
-    """A row for each of some numbers, with a dot for each seed. Unsolved seeds are hollow."""
+def legend_entries(palette: Mapping[str, str], names: Iterable[str]) -> list[Line2D]:
+    return [Line2D([], [], color=palette[name], marker="o", linestyle="", label=name) for name in names]
+
+
+def _all_measurements(measured: xr.Dataset) -> list[Panel]:
+    """The figure of a claim that declares none."""
+    dims = {str(name): value.dims[1:] for name, value in measured.items() if value.dtype.kind in "biuf"}
+    numbers = {name: name for name in dims if not dims[name]}
+    curves = [Lines(name, str(dims[name][0]), name) for name in dims if len(dims[name]) == 1]
+    return [Dots({"score": "score"} | numbers, "value"), *curves]
+
+
+def _plot_panels(panels: Sequence[Panel], measured: xr.Dataset) -> Figure:
+    parts = list(_split(panels, measured))
+    columns = 2 if len(parts) == 4 else min(len(parts), 3)
+    rows = math.ceil(len(parts) / columns)
+    figure = new_figure(min(4.5 + 2.5 * columns, 10), 0.4 + 2.9 * rows)
+    first_solved = measured.isel(seed=measured["solved"].values.argmax())
+    whose = f"Seed {first_solved['seed'].item()}: "
+    by_variable: dict[str, Axes] = {}  # The parts of a split panel share their scale.
+    for place, (panel, part) in enumerate(parts, 1):
+        axes = figure.add_subplot(rows, columns, place)
+        axes.set_title(panel.title)
+        match panel:
+            case Dots():
+                _draw_dots(axes, panel, part)
+            case Lines():
+                if by_variable.setdefault(panel.variable, axes) is not axes:
+                    axes.sharey(by_variable[panel.variable])
+                _draw_lines(axes, panel, part[panel.variable])
+            case Heatmap():
+                shares = first_solved[panel.variable]
+                figure.colorbar(axes.pcolormesh(shares, norm=PowerNorm(0.5, 0, 1), cmap="Blues", rasterized=True))
+                axes.set(xlabel=panel.x, ylabel=panel.y, title=whose + panel.title)
+            case Scatter(variables=(x, y)):
+                axes.plot(first_solved[x].values.ravel(), first_solved[y].values.ravel(), ".", color=RED, alpha=0.5)
+                axes.set(xlabel=x, ylabel=y.replace("_", " "), title=whose + panel.title)
+    return figure
+
+
+def _split(panels: Sequence[Panel], measured: xr.Dataset) -> Iterator[tuple[Panel, xr.Dataset]]:
+    for panel in panels:
+        if isinstance(panel, Lines) and panel.split:
+            for label in measured[panel.split].values:
+                yield replace(panel, title=panel.title.replace("{}", str(label))), measured.sel({panel.split: label})
+        else:
+            yield panel, measured
+
+
+def _by_label(values: xr.DataArray, dims: int) -> dict[str, xr.DataArray]:
+    """Parts with that many dimensions, along the one that follows `seed`, if there is one too many."""
+    if values.ndim == dims:
+        return {"": values}
+    return {str(label): values.sel({values.dims[1]: label}) for label in values[values.dims[1]].values}
+
+
+def _draw_dots(axes: Axes, panel: Dots, measured: xr.Dataset) -> None:
+    """Unsolved seeds are hollow."""
+    rows = [
+        (text.replace("{}", label), values)
+        for name, text in panel.variables.items()
+        for label, values in _by_label(measured[name], 1).items()
+    ]
     offsets = np.linspace(-0.3, 0.3, measured.sizes["seed"] + 2)[1:-1]
     faces = np.where(measured["solved"], BLUE, "none").tolist()
-    for place, name in enumerate(labels):
-        axes.scatter(measured[name], place + offsets, c=faces, edgecolors=BLUE, s=14, linewidths=0.7)
+    for place, (text, values) in enumerate(rows):
+        axes.scatter(values, place + offsets, c=faces, edgecolors=BLUE, s=14, linewidths=0.7)
+        if text in panel.expected:
+            axes.plot(panel.expected[text], place, "|", color=INK, markersize=12)
     axes.update_datalim([(0, 0), (1, 0)])
     axes.autoscale_view()
-    axes.set_yticks(range(len(labels)), labels.values())
-    axes.set(ylim=(len(labels) - 0.5, -0.5), xlabel=unit)
+    axes.set_yticks(range(len(rows)), [text for text, _ in rows])
+    axes.set(ylim=(len(rows) - 0.5, -0.5), xlabel=panel.unit)
     axes.grid(axis="x")
 
 
-def draw_seeds(axes: Axes, curves: xr.DataArray, colour: str = BLUE, label: str | None = None) -> None:
-    """A thin line for each seed of [seed, x], dotted if unsolved, and a thick one for the solved seeds' median."""
-    x, solved = curves[curves.dims[1]], curves["solved"].to_numpy()
-    for curve, is_solved in zip(curves.to_numpy(), solved, strict=True):
-        axes.plot(x, curve, "-" if is_solved else ":", color=colour, linewidth=0.6, alpha=0.5)
-    axes.plot(x, np.median(curves[solved] if solved.any() else curves, 0), color=colour, linewidth=2, label=label)
-
-
-def legend_entries(palette: Mapping[str, str], names: Iterable[str]) -> list[Line2D]:
-    return [Line2D([], [], color=palette[name], marker="o", linestyle="", label=name) for name in names]
+def _draw_lines(axes: Axes, panel: Lines, values: xr.DataArray) -> None:
+    """A thin line for each seed, dotted if it is unsolved, and a thick one for the solved seeds' median."""
+    x, solved = values[values.dims[-1]].values, values["solved"].values
+    if x.dtype.kind in "OU":
+        x = [label.replace(", ", "\n") for label in x]
+    elif len(x) <= 10:
+        axes.set_xticks(x)
+    else:
+        axes.locator_params("x", integer=True)
+    for (label, curves), colour in zip(_by_label(values, 2).items(), cycle(PALETTE)):
+        for curve, is_solved in zip(curves.values, solved, strict=True):
+            axes.plot(x, curve, "-" if is_solved else ":", color=colour, linewidth=0.6, alpha=0.5)
+        axes.plot(x, np.median(curves[solved] if solved.any() else curves, 0), color=colour, linewidth=2, label=label)
+    if values.ndim > 2:
+        axes.legend(title=values.dims[1])
+    if panel.bar is not None:
+        axes.axhline(panel.bar, color=GREY, linestyle="--", linewidth=0.8)
+    axes.update_datalim([(0, 0), (0, 1)], updatex=False)
+    axes.set(xlabel=panel.x, ylabel=panel.y)

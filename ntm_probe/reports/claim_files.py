@@ -114,6 +114,8 @@ def _contents(examination: Examination, place: Destination) -> dict[Path, bytes]
     for name, table in {"verdicts": examination.table, "seeds": examination.seeds}.items():
         contents[place.beside(f"{name}.csv")] = to_csv(pd.DataFrame(table).assign(recording=recording)).encode()
     for name, measured in examination.measured.items():
+        if place.beside(name + ending) == place.main:
+            raise ProbeError(f"the figure of the claim {name!r} would replace {place.main}; name a file, and no folder")
         if measured.data_vars:
             named = measured.assign_attrs(recording=recording)
             contents[place.beside(f"{name}.nc")] = bytes(named.to_netcdf(engine="scipy"))

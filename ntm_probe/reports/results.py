@@ -91,7 +91,7 @@ def run_analyses(
     def results_of(model_set: ModelSet) -> ModelResults:
         recording, model = model_set.recording, model_set.model
         ablations = examination = formation = None
-        if any(model.has_memory or not claim.needs_memory for claim in claims_about(task.name).values()):
+        if any(claim.applies_to(model) for claim in claims_about(task.name).values()):
             examination = examine(model_set, episodes=episodes)
             if recording and recording.manifest.checkpoints and not is_scripted(model):
                 formation = examine(

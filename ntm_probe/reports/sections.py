@@ -22,7 +22,6 @@ from ntm_probe.figures.evaluate import plot_evaluation
 from ntm_probe.figures.facets import split
 from ntm_probe.figures.formation import plot_formation
 from ntm_probe.figures.style import sharing_colours
-from ntm_probe.registry import is_built_in
 from ntm_probe.reports.blocks import Block, Embedded, Fold, Notes, Picture, Section, Table, Text
 from ntm_probe.reports.explorer import explore
 from ntm_probe.reports.results import SNAPSHOT_EPISODES, ModelResults, TaskResults
@@ -181,15 +180,14 @@ def _claims(results: TaskResults) -> list[Block]:
 def _claim(examination: Examination, row: dict, name: str) -> Fold:
     claim = examination.claims[row["claim"]]
     seeds = examination.seeds[examination.seeds["claim"] == claim.name].dropna(axis=1, how="all").drop(columns="claim")
+    method = {"Observed.": claim.observed, "Intervened.": claim.intervened, "Rule.": claim.rule}
     blocks: list[Block] = [
         Text(f"{row['reason']} {row['evidence']}", "Result."),
         Picture(name, plot_claim(examination, claim.name), f"The measurements behind {claim.name}, for every seed."),
-        Text(claim.observed, "Observed."),
-        Text(claim.intervened, "Intervened."),
-        Text(claim.rule, "Rule."),
+        *(Text(text, lead) for lead, text in method.items() if text),
         Table(name, seeds, "Each seed's finding, and the numbers that decide it."),
     ]
-    where = f" ({claim.where})" if is_built_in(claim) else ""
+    where = f" ({claim.where})" if claim.where else ""
     return Fold(f"{claim.name}: {claim.statement}{where}", blocks, row["verdict"])
 
 

@@ -6,9 +6,11 @@ import xarray as xr
 from ntm_probe.claims.answers import BREAKS, HOLDS, agreement, answers, traces
 from ntm_probe.claims.claim import FAILS, OTHER, Claim, Finding
 from ntm_probe.claims.copy.layout import LAGS, busiest_reader, usual_length
+from ntm_probe.claims.panels import Dots, Lines
 from ntm_probe.interventions.arithmetic import Set
 from ntm_probe.interventions.heads import Roll
 from ntm_probe.models.machine import Machine
+from ntm_probe.registry import register
 from ntm_probe.tasks import Task
 
 MOVES = np.array([-3, -1, 1, 3])
@@ -16,10 +18,11 @@ SKIPS = np.arange(-4, 5)
 MOVED_AT, SETTLED_AT = 4, 6  # Output steps. A controller may answer a step or two after it reads.
 
 
+@register
 class Array(Claim):
-    name, order = "copy-array", 1
+    name, task, order = "copy-array", "copy", 1
     statement = "It writes the items to successive locations, and reads back what it wrote, in the same order."
-    where = "§4.1, Figure 6"
+    where = "the NTM paper, §4.1, Figure 6"
     observed = "How closely the read head retraces the write head, and how closely the reads match the adds."
     intervened = (
         "In mid-output the read heads are moved by k rows, or put where they would be 3 steps later; "
@@ -39,6 +42,22 @@ class Array(Claim):
         "(1 is exact, 0 is chance); with another episode's reads it agrees with that episode's items by "
         "{follows_reads:z.2f}; the reads correlate with the adds by {reads_match_adds:z.2f}."
     )
+    needs = ("read_weights", "write_weights", "write_add")
+    figure = (
+        Lines("agreement", "items skipped", title="Output after the read head is moved forwards"),
+        Dots(
+            {
+                "intact": "intact",
+                "skips": "moved by k rows: skips k",
+                "skips_to_later_row": "put on a later row: skips to it",
+                "foreign_reads": "another episode's reads: own items",
+                "follows_reads": "… that episode's items",
+                "retraced": "reads retrace writes (r)",
+                "reads_match_adds": "reads match adds (r)",
+            },
+            "agreement, or correlation r",
+        ),
+    )
 
     def measure(self, model: Machine, task: Task, episodes: int) -> xr.Dataset:
         length = max(usual_length(model), SETTLED_AT + 2 + SKIPS.max())
@@ -52,7 +71,8 @@ class Array(Claim):
         by_skip = np.array(
             [[agreement(moved[move == k], items[move == k][:, judged + s]) for s in SKIPS] for k in MOVES]
         )
-        skips = max(by_skip[np.arange(len(MOVES)), way * MOVES - SKIPS[0]].mean() for way in (1, -1))
+        as_moved = np.arange(len(MOVES)), MOVES - SKIPS[0]
+        by_skip = max(by_skip, by_skip[::-1], key=lambda table: table[as_moved].mean())  # The items may run downwards.
 
         later = trace["read_weights"][:, output][:, MOVED_AT + 3]
         advanced = answers(model, batch, Set("read_weights", later, phase="output", step=MOVED_AT))[:, judged]
@@ -61,7 +81,7 @@ class Array(Claim):
         return xr.Dataset(
             {
                 "intact": agreement(answers(model, batch), items),
-                "skips": skips,
+                "skips": by_skip[as_moved].mean(),
                 "skips_to_later_row": agreement(advanced, items[:, judged + 3]),
                 "foreign_reads": agreement(foreign, items),
                 "follows_reads": agreement(foreign, np.roll(items, 1, 0)),
@@ -95,6 +115,3 @@ def _correlation(first: np.ndarray, second: np.ndarray) -> float:
     """Of the parts that vary between episodes, and 0 if there are none."""
     first, second = first - first.mean(0), second - second.mean(0)
     return float((first * second).sum() / (np.linalg.norm(first) * np.linalg.norm(second) + 1e-9))
-
-
-CLAIM = Array()

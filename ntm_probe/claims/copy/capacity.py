@@ -3,11 +3,13 @@
 import numpy as np
 import xarray as xr
 
-from ntm_probe.claims.answers import HOLDS, agreement
-from ntm_probe.claims.claim import FAILS, OTHER, UNTESTED, Claim, Finding, can_be_resized, has_identical_rows
+from ntm_probe.claims.answers import HOLDS, agreement, can_be_resized, has_identical_rows
+from ntm_probe.claims.claim import FAILS, OTHER, UNTESTED, Claim, Cost, Finding
 from ntm_probe.claims.copy.layout import locations, usual_length
+from ntm_probe.claims.panels import Lines
 from ntm_probe.engines.choice import run_tensors
 from ntm_probe.models.machine import Machine
+from ntm_probe.registry import register
 from ntm_probe.tasks import Task
 
 FACTORS = np.array([1, 2, 4])
@@ -17,10 +19,11 @@ MOST_ROWS = 512  # The cost of filling a memory grows with the square of its siz
 WRITTEN = 0.1  # The new rows are in use if one of them changes by this share of the most that any row does.
 
 
+@register
 class Capacity(Claim):
-    name, order = "copy-capacity", 5
+    name, task, order = "copy-capacity", "copy", 5
     statement = "Only the number of locations limits the length of a copy."
-    where = "§4.1, footnote 2"
+    where = "the NTM paper, §4.1, footnote 2"
     observed = "The shortest length at which a copy loses an item."
     intervened = "The memory is enlarged to 2 and 4 times its size, with blank rows and no retraining."
     mechanism = "memory-limit"
@@ -37,6 +40,8 @@ class Capacity(Claim):
         "{doubled_reach:.0f} in twice as many, and up to {enlarged_reach:.0f} in four times as many."
     )
     episodes = 16
+    cost = Cost(steps=1127)  # In four times the usual 128 rows.
+    figure = (Lines("worst_item", "length ÷ locations", "worst item's agreement", "{} × the rows", "factor", HOLDS),)
 
     def measure(self, model: Machine, task: Task, episodes: int) -> xr.Dataset:
         sizes, short = locations(model) * FACTORS, usual_length(model)
@@ -95,6 +100,3 @@ def _copy(model: Machine, task: Task, episodes: int, length: int) -> tuple[float
     given = run.traces["logits"].numpy()[:, length + 1 :] > 0
     change = (run.state["memory"] - model.initial_memory.cpu()).abs().mean((0, 2)).numpy()
     return float(agreement(given, batch.truth["vectors"], (0, 2)).min()), change
-
-
-CLAIM = Capacity()

@@ -2,16 +2,19 @@
 
 import xarray as xr
 
-from ntm_probe.claims.claim import OTHER, has_identical_rows
+from ntm_probe.claims.answers import has_identical_rows
+from ntm_probe.claims.claim import OTHER
 from ntm_probe.claims.copy.removal import HARM, Removal
 from ntm_probe.models.machine import Machine
+from ntm_probe.registry import register
 from ntm_probe.tasks import Task
 
 
+@register
 class RelativeShift(Removal):
-    name, order = "copy-relative-shift", 4
+    name, task, order = "copy-relative-shift", "copy", 4
     statement = "Without moves relative to the last weighting, long copies fail."
-    where = "§4.1"
+    where = "the NTM paper, §4.1"
     observed = "The error per bit at lengths from 20 to 120."
     intervened = "No shift, and g = 1, in read and write heads apart; and g = 0 in the read heads."
     rivals = {"content-chain": "each read is a look-up by content: g = 1 does no harm, and g = 0 does"}
@@ -25,6 +28,7 @@ class RelativeShift(Removal):
         "length {short:.0f} and {removed_long:.1%} at {long:.0f}; intact, {intact_short:.1%} and {intact_long:.1%}."
     )
     removed = ("read-shift", "read-previous", "read-content", "write-shift", "write-previous")
+    needs = (*removed, "read_shift")
 
     def measure(self, model: Machine, task: Task, episodes: int) -> xr.Dataset:
         error = self.errors(model, task, episodes)
@@ -47,6 +51,3 @@ class RelativeShift(Removal):
             "Unwritten rows are identical, so no write head could find a fresh one without relative moves. "
             "Only the read heads count as evidence; train with initial_memory=random to give write heads a fair trial."
         )
-
-
-CLAIM = RelativeShift()

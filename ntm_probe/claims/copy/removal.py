@@ -7,8 +7,9 @@ import numpy as np
 import xarray as xr
 
 from ntm_probe.claims.answers import HOLDS, without
-from ntm_probe.claims.claim import FAILS, OTHER, Claim, Finding
+from ntm_probe.claims.claim import FAILS, OTHER, Claim, Cost, Finding
 from ntm_probe.claims.copy.layout import locations, usual_length
+from ntm_probe.claims.panels import Lines
 from ntm_probe.engines.choice import run_tensors
 from ntm_probe.models.machine import Machine
 from ntm_probe.tasks import Task
@@ -26,6 +27,8 @@ class Removal(Claim):
     mechanism = "needed-when-long"
     variants = {EVERY_LENGTH: "long copies fail without it, and so do those of the training lengths"}
     episodes = 16
+    cost = Cost(steps=241)
+    figure = (Lines("error", "length", "errors per bit", "without {}", "removed"),)
 
     def errors(self, model: Machine, task: Task, episodes: int) -> xr.DataArray:
         """[removed, length]: the share of wrong bits. All conditions run on the same episodes."""

@@ -6,19 +6,22 @@ import xarray as xr
 from ntm_probe.claims.answers import BREAKS, HOLDS, agreement, answers, traces, without
 from ntm_probe.claims.claim import FAILS, OTHER, Claim, Finding
 from ntm_probe.claims.copy.layout import busiest_reader, locations, usual_length
+from ntm_probe.claims.panels import Dots
 from ntm_probe.interventions.arithmetic import Set
 from ntm_probe.interventions.base import Intervention
 from ntm_probe.interventions.heads import Roll
 from ntm_probe.models.machine import Machine
+from ntm_probe.registry import register
 from ntm_probe.tasks import Task
 
 NEAR = 2  # Rows. A head may wait just before the first item, or just after it.
 
 
+@register
 class Rewind(Claim):
-    name, order = "copy-rewind", 2
+    name, task, order = "copy-rewind", "copy", 2
     statement = "After the input, the read head jumps back to the start by content."
-    where = "§4.1"
+    where = "the NTM paper, §4.1"
     observed = "Whether the read head's peak is near the start, at the last input step."
     intervened = "The read heads are displaced early or late in the input, or kept away, with and without content."
     mechanism = "rewind"
@@ -35,6 +38,22 @@ class Rewind(Claim):
         "or {late_no_content:z.2f} with g = 0 from the delimiter on; undisturbed, it is already at the start in "
         "{at_start:.0%} of episodes, and with g = 0 after the first quarter of the input it agrees by "
         "{no_later_content:z.2f}."
+    )
+    needs = ("read_weights", "write_weights", "read-content")
+    figure = (
+        Dots(
+            {
+                "intact": "intact",
+                "no_content": "g = 0 throughout",
+                "no_later_content": "g = 0 after the first quarter of the input",
+                "late": "displaced at the last input step",
+                "late_no_content": "… and g = 0 from the delimiter on",
+                "early": "displaced early in the input",
+                "early_no_content": "… and g = 0 throughout",
+                "kept_away": "kept away during the input",
+                "at_start": "at the start as the input ends (share)",
+            }
+        ),
     )
 
     def measure(self, model: Machine, task: Task, episodes: int) -> xr.Dataset:
@@ -81,6 +100,3 @@ class Rewind(Claim):
 
     def decided_in_advance(self, model: Machine) -> str | None:
         return None if "read-content" in model.mechanisms else "Its read heads were built with no content addressing."
-
-
-CLAIM = Rewind()

@@ -4,13 +4,15 @@ import xarray as xr
 
 from ntm_probe.claims.copy.removal import HARM, Removal
 from ntm_probe.models.machine import Machine
+from ntm_probe.registry import register
 from ntm_probe.tasks import Task
 
 
+@register
 class Sharpening(Removal):
-    name, order = "copy-sharpening", 3
+    name, task, order = "copy-sharpening", "copy", 3
     statement = "A trained model relies on sharpening for long copies."
-    where = "§4.1"
+    where = "the NTM paper, §4.1"
     observed = "The error per bit at lengths from 20 to 120."
     intervened = "γ = 1 in the read heads, in the write heads, and in both."
     rivals = {"sharp-enough": "the weightings stay sharp enough alone: γ = 1 does no harm at any length"}
@@ -23,6 +25,7 @@ class Sharpening(Removal):
         "intact, {intact_short:.1%} and {intact_long:.1%}."
     )
     removed = ("read-sharpen", "write-sharpen", "sharpen")
+    needs = removed
 
     def measure(self, model: Machine, task: Task, episodes: int) -> xr.Dataset:
         error = self.errors(model, task, episodes)
@@ -33,6 +36,3 @@ class Sharpening(Removal):
 
     def decided_in_advance(self, model: Machine) -> str | None:
         return None if "sharpen" in model.mechanisms else "It was built with no sharpening to remove."
-
-
-CLAIM = Sharpening()

@@ -5,7 +5,9 @@ from scipy import stats
 
 from ntm_probe.analysis.bayes import excess_by_group
 from ntm_probe.claims.claim import OTHER, Claim, Finding
+from ntm_probe.claims.panels import Dots
 from ntm_probe.models.machine import Machine
+from ntm_probe.registry import register
 from ntm_probe.statistics.estimate import ALPHA
 from ntm_probe.tasks import Task
 
@@ -13,10 +15,11 @@ REACHES = 0.01  # In bits a sequence. An exact counter passes under it.
 CLOSE = 3.0  # Between the paper's NTMs, at 1.8 and 1.9, and its LSTM, at 4.1.
 
 
+@register
 class Bayes(Claim):
-    name, order = "ngram-bayes", 3
+    name, task, order = "ngram-bayes", "ngrams", 3
     statement = "It comes close to the cost of the Bayes estimator, but never quite reaches it."
-    where = "§4.4, Figure 13"
+    where = "the NTM paper, §4.4, Figure 13"
     observed = "The divergence from the Bayes prediction on the same episodes: overall, by position and by count seen."
     intervened = "Nothing: this is a claim about cost."
     mechanism = "close-to-bayes"
@@ -29,8 +32,9 @@ class Bayes(Claim):
         "It costs {excess:.2f} bits a sequence more than Bayes (95% interval over episodes {low:.2f} to {high:.2f})."
     )
     episodes, least_episodes = 256, 8
-    needs_memory = False
     every_seed_counts = True
+    needs = ()
+    figure = (Dots({"excess_cost": "{}"}, "cost above Bayes (bits; the bar is close)", expected={"overall": CLOSE}),)
 
     def measure(self, model: Machine, task: Task, episodes: int) -> xr.Dataset:
         by_group = excess_by_group(model, task, episodes)
@@ -52,6 +56,3 @@ class Bayes(Claim):
         if measured.low > CLOSE:
             return Finding("far-from-bayes", score)
         return Finding(self.mechanism if measured.low > REACHES and measured.high < CLOSE else OTHER, score)
-
-
-CLAIM = Bayes()

@@ -4,10 +4,12 @@ import numpy as np
 import xarray as xr
 
 from ntm_probe.analysis.probes import edit_effects, fit_probe
-from ntm_probe.claims.claim import FAILS, OTHER, Claim, Finding
-from ntm_probe.claims.ngrams.histories import HISTORIES, LONG_HISTORIES, SLOT, histories
+from ntm_probe.claims.claim import FAILS, OTHER, Claim, Cost, Finding
+from ntm_probe.claims.ngrams.histories import BAYES, HISTORIES, LONG_HISTORIES, SLOT, histories
 from ntm_probe.claims.ngrams.transplants import advance, episodes_of, share_of, transplant
+from ntm_probe.claims.panels import Dots
 from ntm_probe.models.machine import Machine
+from ntm_probe.registry import register
 from ntm_probe.tasks import Task
 
 STAYS = 1 / 16  # Of `recency` and `centrality`: order may move the prediction as far as half of one outcome in eight.
@@ -21,10 +23,11 @@ ORDER, OUTCOMES = ("ones last", "zeros last"), ("all ones", "all zeros")  # Pair
 PROBED, PROBED_LENGTH = ("zeros", "ones", "log_count", "ratio"), 100
 
 
+@register
 class Counter(Claim):
-    name, order = "ngram-counter", 2
+    name, task, order = "ngram-counter", "ngrams", 2
     statement = "The rows count each context's zeros and ones."
-    where = "§4.4, Figure 15"
+    where = "the NTM paper, §4.4, Figure 15"
     observed = "Probes from the reads to the two counts and their ratio, and what they add to baselines with no counts."
     intervened = (
         "A context's outcomes are reordered, and one is added after (1, 1) or after (4, 4), early or late. Each "
@@ -50,6 +53,27 @@ class Counter(Claim):
         "of its effect after (1, 1) (Bayes 0.40)."
     )
     episodes, least_episodes = 32, 8
+    needs = ("read_weights",)
+    cost = Cost(steps=5 * SLOT, copies=len(HISTORIES))
+    figure = (
+        Dots({"prediction": "{}"}, "chance of a 1 (bars: Bayes)", "After a history", BAYES),
+        Dots({"prediction_by_row": "{}"}, "chance of a 1 (bars: Bayes)", "Through its row alone", BAYES),
+        Dots(
+            {
+                "carried": "effect carried by the row",
+                "recency": "effect of order among 8 (Bayes 0)",
+                "centrality": "… inside against outside",
+                "long_recency": "… among 20",
+                "fading": "step at (4, 4) ÷ at (1, 1) (Bayes 0.4)",
+                "ageing": "step late ÷ early (Bayes 1)",
+            },
+            "ratio",
+        ),
+        Dots(
+            {"probe_score": "probe for {}", "probe_gain": "gain for {}", "edit_slope": "slope of an edit"},
+            "R², or slope",
+        ),
+    )
 
     def measure(self, model: Machine, task: Task, episodes: int) -> xr.Dataset:
         direct, by_row, by_controller = _predictions(model, task, HISTORIES, episodes)
@@ -126,6 +150,3 @@ def _ratio(prediction: xr.DataArray, above: tuple[str, str], below: tuple[str, s
 
 def _difference(prediction: xr.DataArray, first: str, second: str) -> float:
     return float((prediction.sel(history=first) - prediction.sel(history=second)).mean())
-
-
-CLAIM = Counter()

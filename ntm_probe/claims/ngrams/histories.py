@@ -29,6 +29,11 @@ HISTORIES = {
     "(4, 4) + 1": "abbaabab1",
     "host": "...ab....",
 }
+#: The Bayes estimator's prediction after each. Of `a` and `b`, one is a 1.
+BAYES = {
+    name: (outcomes.count("1") + outcomes.count("a") + 0.5) / (len(outcomes.replace(".", "")) + 1)
+    for name, outcomes in HISTORIES.items()
+}
 #: A row that holds its last dozen outcomes is a counter in all of the above.
 LONG_HISTORIES = {
     "all zeros": "0" * 20,

@@ -2,10 +2,12 @@
 
 import xarray as xr
 
-from ntm_probe.claims.claim import FAILS, OTHER, Claim, Finding
+from ntm_probe.claims.claim import FAILS, OTHER, Claim, Cost, Finding
 from ntm_probe.claims.ngrams.tours import replace_each_row
 from ntm_probe.claims.ngrams.transplants import share_of
+from ntm_probe.claims.panels import Dots, Heatmap
 from ntm_probe.models.machine import Machine
+from ntm_probe.registry import register
 from ntm_probe.tasks import Task
 from ntm_probe.tasks.ngrams import CONTEXTS
 
@@ -16,10 +18,11 @@ SAME_PLACE = 0.5  # Overlap of weightings.
 KNOWS = 0.3  # The share of the Bayes estimator's differences between episodes that a model must show.
 
 
+@register
 class Table(Claim):
-    name, order = "ngram-table", 1
+    name, task, order = "ngram-table", "ngrams", 1
     statement = "Each context has its own location, which is read and then written a step later."
-    where = "§4.4, Figure 15"
+    where = "the NTM paper, §4.4, Figure 15"
     observed = "How much each read overlaps the next step's write, and which contexts read the same rows."
     intervened = (
         "Each context's row in turn is replaced by its row from an episode with other outcomes; then all 32 contexts "
@@ -41,6 +44,23 @@ class Table(Claim):
         "{spill:.2f} of one context's worth; {own_rows:.0f} of the 32 contexts have a row of their own."
     )
     episodes, least_episodes = 32, 8
+    needs = ("read_weights", "write_weights", "write_add")
+    cost = Cost(steps=CONTEXTS, copies=CONTEXTS // 2)
+    figure = (
+        Heatmap("read_weights", "location", "context", "read weights"),
+        Heatmap("follows_row", "context predicted", "context whose row is replaced", "following the donor"),
+        Dots(
+            {
+                "follows": "follows the donor's row",
+                "unused_row": "… an unused row",
+                "follows_controller": "… the donor's controller",
+                "spill": "others move (contexts' worth)",
+                "spill_beyond_sharers": "… those on other rows",
+                "written_next": "read, then written",
+            },
+            "share",
+        ),
+    )
 
     def measure(self, model: Machine, task: Task, episodes: int) -> xr.Dataset:
         found = replace_each_row(model, task, episodes)
@@ -82,6 +102,3 @@ class Table(Claim):
                 return Finding("shared-rows", score)
         in_controller = measured.follows < STAYS and measured.follows_controller >= FOLLOWS
         return Finding("controller" if in_controller else OTHER, score)
-
-
-CLAIM = Table()

@@ -52,7 +52,7 @@ def _on_tour(model: Machine, task: Task, episodes: int, turn: int) -> xr.Dataset
         control[every, least_read] += (memory - paused["memory"]).sum(1)
         with_row.append({"memory": memory})
         with_unused_row.append({"memory": control})
-    controller = {name: value for name, value in donor.items() if name.startswith("controller")}
+    controller = {name: value for name, value in donor.items() if name not in model.memory.hooks}
 
     gap, bayes_gap = (np.roll(one, 1, 0) - one for one in (intact["output"], ngrams.bayes(batch)[:, steps]))
     dims = ("replaced", "episode", "context")

@@ -4,7 +4,8 @@ import numpy as np
 import xarray as xr
 
 from ntm_probe.claims.answers import BREAKS, HOLDS, agreement, answers, traces
-from ntm_probe.claims.claim import FAILS, OTHER, Claim, Finding
+from ntm_probe.claims.claim import FAILS, OTHER, Claim, Cost, Finding
+from ntm_probe.claims.panels import Dots, Lines
 from ntm_probe.claims.recall.layout import (
     CLOSING_FLAG,
     EARLY,
@@ -16,6 +17,7 @@ from ntm_probe.claims.recall.layout import (
 )
 from ntm_probe.interventions.arithmetic import Set
 from ntm_probe.models.machine import Machine
+from ntm_probe.registry import register
 from ntm_probe.tasks import Episodes, Task
 from ntm_probe.tasks.recall import BITS, PARTS
 from ntm_probe.tasks.streams import Stream
@@ -23,10 +25,11 @@ from ntm_probe.tasks.streams import Stream
 DECOYS = [f"vector {part + 1}, {place}" for part in range(PARTS) for place in ("after", "before")]
 
 
+@register
 class Digest(Claim):
-    name, order = "recall-digest", 2
+    name, task, order = "recall-digest", "recall", 2
     statement = "What it looks up sums up the whole item."
-    where = "§4.3, Figure 12"
+    where = "the NTM paper, §4.3, Figure 12"
     observed = "Whether any one read head goes to other rows for the item than for each of its decoys."
     intervened = (
         "A decoy that shares all but one vector with the query is planted before the item, or after it. The read gate "
@@ -49,6 +52,22 @@ class Digest(Claim):
         "may look up nothing before the closing flag (0 is a tie with the decoy)."
     )
     episodes, least_episodes = 64, 16
+    needs = ("read_weights", "read_gate", "read-content")
+    cost = Cost(copies=len(DECOYS))
+    figure = (
+        Dots(
+            {
+                "intact": "no decoy",
+                "moved_item": "item moved in the memory",
+                "worst_decoy": "against the worst decoy",
+                "at_flag": "… g = 0 until the closing flag",
+                "at_last_vector": "… g = 0 but at the last vector",
+                "no_lookup": "g = 0 throughout",
+                "one_head": "one head tells them apart (share)",
+            }
+        ),
+        Lines("by_decoy", "the vector in which the decoy differs, and its place", "agreement (0 is a tie)"),
+    )
 
     def measure(self, model: Machine, task: Task, episodes: int) -> xr.Dataset:
         plain, batch = asking_early_or_late(task, episodes), _with_decoys(task, episodes)
@@ -113,6 +132,3 @@ def _with_decoys(task: Task, count: int) -> Episodes:
     part = every // 2 % PARTS
     vectors[every, LATE, part] = vectors[every, LATE, part] != flips
     return batch.changed(vectors=vectors)
-
-
-CLAIM = Digest()

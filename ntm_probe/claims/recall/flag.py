@@ -5,11 +5,13 @@ import xarray as xr
 
 from ntm_probe.claims.answers import BREAKS, HOLDS, agreement, answers, traces
 from ntm_probe.claims.claim import FAILS, OTHER, Claim, Finding
-from ntm_probe.claims.recall.digest import CLAIM as DIGEST
+from ntm_probe.claims.panels import Dots
+from ntm_probe.claims.recall.digest import Digest
 from ntm_probe.claims.recall.layout import (
     EARLY,
     ITEMS,
     LATE,
+    LOOKING_UP,
     SPAN,
     answer_to,
     asking_early_or_late,
@@ -19,16 +21,19 @@ from ntm_probe.claims.recall.layout import (
 )
 from ntm_probe.interventions.arithmetic import Set
 from ntm_probe.models.machine import Machine
+from ntm_probe.registry import register
 from ntm_probe.tasks import Episodes, Task
 from ntm_probe.tasks.recall import BITS, PARTS
 
+DIGEST = Digest()
 WRITING = ("write_weights", "write_erase", "write_add")
 
 
+@register
 class Flag(Claim):
-    name, order = "recall-flag", 3
+    name, task, order = "recall-flag", "recall", 3
     statement = "It writes a digest of the whole item at the flag after that item."
-    where = "§4.3, Figure 12"
+    where = "the NTM paper, §4.3, Figure 12"
     observed = "Whether a row that was written within an item is looked up by its own last three vectors."
     intervened = (
         "From a twin in which two items have changed places, only the writes at the flags after them are patched in, "
@@ -49,6 +54,18 @@ class Flag(Claim):
         "one look-up at the closing flag holds against the worst decoy by {at_flag:z.2f}."
     )
     episodes, least_episodes = DIGEST.episodes, DIGEST.least_episodes
+    needs = (*DIGEST.needs, *LOOKING_UP, *WRITING)
+    cost = DIGEST.cost
+    figure = (
+        Dots(
+            {
+                "at_flag": "one look-up at the closing flag beats every decoy",
+                "by_flags": "the writes at the flags move the answer",
+                "by_vectors": "the writes within the items move it",
+                "serves_as_key": "a row within an item serves as a key (weight)",
+            }
+        ),
+    )
 
     def measure(self, model: Machine, task: Task, episodes: int) -> xr.Dataset:
         batch = asking_early_or_late(task, episodes)
@@ -106,6 +123,3 @@ def _serves_as_key(model: Machine, batch: Episodes, part: int) -> float:
         return (own - control).mean(0)
 
     return float((gain() - gain(Set("write_add", 0, step=steps), Set("write_erase", 0, step=steps))).max())
-
-
-CLAIM = Flag()

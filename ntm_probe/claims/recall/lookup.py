@@ -5,9 +5,20 @@ import xarray as xr
 
 from ntm_probe.claims.answers import BREAKS, HOLDS, agreement, answers, followed, state_after, traces, without
 from ntm_probe.claims.claim import FAILS, OTHER, Claim, Finding
-from ntm_probe.claims.recall.layout import CLOSING_FLAG, ITEMS, QUERY, SPAN, answer_to, follows_moved_item, looked_up
+from ntm_probe.claims.panels import Dots, Lines
+from ntm_probe.claims.recall.layout import (
+    CLOSING_FLAG,
+    ITEMS,
+    LOOKING_UP,
+    QUERY,
+    SPAN,
+    answer_to,
+    follows_moved_item,
+    looked_up,
+)
 from ntm_probe.interventions.arithmetic import Set
 from ntm_probe.models.machine import Machine
+from ntm_probe.registry import register
 from ntm_probe.tasks import Task
 from ntm_probe.tasks.recall import PARTS
 from ntm_probe.tasks.task import invert_item
@@ -16,10 +27,11 @@ REACH = 2 * SPAN - 1  # In rows, from a match anywhere in an item to the end of 
 UNSHIFTED = 0.5  # Of `no_shift`. A head that cannot move may already rest on one of the answer's vectors, but not two.
 
 
+@register
 class Lookup(Claim):
-    name, order = "recall-lookup", 1
+    name, task, order = "recall-lookup", "recall", 1
     statement = "It finds the query by content, then shifts to the answer."
-    where = "§4.3, Figure 12"
+    where = "the NTM paper, §4.3, Figure 12"
     observed = "Which rows the query's key matches."
     intervened = (
         "The read keys are those of another query. The item is moved in the memory alone. The read shift is removed "
@@ -39,6 +51,18 @@ class Lookup(Claim):
         "moved in the memory it agrees with the new successor by {moved_item:z.2f}, and with no read shift with its "
         "own by {no_shift:z.2f}; {follows_next:.0%} of its bits follow the rows next to the match, and "
         "{follows_matched:.0%} the matched rows."
+    )
+    needs = (*LOOKING_UP, "read_key", "read-shift", "read-content")
+    figure = (
+        Dots(
+            {
+                "intact": "intact",
+                "other_key": "another query's keys",
+                "moved_item": "item moved in the memory",
+                "no_shift": "no read shift",
+            }
+        ),
+        Lines("follows", "vector of the answer", "bits that follow (share)", "Which rows carry the answer"),
     )
 
     def measure(self, model: Machine, task: Task, episodes: int) -> xr.Dataset:
@@ -89,6 +113,3 @@ class Lookup(Claim):
         if model.shapes["read_shift"][-1] == 1 or not {"read-shift", "read-content"} <= set(model.mechanisms):
             return "Its read heads were built without the shift or the content addressing that the claim is about."
         return None
-
-
-CLAIM = Lookup()

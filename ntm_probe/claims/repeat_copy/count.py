@@ -4,9 +4,11 @@ import numpy as np
 import xarray as xr
 
 from ntm_probe.analysis.probes import fit_probe
-from ntm_probe.claims.answers import HOLDS, agreement, traces
-from ntm_probe.claims.claim import FAILS, UNTESTED, Claim, Finding, can_be_resized
+from ntm_probe.claims.answers import HOLDS, agreement, can_be_resized, traces
+from ntm_probe.claims.claim import FAILS, UNTESTED, Claim, Cost, Finding
+from ntm_probe.claims.panels import Dots, Lines
 from ntm_probe.models.machine import Machine
+from ntm_probe.registry import register
 from ntm_probe.tasks import Episodes, Task
 from ntm_probe.tasks.repeat_copy import BITS, END_MARKER
 
@@ -17,10 +19,11 @@ ROOMY = 512  # Rows for each place that a head can shift in a step: over twice t
 MOST_ROWS = 4096
 
 
+@register
 class Count(Claim):
-    name, order = "repeat-count", 3
+    name, task, order = "repeat-count", "repeat-copy", 3
     statement = "Asked for more than 10 repeats, it goes on copying but loses count."
-    where = "§4.2, Figure 8"
+    where = "the NTM paper, §4.2, Figure 8"
     observed = "The content of each repeat and the end marker, apart; and a probe of the controller for repeats left."
     intervened = "The number of repeats asked for goes up to 20, in a memory so large that no head can wrap round it."
     mechanism = "loses-count"
@@ -38,6 +41,12 @@ class Count(Claim):
         "those of 13 to 20."
     )
     episodes = 60
+    cost = Cost(steps=LENGTH * (MOST + 1) + 2)
+    figure = (
+        Lines("content", "repeat", title="Content, when asked for over 10"),
+        Lines("end_on_time", "repeats asked for", "on time (share of episodes)", "End marker"),
+        Dots({"probe_trained": "1 to 10", "probe_beyond": "11 to 20"}, "R², beyond the step's", "Repeats left, probed"),
+    )
 
     def measure(self, model: Machine, task: Task, episodes: int) -> xr.Dataset:
         asked = np.tile(COUNTS, -(-episodes // MOST))
@@ -73,7 +82,7 @@ class Count(Claim):
 
 def _rows_needed(model: Machine) -> int:
     """A write head that wraps round overwrites the items, which says nothing about the count."""
-    max_shift = model.shapes["read_shift"][-1] // 2
+    max_shift = max(model.hooks.axes.get("offset", [1]))  # A memory with no shift takes up to one new row in a step.
     return max(len(model.initial_memory), min(ROOMY * max_shift, MOST_ROWS))
 
 
@@ -111,6 +120,3 @@ def _probe_gain(model: Machine, episodes: Episodes) -> float:
     variable = "controller_cell" if "controller_cell" in model.shapes else "controller"
     found = fit_probe(model, episodes, variable, "repeats_left")
     return found.gain / (1 - found.baselines)
-
-
-CLAIM = Count()

@@ -5,10 +5,12 @@ import xarray as xr
 
 from ntm_probe.claims.answers import BREAKS, HOLDS, agreement, answers, state_after, traces
 from ntm_probe.claims.claim import FAILS, OTHER, Claim, Finding
+from ntm_probe.claims.panels import Dots
 from ntm_probe.claims.repeat_copy.rows import INNER, LENGTH, follow_rows, repeats, rows_holding
 from ntm_probe.interventions.arithmetic import Set
 from ntm_probe.interventions.rows import WipeRows
 from ntm_probe.models.machine import Machine
+from ntm_probe.registry import register
 from ntm_probe.tasks import Episodes, Task
 
 LONGER, SHORTER, REPEATS = 9, 4, 4
@@ -16,10 +18,11 @@ UNDER_WAY = 2  # An output step. A goto row may be written after the delimiter, 
 MARKED = "marked-last-item"
 
 
+@register
 class Goto(Claim):
-    name, order = "repeat-goto", 2
+    name, task, order = "repeat-goto", "repeat-copy", 2
     statement = 'It returns to the start through a "goto" location.'
-    where = "§4.2, Figure 9"
+    where = "the NTM paper, §4.2, Figure 9"
     observed = "Which row a head reads just before it goes back: the goto row."
     intervened = (
         "During the first repeat, the goto row is wiped, or the memory is replaced by that of a longer sequence, "
@@ -39,6 +42,20 @@ class Goto(Claim):
         "With the goto row wiped, the worst item of the first repeat agrees by {goto_wiped_first:z.2f}, and later "
         "repeats by {goto_wiped:z.2f}; given a row in which an earlier item is marked as the last, it goes back there "
         "by {returns_at_mark:z.2f}."
+    )
+    needs = ("read_weights",)
+    figure = (
+        Dots(
+            {
+                "intact": "intact",
+                "goto_wiped_first": "goto row wiped: worst item of the first repeat",
+                "goto_wiped": "goto row wiped: later repeats",
+                "returns_at_mark": "an earlier item marked last: returns there",
+                "returns_at_blank": "the same, unmarked: returns there",
+                "returns_on_time": "longer memory: returns on time",
+                "reads_on": "longer memory: reads on",
+            }
+        ),
     )
 
     def measure(self, model: Machine, task: Task, episodes: int) -> xr.Dataset:
@@ -116,6 +133,3 @@ def _goto_rows(model: Machine, batch: Episodes) -> np.ndarray:
     rows, furthest = np.take_along_axis(path, jump.argmax(1, keepdims=True), 1)[:, 0], jump.max(1)
     # A head that never goes back has no such row, and is given that of the head that goes furthest.
     return np.where(furthest > LENGTH // 2, rows, np.take_along_axis(rows, furthest.argmax(1, keepdims=True), 1))
-
-
-CLAIM = Goto()

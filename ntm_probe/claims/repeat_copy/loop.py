@@ -5,18 +5,21 @@ import xarray as xr
 
 from ntm_probe.claims.answers import BREAKS, HOLDS, agreement
 from ntm_probe.claims.claim import FAILS, OTHER, Claim, Finding
+from ntm_probe.claims.panels import Lines
 from ntm_probe.claims.repeat_copy.rows import LENGTH, follow_rows, repeats
 from ntm_probe.models.machine import Machine
+from ntm_probe.registry import register
 from ntm_probe.tasks import Task
 
 REPEATS = 10
 AFTER = (1, REPEATS - 1)  # An early change alone would also reach a copy that is made after it.
 
 
+@register
 class Loop(Claim):
-    name, order = "repeat-loop", 1
+    name, task, order = "repeat-loop", "repeat-copy", 1
     statement = "It reads the same locations again for each repeat."
-    where = "§4.2, Figure 9"
+    where = "the NTM paper, §4.2, Figure 9"
     observed = "Which rows hold the items when the input ends."
     intervened = (
         "After the first repeat, or before the tenth, items are inverted in the rows that first held them, "
@@ -32,6 +35,8 @@ class Loop(Claim):
         "When items are inverted in the rows that first held them, {follows_first_rows:.0%} of their bits follow in "
         "the later repeat that follows least, against {follows_other_rows:.0%} for all the other rows."
     )
+    needs = ("read_weights",)
+    figure = (Lines("follows", "repeat", "bits that follow (share)", "Items are inverted after repeat {}", "after"),)
 
     def measure(self, model: Machine, task: Task, episodes: int) -> xr.Dataset:
         batch = task.sample(episodes, length=LENGTH, repeats=REPEATS)
@@ -59,6 +64,3 @@ class Loop(Claim):
         if last.sel(changed="other rows") >= HOLDS:
             return Finding("copies", score)
         return Finding("controller" if last.max() < BREAKS else OTHER, score)
-
-
-CLAIM = Loop()

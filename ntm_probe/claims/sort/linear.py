@@ -4,13 +4,15 @@ import numpy as np
 import xarray as xr
 
 from ntm_probe.analysis.priorities import FITS, LAGS, fit_writes
-from ntm_probe.claims.answers import answers, traces, without
-from ntm_probe.claims.claim import FAILS, OTHER, Claim, Finding, has_identical_rows
+from ntm_probe.claims.answers import answers, has_identical_rows, traces, without
+from ntm_probe.claims.claim import FAILS, OTHER, Claim, Finding
+from ntm_probe.claims.panels import Dots, Heatmap, Scatter
 from ntm_probe.engines.choice import run_tensors
 from ntm_probe.interventions.arithmetic import Set
 from ntm_probe.interventions.base import Intervention
 from ntm_probe.interventions.heads import Pin
 from ntm_probe.models.machine import Machine
+from ntm_probe.registry import register
 from ntm_probe.tasks import Episodes, Task
 from ntm_probe.tasks.sort import ranking
 
@@ -22,10 +24,11 @@ OFF_LINE = 1.0  # In rows, root mean square. Buckets of w rows lie w/√12 off a
 IN_ORDER = 0.8
 
 
+@register
 class Linear(Claim):
-    name = "sort-linear"
+    name, task, order = "sort-linear", "sort", 1
     statement = "It writes each item at a location that is linear in its priority, and reads the locations in order."
-    where = "§4.5, Figure 17"
+    where = "the NTM paper, §4.5, Figure 17"
     observed = "How well a line, a monotone curve, bins and the order of arrival predict held-out write locations."
     intervened = (
         "One write is moved to the place fitted for another priority. From a twin episode in which the item has that "
@@ -49,6 +52,25 @@ class Linear(Claim):
         "to the fitted place, and in {what_is_written:.0%} when only what is written changes (chance is 31%)."
     )
     episodes, least_episodes = 96, 32
+    needs = ("read_weights", "write_weights", "write_erase", "write_add")
+    figure = (
+        Scatter(("priority", "write_location"), "held-out writes"),
+        Heatmap("read_weights", "location", "output step", "read weights"),
+        Dots({name: name for name in FITS}, "held-out R²", "Fits to the write locations"),
+        Dots(
+            {
+                "intact": "new priority in the input",
+                "moved_to_line": "write moved along the line",
+                "where_it_is_written": "twin's locations",
+                "what_is_written": "twin's erases and adds",
+                "trades_when_exchanged": "two writes change places",
+                "stays_when_exchanged": "… (it keeps its old rank)",
+                "neighbour_without_shift": "no read shift (gives a neighbour)",
+            },
+            "share of episodes",
+            "The item takes its new rank",
+        ),
+    )
 
     def measure(self, model: Machine, task: Task, episodes: int) -> xr.Dataset:
         batch = task.sample(episodes)
@@ -105,7 +127,7 @@ class Linear(Claim):
         return Finding(OTHER, score)
 
     def decided_in_advance(self, model: Machine) -> str | None:
-        reach, locations = model.shapes["write_shift"][-1], model.shapes["memory"][0]
+        reach, locations = len(model.hooks.axes.get("offset", ())), model.shapes["memory"][0]
         if not has_identical_rows(model) or reach >= locations:
             return None
         return (
@@ -155,6 +177,3 @@ def _rank_given(
     output = run_tensors(model, batch, interventions, ["output"]).traces["output"].numpy()
     vector = batch.truth["vectors"][np.arange(len(batch)), item]
     return abs(output[:, batch.during("output")[0]] - vector[:, None]).sum(-1).argmin(1)
-
-
-CLAIM = Linear()
