@@ -73,3 +73,8 @@ def test_what_is_not_the_table_of_a_figure(name, recording):
 def test_arguments_in_the_wrong_place(recording, call, advice):
     with pytest.raises(ProbeError, match=advice):
         call(recording)
+
+
+def test_recordings_may_come_in_any_collection(recording):
+    for several in {"a": recording}.values(), FIXTURE.parent.glob(FIXTURE.name), pd.Series([str(FIXTURE)]):
+        assert len(ntm_probe.summary(several)) == len(recording.seeds)

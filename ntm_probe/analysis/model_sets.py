@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import itertools
 import math
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from os import PathLike
@@ -21,7 +21,7 @@ from ntm_probe.errors import ProbeError, choose
 from ntm_probe.models.machine import Machine, Models, by_seed
 from ntm_probe.numerals import NUMBER, read_whole
 from ntm_probe.recording.outcomes import choose_bar, seed_table
-from ntm_probe.recording.store import Recording, check_one_task, differing_settings, is_stored, load, load_all
+from ntm_probe.recording.store import Recording, as_list, check_one_task, differing_settings, is_stored, load, load_all
 from ntm_probe.resources import check_memory
 from ntm_probe.tasks import Task, get_task
 from ntm_probe.training.scoring import final_scores
@@ -161,12 +161,14 @@ def gather(
             raise ProbeError(f"{recording.name} is a recording of {recording.task.name}, not of {task.name}")
         return _from_recording(recording, seeds, set or {}, checkpoint, solved_below, device)
 
-    if not isinstance(source, nn.Module | dict | Sequence | Iterator):
-        kind = f"the class {source.__name__}" if isinstance(source, type) else f"a {type(source).__name__}"
-        raise ProbeError(f"expected a recording, its path, or models with their task=, not {kind}")
-    if isinstance(source, Sequence) and any(map(is_stored, source)):
-        raise ProbeError("this analysis takes one recording and not a list; call it for each")
-    models = by_seed(source)
+    listed = as_list(source)
+    for one in listed:
+        if is_stored(one):
+            raise ProbeError("this analysis takes one recording and not a list; call it for each")
+        if not isinstance(one, nn.Module | dict):
+            kind = f"the class {one.__name__}" if isinstance(one, type) else f"a {type(one).__name__}"
+            raise ProbeError(f"expected a recording, its path, or models with their task=, not {kind}")
+    models = by_seed(source if isinstance(source, dict) else listed)
     if task is None:
         raise ProbeError('models in memory need their task, such as task="copy"')
     if checkpoint is not None:
@@ -176,8 +178,8 @@ def gather(
 
 def gather_all(sources: Any, task: Task | str | None = None, **options: Any) -> list[ModelSet]:
     """As `gather`, for several recordings, folders of them, or {name: models}. Each set has a name of its own."""
-    sources = list(sources) if isinstance(sources, Iterator | set) else sources
-    listed = sources if isinstance(sources, list | tuple) else [sources]
+    listed = as_list(sources)
+    sources = listed[0] if len(listed) == 1 else listed
     if isinstance(sources, dict) and all(isinstance(name, str) for name in sources):
         found = [replace(gather(one, task, **options), name=name) for name, one in sources.items()]
     elif all(isinstance(one, ModelSet) for one in listed):

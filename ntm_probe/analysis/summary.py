@@ -1,6 +1,5 @@
 """`summary`: which seeds learned, when, and how well."""
 
-from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -8,7 +7,7 @@ import pandas as pd
 from ntm_probe.display import with_notes
 from ntm_probe.errors import ProbeError
 from ntm_probe.recording.outcomes import choose_bar, in_words, seed_table, without_training
-from ntm_probe.recording.store import differing_settings, is_stored, load_all
+from ntm_probe.recording.store import as_list, differing_settings, is_stored, load_all
 from ntm_probe.tasks import Task, get_task
 
 if TYPE_CHECKING:
@@ -22,8 +21,8 @@ def summary(recordings: Any, solved_below: float | None = None, *, task: Task | 
     sequences, over all attempts, at which validation first passed the bar. It is missing unless the seed is solved.
     Models in memory, or {name: models}, are given with their `task`; nothing is known of their training.
     """
-    recordings = list(recordings) if isinstance(recordings, Iterator | set) else recordings
-    if all(map(is_stored, recordings if isinstance(recordings, list | tuple) else [recordings])):
+    recordings = as_list(recordings)
+    if all(map(is_stored, recordings)):
         opened = load_all(recordings)
         if task is not None and (other := {one.scoring.name for one in opened} - {get_task(task).name}):
             raise ProbeError(f"there is a recording of {min(other)} among these; leave out task=")

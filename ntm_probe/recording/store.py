@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager, suppress
 from functools import cached_property
 from os import PathLike
@@ -207,6 +207,12 @@ def is_stored(source: object) -> TypeGuard[Source]:
     return isinstance(source, Recording | str | PathLike)
 
 
+def as_list(sources: Any) -> list[Any]:
+    """One source or several, as a list. Text, a dictionary and a table each count as one."""
+    is_several = isinstance(sources, Iterable) and not isinstance(sources, str | Mapping | pd.DataFrame)
+    return list(sources) if is_several else [sources]
+
+
 def load(path: Source) -> Recording:
     """Opens the recording in a folder."""
     if isinstance(path, Recording):
@@ -220,7 +226,7 @@ def load(path: Source) -> Recording:
 def load_all(sources: Source | Iterable[Source]) -> list[Recording]:
     """Opens recordings, and every recording under a folder of them, each once."""
     recordings: dict[Path, Recording] = {}
-    for source in sources if isinstance(sources, list | tuple | set | Iterator) else [sources]:
+    for source in as_list(sources):
         opened = [source] if isinstance(source, Recording) else map(Recording, _recordings_in(source))
         recordings |= {recording._root: recording for recording in opened}
     if not recordings:

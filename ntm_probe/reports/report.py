@@ -1,7 +1,7 @@
 """`report`: every analysis of some recordings, as one HTML file."""
 
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ from ntm_probe.analysis.model_sets import ModelSet, Sources, gather_all
 from ntm_probe.analysis.sizes import At, size_combinations
 from ntm_probe.errors import ProbeError, choose
 from ntm_probe.figures.style import check_figure_path
-from ntm_probe.recording.store import is_stored, load_all
+from ntm_probe.recording.store import as_list, is_stored, load_all
 from ntm_probe.registry import is_built_in
 from ntm_probe.reports.findings import findings
 from ntm_probe.reports.methods import methods_section
@@ -45,7 +45,7 @@ def report(
     if not isinstance(output, str | PathLike | None):
         raise ProbeError("the second argument is the file to write; put recordings in a list, and give a task as task=")
     output = None if output is None else check_figure_path(output, ["html"])
-    by_task = _gather_by_task(sources, task, solved_below=solved_below, device=device)
+    by_task = _gather_by_task(as_list(sources), task, solved_below=solved_below, device=device)
     model_sets = [one for group in by_task.values() for one in group]
     sizes = _sizes_by_task(at or {}, [group[0].task for group in by_task.values()])
     baselines = {} if baseline is None else _baseline_by_task(baseline, by_task)
@@ -71,9 +71,8 @@ def report(
     return page
 
 
-def _gather_by_task(sources: Any, task: Task | str | None, **options: Any) -> dict[str, list[ModelSet]]:
-    sources = list(sources) if isinstance(sources, Iterator | set) else sources
-    if not all(map(is_stored, sources if isinstance(sources, list | tuple) else [sources])):
+def _gather_by_task(sources: list[Any], task: Task | str | None, **options: Any) -> dict[str, list[ModelSet]]:
+    if not all(map(is_stored, sources)):
         model_sets = gather_all(sources, task, **options)
         return {model_sets[0].task.name: model_sets}
     groups: dict[str, list[Any]] = {}
