@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Iterable
+from typing import Any
 
 
 class ProbeError(ValueError):
@@ -28,6 +29,12 @@ def as_names(given: object, kinds: str) -> list[str]:
     if not all(isinstance(name, str) for name in names):
         raise ProbeError(f"expected the names of {kinds}, not a {type(given).__name__}; a task is given as task=")
     return [str(name) for name in names]
+
+
+def check_made_by(function: str, given: Any, kind: type[Any], *names: str) -> None:
+    """Refuses what is not a result of that public function, which is of this `kind` and holds these names."""
+    if not (isinstance(given, kind) and all(name in given for name in names)):
+        raise ProbeError(f"expected what ntm_probe.{function}(...) returns, not this {type(given).__name__}")
 
 
 def plain(name: str) -> str:

@@ -32,7 +32,7 @@ TOO_LARGE = {
     "ablate COPY --episodes 1e6 --at length=500": "GB of memory",
     f"compare PUBLISHED/copy --episodes 1e6 --at length={MANY}": "GB of memory",
     "patch COPY --episodes 1e6 --at length=1": "GB of memory, but 8.0 GB is free",
-    "patch COPY memory --by location --set locations=65536": f"{10 * 41 * 2 * 65536:,} rows",
+    "patch COPY memory --by location --set locations=65536 --episodes 8": f"{10 * 41 * 2 * 65536:,} rows",
     "test COPY --episodes 1e5": "GB of memory, but 8.0 GB is free",
     "test COPY --episodes 500 --set locations=8192": "GB of memory",
     "show COPY --at length=4000 --set locations=65536": "GB of memory",

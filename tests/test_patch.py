@@ -143,7 +143,7 @@ def test_a_patch_that_only_destroys_the_answer_restores_none_of_it(hook, from_st
 
 def test_the_sham_of_a_weighting_is_a_distribution_that_moves_no_further_than_the_patch():
     own, donor = torch.from_numpy(np.random.default_rng(0).dirichlet(np.ones(5), (2, 6, 2)))
-    sham = patch_sweep.sham("read_weights", own, donor, torch.ones(6, dtype=torch.bool))
+    sham = patch_sweep.sham(untrained().model.hooks["read_weights"], own, donor, torch.ones(6, dtype=torch.bool))
     moved = (sham - own).norm(dim=-1)
     assert_allclose(sham.sum(-1), 1)
     assert sham.min() >= 0 and moved.min() > 0 and (moved <= (donor - own).norm(dim=-1) + 1e-12).all()

@@ -78,3 +78,10 @@ def test_arguments_in_the_wrong_place(recording, call, advice):
 def test_recordings_may_come_in_any_collection(recording):
     for several in {"a": recording}.values(), FIXTURE.parent.glob(FIXTURE.name), pd.Series([str(FIXTURE)]):
         assert len(ntm_probe.summary(several)) == len(recording.seeds)
+
+
+@pytest.mark.parametrize("name", ["plot_verdicts", "plot_formation", "plot_bayes", "plot_priorities", "track"])
+def test_what_is_not_the_result_that_a_function_takes(name, recording):
+    for wrong in recording, ntm_probe.summary(recording):
+        with pytest.raises(ProbeError, match=r"expected what ntm_probe\.\w+\(\.\.\.\) returns"):
+            getattr(ntm_probe, name)(wrong)

@@ -152,9 +152,7 @@ def gather(
         return source
     if not isinstance(set or {}, Mapping):
         raise ProbeError(f'set must be a dictionary, such as {{"locations": 256}}, not {set!r}')
-    if isinstance(task, Recording | nn.Module):
-        raise ProbeError("the recording or the models come first and the task after them; put several in a list")
-    task = None if task is None else get_task(task)
+    task = _task_of(task)
     if is_stored(source):
         recording = load(source)
         if task is not None and task.name != recording.task.name:
@@ -178,7 +176,7 @@ def gather(
 
 def gather_all(sources: Any, task: Task | str | None = None, **options: Any) -> list[ModelSet]:
     """As `gather`, for several recordings, folders of them, or {name: models}. Each set has a name of its own."""
-    listed = as_list(sources)
+    listed, task = as_list(sources), _task_of(task)
     sources = listed[0] if len(listed) == 1 else listed
     if isinstance(sources, dict) and all(isinstance(name, str) for name in sources):
         found = [replace(gather(one, task, **options), name=name) for name, one in sources.items()]
@@ -196,6 +194,12 @@ def gather_all(sources: Any, task: Task | str | None = None, **options: Any) -> 
         return found
     varied = differing_settings(recordings).drop(columns="recording").convert_dtypes().to_dict("index")
     return [replace(one, varied=varied[index]) for index, one in enumerate(found)]
+
+
+def _task_of(task: Any) -> Task | None:
+    if isinstance(task, Recording | nn.Module):
+        raise ProbeError("the recording or the models come first and the task after them; put several in a list")
+    return None if task is None else get_task(task)
 
 
 def _gather_recordings(recordings: list[Recording], task: Task | str | None, options: dict[str, Any]) -> list[ModelSet]:

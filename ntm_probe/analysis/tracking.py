@@ -15,7 +15,7 @@ from ntm_probe.analysis.parallel import parallel_map
 from ntm_probe.analysis.sizes import At, size_combinations
 from ntm_probe.analysis.traces import check_uncut, in_order
 from ntm_probe.engines.run import run
-from ntm_probe.errors import ProbeError
+from ntm_probe.errors import ProbeError, check_made_by
 from ntm_probe.models.memories.ntm import HEADS, WEIGHT_FLOOR, rotate
 from ntm_probe.tasks import Task
 
@@ -44,6 +44,7 @@ def track(trace: xr.Dataset) -> xr.Dataset:
     >>> track(trace).read_mode[0, :, 0].values.tolist()
     ['location', 'location', 'content-shift', 'location', 'location']
     """
+    check_made_by("run", trace, xr.Dataset)
     if missing := [name for name in ("valid", *NEEDED) if name not in trace]:
         raise ProbeError(f"tracking needs the trace of a model with heads, but this one has no {', '.join(missing)}")
     facts = [name for name in ("valid", "phase") if name in trace]

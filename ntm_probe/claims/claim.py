@@ -146,7 +146,7 @@ class Claim(ABC):
 def claims_about(task: str | Task) -> dict[str, Claim]:
     """The registered claims about a task, by name. It refuses any claim whose own task is unknown."""
     _import_built_in_claims()
-    wanted, found = plain(task if isinstance(task, str) else task.name), []
+    wanted, found = plain(task if isinstance(task, str) else get_task(task).name), []
     for claim in registry.registered("claim").values():
         claim.validate()
         with claim.guarded():

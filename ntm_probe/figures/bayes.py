@@ -4,6 +4,7 @@ import numpy as np
 import xarray as xr
 from matplotlib.figure import Figure
 
+from ntm_probe.errors import check_made_by
 from ntm_probe.figures.style import BLUE, FAINT, GREY, INK, LABELS, new_figure, styled
 
 KINDS = {"overall": "", "position": "position of the predicted bit", "count": "times the context has been seen"}
@@ -12,6 +13,7 @@ KINDS = {"overall": "", "position": "position of the predicted bit", "count": "t
 @styled()
 def plot_bayes(compared: xr.Dataset) -> Figure:
     """From `compare_to_bayes`. Thin lines are seeds (grey if not counted), and bars are the median's 95% interval."""
+    check_made_by("compare_to_bayes", compared, xr.Dataset, "by", "excess_cost")
     figure = new_figure(10, 3.2)
     panels = figure.subplots(1, len(KINDS), sharey=True, width_ratios=[1, 5, 5])
     for axes, (kind, label) in zip(panels, KINDS.items(), strict=True):

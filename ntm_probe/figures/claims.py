@@ -16,7 +16,7 @@ from matplotlib.lines import Line2D
 from ntm_probe.claims.claim import NO_EVIDENCE, OTHER, Claim
 from ntm_probe.claims.panels import Dots, Heatmap, Lines, Panel, Scatter
 from ntm_probe.claims.verdicts import Examination
-from ntm_probe.errors import choose
+from ntm_probe.errors import check_made_by, choose
 from ntm_probe.figures.facets import title
 from ntm_probe.figures.style import BLUE, GREEN, GREY, INK, ORANGE, PALETTE, RED, VERDICT_COLOURS, new_figure, styled
 from ntm_probe.registry import faults_of
@@ -34,6 +34,7 @@ KINDS = {
 @styled()
 def plot_verdicts(examination: Examination) -> Figure:
     """Each claim's verdict, with each seed's score, and how many seeds have each mechanism."""
+    check_made_by("examine", examination, Examination)
     rows = examination.table.drop_duplicates("claim", keep="last").to_dict("records")
     figure = new_figure(9, 1.2 + 0.75 * len(rows))
     scores, counts = figure.subplots(1, 2, sharey=True, width_ratios=[2, 3])
@@ -65,6 +66,7 @@ def plot_verdicts(examination: Examination) -> Figure:
 @styled()
 def plot_claim(examination: Examination, claim: str) -> Figure:
     """The measurements behind one claim's verdict. Of several checkpoints, it shows each seed's last."""
+    check_made_by("examine", examination, Examination)
     name = choose("claim", claim, examination.claims)
     measured, row = examination.measured[name], examination.table[examination.table["claim"] == name].iloc[-1]
     if "snapshot" in measured.dims:

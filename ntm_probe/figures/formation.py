@@ -8,7 +8,7 @@ from matplotlib.ticker import EngFormatter
 
 from ntm_probe.analysis.tracking import MODES
 from ntm_probe.claims.verdicts import Examination
-from ntm_probe.errors import ProbeError
+from ntm_probe.errors import ProbeError, check_made_by
 from ntm_probe.figures.claims import legend_entries, mechanism_colours
 from ntm_probe.figures.facets import title
 from ntm_probe.figures.style import GREY, HEAD_COLOURS, INK, ORANGE, PALETTE, PURPLE, new_figure, styled
@@ -20,6 +20,7 @@ MODE_COLOURS = dict(zip(MODES, (ORANGE, PURPLE, PALETTE[-1]), strict=True))
 @styled()
 def plot_formation(examination: Examination) -> Figure:
     """For `examine(recording, checkpoint="all")`. Time counts from each seed's `solved_at`, or else from its end."""
+    check_made_by("examine", examination, Examination)
     model_set = examination.model_set
     if "sequences" not in examination.seeds or model_set.recording is None:
         raise ProbeError('this figure needs snapshots: examine a recording with checkpoint="all"')

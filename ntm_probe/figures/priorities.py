@@ -6,13 +6,14 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
 
 from ntm_probe import labels
-from ntm_probe.errors import ProbeError
+from ntm_probe.errors import ProbeError, check_made_by
 from ntm_probe.figures.style import BLUE, GREY, INK, RED, new_figure, styled
 
 
 @styled()
 def plot_priorities(fitted: xr.Dataset, seed: int | None = None) -> Figure:
     """From `fit_priorities`: one seed, by default the first solved one, and every seed's held-out fits."""
+    check_made_by("fit_priorities", fitted, xr.Dataset, "best_head")
     figure = new_figure(10, 6)
     top, bottom = figure.subfigures(2, squeeze=False).flat
     draw_figure_17(top, choose_seed(fitted, seed))
