@@ -76,7 +76,7 @@ def look_up(kind: str, name: str) -> Any:
     """The thing of that name, whatever its case, and with `-` or `_`."""
     known = registered(kind, installed=plain(name) not in map(plain, _registered[kind]))
     try:
-        return known[choose(kind, name, known)]
+        return known[choose(kind, name, sorted(known))]
     except ProbeError as error:
         raise NotRegistered(f"{error}. If it is your own, {HOW_TO_IMPORT}") from None
 

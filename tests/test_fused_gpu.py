@@ -85,5 +85,6 @@ def test_zero_memory_zero_keys_and_extreme_sharpness_give_no_nan():
     model = jittered({"locations": 7, "columns": 3})
     model.initial_memory.zero_()
     model.controller.heads.weight.data.zero_()
-    model.controller.split_emitted(model.controller.heads.bias.data.zero_())["sharpness"].fill_(999)
+    biases = model.controller.split_controls(model.controller.heads.bias.data.zero_())
+    biases["read_sharpness"][:] = biases["write_sharpness"][:] = 999
     check_against_float64([model], 1)

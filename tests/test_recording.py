@@ -248,7 +248,7 @@ def test_other_settings_under_an_existing_name_are_refused(copy, tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["cpy"], "did you mean 'copy'?); choose from: copy, repeat-copy"),
+        (["cpy"], "did you mean 'copy'?); choose from: copy, copy-series"),
         (["copy", "--model", "gru"], "'gru'; choose from: ntm-lstm, ntm-ff"),
         (["copy", "--set", "unit=3"], "did you mean 'units'"),
         (["copy", "--set", "units"], "expected KEY=VALUE"),

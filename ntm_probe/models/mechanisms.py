@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 
 from ntm_probe.errors import ProbeError, choose, plain
 from ntm_probe.models.memory import Memory, Removal
+from ntm_probe.registry import registered
 
 
 def mechanisms_of(memory: Memory, recurrent: bool) -> dict[str, Removal]:
@@ -37,3 +38,8 @@ def removal_of(mechanisms: Collection[str], known: Mapping[str, Removal]) -> Rem
                 names = " and ".join(mechanisms)
                 raise ProbeError(f"{names} cannot all be removed: {hook} would be both {held[hook]} and {value}")
     return held
+
+
+def _of_any_model() -> set[str]:
+    memories = registered("memory", installed=False).values()
+    return {plain(name) for memory in memories for name in mechanisms_of(memory.model_construct(), recurrent=True)}
