@@ -80,14 +80,14 @@ def test(
 
 def _print_in_words(table: pd.DataFrame) -> None:
     """The short columns as a table, and under it the sentences about each claim's last row."""
-    brief = table.filter(BRIEF)
-    brief.attrs = {}
-    print_table(brief)
+    from ntm_probe.display import notes_of, with_notes
+
+    print_table(with_notes(table.filter(BRIEF), []))
     for row in table.drop_duplicates("claim", keep="last").to_dict("records"):
         when = f" after {row['sequences']:,} sequences" if "sequences" in row else ""
         source = f"From {row['where']}" if row["where"] else "It says"
         print(f"\n{row['claim']} is {row['verdict']}{when}. {source}: {row['statement']}")
         for sentence in filter(None, (row["reason"], row["evidence"])):
             print(textwrap.fill(sentence, 120, initial_indent="  ", subsequent_indent="  ", break_on_hyphens=False))
-    for sentence in table.attrs["notes"]:
+    for sentence in notes_of(table):
         note(f"\n{sentence}")

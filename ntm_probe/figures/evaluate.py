@@ -30,7 +30,7 @@ def plot_evaluation(table: pd.DataFrame | Evaluation, measure: str | None = None
     default = result.score if result.score_baseline else "wrong_share"
     measure = choose("measure", measure or default, table.columns[table.columns.get_loc("cost") :])
     over_training = table.duplicated(table.columns.intersection(["recording", "seed", *ranges])).any()
-    along = "sequences" if over_training else max(ranges, key=lambda size: table[size].nunique())
+    along = "sequences" if over_training else max(ranges, key=lambda size: result.table[size].nunique())
     others = [size for size in ranges if size != along and (over_training or table[size].nunique() > 1)]
     table = split(table, result.settings, result.name, others)
     palette, by_panel = colours(table["series"]), dict(list(table.groupby("panel", sort=False)))

@@ -4,6 +4,7 @@ from typing import Any
 
 import pandas as pd
 
+from ntm_probe.display import with_notes
 from ntm_probe.models.catalogue import DEFAULT_MODEL
 from ntm_probe.tasks import Task
 from ntm_probe.training.settings import resolve, settable
@@ -19,9 +20,9 @@ def settings(task: str | Task, model: Any = DEFAULT_MODEL, recipe: str = "defaul
     table = pd.DataFrame(rows, columns=["key", "default", "meaning"])
     in_paper = resolved.task.paper_parameters.get(resolved.model)
     sizes = ", ".join(f"{name} {low} to {high}" for name, (low, high) in resolved.task.training_sizes.items())
-    table.attrs["notes"] = [
+    notes = [
         f"{resolved.model} has {resolved.parameters:,} parameters"
         + (f"; the paper's has {in_paper:,}." if in_paper else "."),
         f"Training sizes: {sizes}.",
     ]
-    return table
+    return with_notes(table, notes)
