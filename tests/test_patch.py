@@ -15,7 +15,6 @@ from ntm_probe import Normalise, Patch, ProbeError, Roll, patch
 from ntm_probe.analysis import patch_sweep
 from ntm_probe.analysis.model_sets import ModelSet, SeedModel
 from ntm_probe.figures.style import to_bytes
-from ntm_probe.models.memories.ntm import NtmMemory
 from ntm_probe.models.scripted import build_script
 from ntm_probe.models.scripted.rewind import Rewind
 from ntm_probe.models.settings import ScriptSettings
