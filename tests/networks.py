@@ -43,7 +43,7 @@ def build_network(task, changes, seed, without=()):
     """A network with each setting's plain default, and no recipe. With no heads it has no memory."""
     changes = dict(changes)
     controller = {"lstm": "lstm", "feedforward": "ff"}[changes.pop("controller", "lstm")]
-    model = f"ntm-{controller}"
+    model = f"{changes.pop('memory', 'ntm')}-{controller}"
     if changes.get("read_heads") == 0:
         model = "lstm" if controller == "lstm" else "none-ff"
         changes = {key: value for key, value in changes.items() if key not in NtmMemory.model_fields}

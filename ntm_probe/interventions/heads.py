@@ -1,6 +1,6 @@
 """Interventions on addressing: move a head, hold it in place, or remove a mechanism."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,7 +14,8 @@ from ntm_probe.interventions.selection import indices, listed, whole_numbers
 from ntm_probe.interventions.site import Site
 from ntm_probe.models.edits import Edit
 from ntm_probe.models.machine import Machine
-from ntm_probe.models.mechanisms import check_mechanism
+from ntm_probe.models.mechanisms import check_mechanism, removal_of
+from ntm_probe.models.memory import Numbers
 from ntm_probe.tasks import Episodes
 
 
@@ -59,7 +60,7 @@ class Pin(AtHook):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Without(Intervention):
-    """Removes a mechanism, or a list of them, as `ablate` does.
+    """Removes a mechanism, or a list of them, as `ablate` does. A late one goes only after the first output.
 
     >>> Without("read-shift", phase="output")
     Without(mechanism='read-shift', phase='output')
@@ -69,11 +70,21 @@ class Without(Intervention):
 
     def edits(self, model: Machine, episodes: Episodes, intact: Intact) -> list[Edit]:
         mechanisms = [check_mechanism(name, model.mechanisms) for name in listed("mechanism", self.mechanism)]
+        late = [name for name in mechanisms if name in model.memory.late_mechanisms]
+        throughout = removal_of([name for name in mechanisms if name not in late], model.removals)
         edits = []
-        for hook, value in model.held(mechanisms).items():
+        for hook, value in removal_of(mechanisms, model.removals).items():
             site = Site(hook, self, model, episodes)
-            edits += site.replace(site.tensor(value)[None, None])
+            if hook not in throughout:
+                site.when = site.when & torch.from_numpy(episodes.scored.cumsum(1) > episodes.scored)
+            edits += _hold(site, value)
         return edits
+
+
+def _hold(site: Site, held: Numbers | Callable[[Tensor], Tensor]) -> list[Edit]:
+    if callable(held):
+        return site.function(lambda value, step: held(value))
+    return site.replace(site.tensor(np.full(site.shape, held))[None, None])
 
 
 def _check_hook(name: str, hook: str, allowed: list[str]) -> None:

@@ -16,7 +16,7 @@ from ntm_probe.models.controller import Controller
 from ntm_probe.models.edits import Intervenes
 from ntm_probe.models.footprint import Footprint
 from ntm_probe.models.hooks import Hook, HookPoints, Values, heads_among
-from ntm_probe.models.mechanisms import check_mechanism, mechanisms_of, removal_of
+from ntm_probe.models.mechanisms import check_built_without, mechanisms_of, removal_of
 from ntm_probe.models.memory import Memory, Removal
 from ntm_probe.models.rollout import roll_out
 from ntm_probe.tasks import Episodes
@@ -50,7 +50,7 @@ class Machine(nn.Module):
         self.initial_memory = initial_memory if isinstance(initial_memory, nn.Parameter) else nn.Buffer(initial_memory)
         self.input_gain = nn.Buffer(torch.ones(1) if input_gain is None else input_gain, persistent=False)
         self.input_centre = nn.Buffer(torch.zeros(1) if input_centre is None else input_centre, persistent=False)
-        self.without = tuple(check_mechanism(name, self.removals) for name in without)
+        self.without = tuple(check_built_without(name, memory, controller.recurrent) for name in without)
         self._controls, self._memory_state = list(memory.raw_shapes()), memory.hook_points().state
 
     def step(self, seen: Tensor, state: Values, hook: Hook) -> Tensor:

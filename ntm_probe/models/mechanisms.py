@@ -1,6 +1,7 @@
 """The mechanisms that `ablate` removes from a trained model, and that `record --without` trains without."""
 
 from collections.abc import Collection, Mapping
+from typing import Any
 
 from ntm_probe.errors import ProbeError, choose, plain
 from ntm_probe.models.memory import Memory, Removal
@@ -29,14 +30,26 @@ def check_mechanism(name: str, present: Collection[str], known: Collection[str] 
     return choose("mechanism", name, present)
 
 
+def check_built_without(name: str, memory: Memory, recurrent: bool) -> str:
+    """The mechanism that `name` means, which must be one that a model can lack from its first step."""
+    mechanism = check_mechanism(name, mechanisms_of(memory, recurrent))
+    if mechanism in memory.late_mechanisms:
+        raise ProbeError(
+            f"a {memory.name} model cannot be built without {mechanism!r}, which it needs until its first output; "
+            "`ablate` removes it from a trained model after that"
+        )
+    return mechanism
+
+
 def removal_of(mechanisms: Collection[str], known: Mapping[str, Removal]) -> Removal:
     """What removes all these mechanisms at once."""
-    held: dict[str, float | tuple[float, ...]] = {}
+    held: dict[str, Any] = {}
     for mechanism in mechanisms:
         for hook, value in known[mechanism].items():
             if held.setdefault(hook, value) != value:
                 names = " and ".join(mechanisms)
-                raise ProbeError(f"{names} cannot all be removed: {hook} would be both {held[hook]} and {value}")
+                first, second = (getattr(one, "__name__", one) for one in (held[hook], value))
+                raise ProbeError(f"{names} cannot all be removed: {hook} would be both {first} and {second}")
     return held
 
 

@@ -7,8 +7,8 @@ built-in ones use only the methods of tensors, so that their settings can be rea
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from collections.abc import Callable, Collection, Mapping
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeAlias
 
 from pydantic import Field
 
@@ -19,8 +19,10 @@ from ntm_probe.registry import register
 if TYPE_CHECKING:
     from torch import Tensor
 
-#: The value at which each hook point is held: one number, or one for each place along its last axis.
-Removal = Mapping[str, float | tuple[float, ...]]
+Numbers: TypeAlias = float | tuple[float, ...]  # One for a whole hook point, or one for each place along its last axis.
+
+#: The value at which each hook point is held. For a late mechanism, that may also be a function of its own value.
+Removal: TypeAlias = Mapping[str, Numbers | Callable[["Tensor"], "Tensor"]]
 
 
 class Memory(Group):
@@ -39,6 +41,7 @@ class Memory(Group):
     }
     mechanisms: ClassVar[Mapping[str, Removal]] = {}  # What `ablate` can remove, and how.
     mechanism_words: ClassVar[Mapping[str, str]] = {}  # What a sentence calls one, if not by its name.
+    late_mechanisms: ClassVar[Collection[str]] = ()  # These are removed only after an episode's first output.
     general_recipe: ClassVar[Mapping[str, Any]] = {}  # Its settings under `--recipe general`.
 
     locations: int = Field(default=128, ge=1, le=MAX_LOCATIONS)
@@ -82,7 +85,7 @@ class Memory(Group):
         points = self.hook_points()
         return {name: points.shapes[name] for name, point in points.items() if point.activation}
 
-    def biases(self) -> Mapping[str, float]:
+    def biases(self) -> Mapping[str, Numbers]:
         """The initial bias of each control that does not start at 0."""
         return {}
 

@@ -46,7 +46,7 @@ class Network(Controller):
         self.initial["read_vector"] = torch.zeros(len(axes["read_head"]), len(axes["column"]))
         biases = self.split_controls(self.heads.bias.data)
         for name, bias in memory.biases().items():
-            biases[name].fill_(bias)
+            biases[name][...] = torch.tensor(bias)
 
     def initial_state(self) -> Values:
         return {name: self.output.bias.new_zeros(self.units) for name in self.state_names} | {**self.initial}

@@ -15,7 +15,7 @@ from ntm_probe.errors import ProbeError, choose
 from ntm_probe.models.architecture import Architecture, Encoding, LstmSettings
 from ntm_probe.models.catalogue import DEFAULT_MEMORY, DEFAULT_MODEL, MATCHED, choose_model, parts_of
 from ntm_probe.models.footprint import Footprint
-from ntm_probe.models.mechanisms import check_mechanism, mechanisms_of, removal_of
+from ntm_probe.models.mechanisms import check_built_without, mechanisms_of, removal_of
 from ntm_probe.models.memory import Memory
 from ntm_probe.models.scripted import SCRIPTS, build_script, dial_of
 from ntm_probe.models.settings import Group, ScriptSettings, read_setting
@@ -222,9 +222,9 @@ def _mechanisms(given: Any, architecture: Architecture) -> tuple[str, ...]:
     """Reads names that are listed, or joined by + or commas."""
     text = "+".join(map(str, given)) if isinstance(given, list | tuple | set) else str(given)
     names = [name for name in text.replace(",", "+").split("+") if name.strip().lower() not in ("", "none")]
-    known = mechanisms_of(architecture.memory, architecture.controller.recurrent)
-    mechanisms = sorted({check_mechanism(name, known) for name in names})
-    removal_of(mechanisms, known)
+    memory, recurrent = architecture.memory, architecture.controller.recurrent
+    mechanisms = sorted({check_built_without(name, memory, recurrent) for name in names})
+    removal_of(mechanisms, mechanisms_of(memory, recurrent))
     return tuple(mechanisms)
 
 

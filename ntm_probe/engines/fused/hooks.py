@@ -78,6 +78,14 @@ def _apply_back(now: Frame, d: Frame, edits: Edits, edit: int) -> None:
 
 
 @compiled
+def is_edited(now: Frame, field: Grid, edits: Edits) -> bool:
+    fires = False
+    for edit in range(len(edits.spans)):
+        fires |= _fires(now, field, edits, edit)
+    return fires
+
+
+@compiled
 def hook(now: Frame, field: Grid, edits: Edits) -> None:
     """Applies the edits that fall in this field."""
     for edit in range(len(edits.spans)):

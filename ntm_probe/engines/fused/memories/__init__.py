@@ -9,12 +9,14 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any
 
+from ntm_probe.models.memories.dnc import DncMemory
 from ntm_probe.models.memories.ntm import NtmMemory
 from ntm_probe.models.memory import Memory, NoMemory
 
 #: Whether the kernel runs a memory with these settings. A subclass may have other equations, so it is not run.
 _RUNS: dict[type[Memory], Callable[[Any], bool]] = {
     NoMemory: lambda memory: True,
+    DncMemory: lambda memory: True,
     NtmMemory: lambda memory: not memory.reads_after_write and max(memory.max_shift, 1) <= memory.locations,
 }
 

@@ -100,9 +100,9 @@ def activate_back(now: Frame, d: Frame) -> None:
 
 
 @compiled
-def match_content(now: Frame, before: Frame) -> None:
-    """Eq. 5 and 6."""
-    memory, key, cosine, row_scale = before.memory, now.key, now.cosine, now.row_scale
+def match_content(now: Frame, memory: Grid, row_scale: Grid, first: int, count: int) -> None:
+    """Eq. 5 and 6, for `count` heads from the `first`."""
+    key, strength, cosine, content = _matching(now, first, count)
     locations = wide(memory.columns)
     for i in locations:
         squares = filled(locations, NORM_FLOOR)
@@ -114,21 +114,21 @@ def match_content(now: Frame, before: Frame) -> None:
         key_scale = _key_scale(key, head)
         for i in locations:
             cosine[head, i] *= key_scale * row_scale[i]
-        softmax(now.content, cosine, head, now.strength[head], locations)
+        softmax(content, cosine, head, strength[head], locations)
 
 
 @compiled
-def match_content_back(now: Frame, before: Frame, d: Frame) -> None:
-    memory, key, cosine, row_scale = before.memory, now.key, now.cosine, now.row_scale
-    d_memory, d_dot, d_key = d.memory, d.cosine, d.key
+def match_content_back(now: Frame, d: Frame, memory: Grid, row_scale: Grid, first: int, count: int) -> None:
+    key, strengths, cosine, content = _matching(now, first, count)
+    d_memory, (d_key, d_strength, d_dot, d_content) = d.memory, _matching(d, first, count)
     pull = d.row_scale  # A row's norm adds pull · row to its gradient.
     locations = wide(memory.columns)
     for i in locations:
         pull[i] = 0
     for head in range(key.rows):
-        softmax_back(d_dot, d.content, now.content, head, locations)
-        d.strength[head] = dot(d_dot, head, cosine, head, locations)
-        strength, key_scale = now.strength[head], _key_scale(key, head)
+        softmax_back(d_dot, d_content, content, head, locations)
+        d_strength[head] = dot(d_dot, head, cosine, head, locations)
+        strength, key_scale = strengths[head], _key_scale(key, head)
         for i in locations:
             scaled = d_dot[head, i] * strength * row_scale[i]
             pull[i] -= scaled * cosine[head, i] * row_scale[i]
@@ -136,7 +136,7 @@ def match_content_back(now: Frame, before: Frame, d: Frame) -> None:
     dots(d_key, d_dot, memory)
     for head in range(key.rows):
         key_scale = _key_scale(key, head)
-        key_pull = d.strength[head] * now.strength[head] * key_scale * key_scale
+        key_pull = d_strength[head] * strengths[head] * key_scale * key_scale
         for j in exactly(key.columns):
             d_key[head, j] -= key_pull * key[head, j]
     multiply(d_memory, transposed(key), d_dot, ADD)
@@ -144,6 +144,12 @@ def match_content_back(now: Frame, before: Frame, d: Frame) -> None:
         pulled = pull[i]
         for column in range(memory.rows):
             d_memory[column, i] += pulled * memory[column, i]
+
+
+@inlined
+def _matching(step: Frame, first: int, count: int) -> tuple[Grid, Grid, Grid, Grid]:
+    key, strength = rows(step.key, first, count), columns(step.strength, first, count)
+    return key, strength, rows(step.cosine, first, count), rows(step.content, first, count)
 
 
 @inlined
@@ -237,31 +243,31 @@ def sharpen_back(now: Frame, d: Frame) -> None:
 
 
 @inlined
-def _readers(step: Frame) -> Grid:
+def readers(step: Frame) -> Grid:
     return rows(step.weights, 0, step.read_vector.rows)
 
 
 @inlined
-def _writers(step: Frame) -> Grid:
+def writers(step: Frame) -> Grid:
     return rows(step.weights, step.read_vector.rows, step.add.rows)
 
 
 @compiled
 def read(now: Frame, before: Frame) -> None:
     """Eq. 2."""
-    dots(now.read_vector, _readers(now), before.memory)
+    dots(now.read_vector, readers(now), before.memory)
 
 
 @compiled
 def read_back(now: Frame, before: Frame, d: Frame) -> None:
-    multiply(_readers(d), d.read_vector, before.memory, ADD)
-    multiply(d.memory, transposed(d.read_vector), _readers(now), ADD)
+    multiply(readers(d), d.read_vector, before.memory, ADD)
+    multiply(d.memory, transposed(d.read_vector), readers(now), ADD)
 
 
 @compiled
 def write(now: Frame, before: Frame) -> None:
     """Eq. 3 and 4."""
-    old, new, weights, erase, add = before.memory, now.memory, _writers(now), now.erase, now.add
+    old, new, weights, erase, add = before.memory, now.memory, writers(now), now.erase, now.add
     locations = wide(old.columns)
     for column in range(old.rows):
         for i in locations:
@@ -275,7 +281,7 @@ def write(now: Frame, before: Frame) -> None:
 @compiled
 def write_back(now: Frame, before: Frame, d: Frame, work: Frame) -> None:
     """From here on, `d.memory` is the gradient of the memory before the write."""
-    old, weights, erase, d_memory, d_weights = before.memory, _writers(now), now.erase, d.memory, _writers(d)
+    old, weights, erase, d_memory, d_weights = before.memory, writers(now), now.erase, d.memory, writers(d)
     locations = wide(old.columns)
     dots(d.add, weights, d_memory)
     multiply(d_weights, now.add, d_memory, ADD)
@@ -303,7 +309,7 @@ def forward(now: Frame, before: Frame, work: Frame, edits: Edits) -> None:
     """Every head addresses the memory as the last step left it. Then read heads read it, and write heads write."""
     activate(now)
     hook(now, now.controls, edits)
-    match_content(now, before)
+    match_content(now, before.memory, now.row_scale, 0, now.key.rows)
     hook(now, now.content, edits)
     interpolate(now, before)
     hook(now, now.gated, edits)
@@ -330,6 +336,6 @@ def backward(now: Frame, before: Frame, d: Frame, work: Frame, edits: Edits) -> 
     hook_back(now, d, now.gated, edits)
     interpolate_back(now, before, d)
     hook_back(now, d, now.content, edits)
-    match_content_back(now, before, d)
+    match_content_back(now, d, before.memory, now.row_scale, 0, now.key.rows)
     hook_back(now, d, now.controls, edits)
     activate_back(now, d)

@@ -145,12 +145,17 @@ def at_most(value: Any, ceiling: Any) -> Any:
     """The smaller in each lane. A NaN in `value` stays."""
 
 
+def is_below(value: Any, other: Any) -> Any:
+    """1 in each lane where `value` is less than `other`, and 0 elsewhere."""
+
+
 # "contract" allows fused multiply-adds. No other fast-math flag is set, so NaN spreads as it does in PyTorch.
 for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():
     for _function in getattr(operator, _name), getattr(operator, f"i{_name}"):
         _lane_by_lane(_function, lambda builder, a, b, op=_instruction: getattr(builder, op)(a, b, flags=["contract"]))
 _lane_by_lane(at_least, lambda builder, a, b: builder.select(builder.fcmp_ordered(">", b, a), b, a))
 _lane_by_lane(at_most, lambda builder, a, b: builder.select(builder.fcmp_ordered("<", b, a), b, a))
+_lane_by_lane(is_below, lambda builder, a, b: builder.uitofp(builder.fcmp_ordered("<", a, b), a.type))
 
 
 @intrinsic
