@@ -7,6 +7,7 @@ The forms take turns, and each figure is the median of its turns. `torch.compile
 """
 
 import argparse
+import math
 import statistics
 import time
 from collections.abc import Callable
@@ -47,6 +48,8 @@ CASES = {
     "ntm-ff": Case("copy", {"model": "ntm-ff"}, {"length": 10}),
     "many-heads": Case("sort", {"model": "ntm-ff"}, {}),  # Four read heads and four write heads.
     "long": Case("ngrams", {}, {}),  # 200 steps.
+    "dnc-lstm": Case("copy", {"model": "dnc-lstm"}, {"length": 10}),
+    "dnc-ff": Case("copy", {"model": "dnc-ff"}, {"length": 10}),
 }
 
 
@@ -82,10 +85,11 @@ def forms(case: Case, device: torch.device) -> dict[str, Callable[[], float]]:
 
 def flops_per_sequence(case: Case) -> float:
     """Matrix products alone, each once forward and twice backward."""
-    (ntm,) = case.seeds(1, torch.device("cpu"))
-    weights = sum(parameter.numel() for name, parameter in ntm.named_parameters() if name.endswith("weight"))
-    heads = sum(ntm.shapes[hook][0] for hook in ntm.heads.values())
-    return 6 * (weights + 2 * heads * ntm.initial_memory.numel()) * case.steps
+    (model,) = case.seeds(1, torch.device("cpu"))
+    weights = sum(parameter.numel() for name, parameter in model.named_parameters() if name.endswith("weight"))
+    heads = sum(model.shapes[hook][0] for hook in model.heads.values())
+    links = math.prod(model.shapes.get("link", (0,))) * model.shapes["read_vector"][0]  # A DNC follows them both ways.
+    return 6 * (weights + 2 * heads * model.initial_memory.numel() + 2 * links) * case.steps
 
 
 def sgemm_flops() -> float:
