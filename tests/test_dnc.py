@@ -36,6 +36,7 @@ def replay(episode):
         content = by_content(memory, now["write_key"][0], now["write_strength"][0])
         write = now["write_amount"] * (now["allocation_gate"] * allocation + (1 - now["allocation_gate"]) * content)
         memory = memory * (1 - np.outer(write, now["write_erase"])) + np.outer(write, now["write_add"])
+        link = link.copy()
         for i in rows:
             for j in rows:
                 link[i, j] = 0 if i == j else (1 - write[i] - write[j]) * link[i, j] + write[i] * precedence[j]

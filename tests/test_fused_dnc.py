@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from ntm_probe.engines.fused.runner import unroll
 from ntm_probe.models.edits import Edit, hold
 from ntm_probe.models.rollout import roll_out
-from tests.networks import AWKWARD, jittered
+from tests.networks import AWKWARD, TASK, jittered
 from tests.test_fused import Given, check_against_float64, kernel_gradient, ragged
 
 ARCHITECTURES = {
@@ -37,7 +37,7 @@ def always(episodes):
     return torch.from_numpy(episodes.valid)
 
 
-@pytest.mark.parametrize("count", [1, 11])
+@pytest.mark.parametrize("count", [1, 6, 12])
 @pytest.mark.parametrize("name", ARCHITECTURES)
 def test_traces_state_and_gradients(name, count):
     check_against_float64(dnc(ARCHITECTURES[name]), ragged(count))
@@ -99,6 +99,28 @@ def test_a_full_memory():
     edits = [hold(hook, torch.tensor([value]), always(episodes)) for hook, value in held.items()]
     assert model(episodes, [Given(edits)])["usage"][0, :4].tolist() == [[0, 0, 0], [1, 0, 0], [1, 1, 0], [1, 1, 1]]
     check_against_float64(model, episodes, edits)
+
+
+@pytest.mark.parametrize(("locations", "gain", "amount_bias"), [(3, 1, 0), (7, 1, -2), (7, 4, 3), (70, 1, 3)])
+def test_links_are_undone_through_long_episodes(locations, gain, amount_bias):
+    """Rows are written over many times, faintly or in full, and the backward pass has no tape of the links."""
+    changes = {"locations": locations, "head_gain": gain, "write_amount_bias": amount_bias, "read_content_bias": -2}
+    model = dnc(AWKWARD | changes | {"read_heads": 2, "forget_bias": -2})
+    episodes = TASK.sample(2, length=10, repeats=15)
+    drawn = 5 * torch.randn(2, episodes.steps, locations, generator=torch.Generator().manual_seed(0))
+    given = Edit("allocation", always(episodes), torch.zeros(1, 1, 1), drawn.softmax(-1))  # Usages would come to tie.
+    check_against_float64(model, episodes, [given])
+
+
+@pytest.mark.parametrize(
+    "weights", [[0.5, 0.5, 0, 0, 0, 0, 0], [0.2] * 5 + [0, 0], [1 / 7] * 7, [0.49, 0.49] + [0.004] * 5]
+)
+def test_links_are_undone_where_several_rows_wear_out_at_once(weights):
+    model, episodes = dnc(ARCHITECTURES["awkward"]), TASK.sample(2, length=10, repeats=8)
+    places = (torch.arange(7) + 3 * torch.arange(episodes.steps)[:, None]) % 7
+    held = torch.tensor(weights)[places][None, :, None]
+    when = always(episodes) & (torch.arange(episodes.steps) % 5 > 0)
+    check_against_float64(model, episodes, [Edit("write_weights", when, torch.zeros(1, 1, 1, 1), held)])
 
 
 def test_rows_that_start_alike_give_the_same_logits_whichever_are_taken():

@@ -11,7 +11,7 @@ import numpy as np
 
 from ntm_probe.engines.fused.layout import BASIS, LENGTH, RANK, SAVED, START
 from ntm_probe.engines.fused.simd.functions import clear, dot, put
-from ntm_probe.engines.fused.simd.grids import BYTES, Frame, Grid, flat, grid, line
+from ntm_probe.engines.fused.simd.grids import BYTES, Frame, Grid, grid, holds, line
 from ntm_probe.engines.fused.simd.vectors import compiled, exactly, filled, inlined, total
 
 
@@ -24,8 +24,7 @@ class Edits(NamedTuple):
 
 @inlined
 def _fires(now: Frame, field: Grid, edits: Edits, edit: int) -> bool:
-    position = now.address + BYTES * edits.spans[edit, START] - field.address
-    return edits.sources[edit] != 0 and 0 <= position < BYTES * flat(field).columns
+    return edits.sources[edit] != 0 and holds(field, now.address + BYTES * edits.spans[edit, START])
 
 
 @inlined

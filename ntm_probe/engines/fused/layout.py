@@ -32,12 +32,16 @@ class Fields(NamedTuple):
     controls: tuple[str, ...]  # In the order of the heads' linear map. Each has a twin, `raw_NAME`, before activation.
     scratch: tuple[str, ...]  # These are not on the tape.
     padded: tuple[str, ...]  # Their rows run over locations, and are padded to whole vectors.
+    resident: tuple[
+        str, ...
+    ] = ()  # State that is too large for the tape. It is updated in place, in the scratch frame.
 
     @property
     def groups(self) -> dict[str, tuple[str, ...]]:
         """All of a frame's fields. Each group starts on a cache line, and is a field too: its members end to end."""
         return {
             "memory_state": self.state,
+            "resident": self.resident,
             "own_state": ("controller", "controller_cell"),
             "reads": ("read_vector",),  # The state ends here.
             "stages": self.stages,
@@ -76,7 +80,7 @@ class Layout:
                 end += rows * self.places[name].stride
             self.places[group] = Place(start, 1, end - start, end - start)
         self.places |= _gate_places(model, self.places["layer_output"])
-        self.state_size, self.scratch_size = self.places["stages"].offset, end
+        self.state_size, self.scratch_size = self.places["stages"].offset, round_up(end, NARROW)
         self.places["state"] = Place(0, 1, self.state_size, self.state_size)
         self.table = np.array([self.places[name] for name in fields.names], np.int64)
 

@@ -1,5 +1,6 @@
 """Gradients from the kernel."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -15,6 +16,8 @@ from ntm_probe.models.edits import Edit
 from ntm_probe.models.machine import Machine
 from ntm_probe.models.rollout import removal_edits, roll_out
 from ntm_probe.tasks import Episodes
+
+RESIDENT_EPISODES = 4  # At most, at once, if they have resident state: more would push it out of the cache.
 
 #: The parameters that are a part of the initial state.
 INITIAL_STATE = {
@@ -55,29 +58,32 @@ def learn(
     packed, lengths = PackedEdits(layout, edits, len(episodes), range(episodes.steps)), valid.sum(1)
     seen = model.encode(torch.from_numpy(episodes.input), torch.from_numpy(episodes.shown)).numpy()
     batch = Batch(seen, lengths, packed.spans, packed.sources)
-    by_batch = lengths.reshape(-1, size)
-    orders = np.argsort(-by_batch, kind="stable") + np.arange(0, len(episodes), size)[:, None]
+    group = math.gcd(size, RESIDENT_EPISODES) if layout.kernel.FIELDS.resident else size
+    orders = np.argsort(-lengths.reshape(-1, size), kind="stable") + np.arange(0, len(episodes), size)[:, None]
+    orders = orders.reshape(len(orders), -1, group)
 
-    tape = aligned_zeros(size + by_batch.sum(1).max(), packed.frame_size)
-    d_frames, scratch = aligned_zeros(size, packed.frame_size), aligned_zeros(1, layout.scratch_size)
+    tape = aligned_zeros(group + lengths[orders].sum(-1).max(), packed.frame_size)
+    d_frames, scratch = aligned_zeros(group, packed.frame_size), aligned_zeros(group, layout.scratch_size)
     transposes = Matrices(aligned_zeros(int(transposed_table[:, 1] @ transposed_table[:, 3])), transposed_table)
     weights, d_weights = Matrices(parameters, table), Matrices(gradient, table)
-    initial, values, d_values = model.initial_state(size), named_views(model, parameters), named_views(model, gradient)
+    initial, values, d_values = model.initial_state(group), named_views(model, parameters), named_views(model, gradient)
     for name, tensor in initial.items():
-        layout.view(name, tape[:size])[...] = tensor.detach().numpy()
+        layout.view(name, tape[:group])[...] = tensor.detach().numpy()
     learned = [
-        (layout.view(name, tape[:size]), values[key], layout.view(name, d_frames), d_values[key])
+        (layout.view(name, tape[:group]), values[key], layout.view(name, d_frames), d_values[key])
         for name, key in INITIAL_STATE.items()
         if name in initial and key in values
     ]
 
-    for order in orders:
+    for groups in orders:
+        cost, gradient[:] = 0.0, 0
         for state, value, _, _ in learned:
             state[...] = value
-        cost = passes_for(layout.kernel).learn(
-            weights, transposes, d_weights, batch, order, layout.table,
-            tape, scratch, d_frames, episodes.target, episodes.scored,
-        )  # fmt: skip
-        for _, _, d_state, d_value in learned:
-            d_value += d_state.sum(0)
+        for order in groups:
+            cost += passes_for(layout.kernel).learn(
+                weights, transposes, d_weights, batch, order, layout.table,
+                tape, scratch, d_frames, episodes.target, episodes.scored, size,
+            )  # fmt: skip
+            for _, _, d_state, d_value in learned:
+                d_value += d_state.sum(0)
         yield cost

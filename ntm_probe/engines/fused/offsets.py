@@ -33,7 +33,7 @@ class FusedOffsetGradient:
         )
         _, frame_size = self.layout.room_for([*model.held(model.without), hook])
         self.tape, self.d_frames = aligned_zeros(GROUP * (steps + 1), frame_size), aligned_zeros(GROUP, frame_size)
-        self.scratch = aligned_zeros(1, self.layout.scratch_size)
+        self.scratch = aligned_zeros(GROUP, self.layout.scratch_size)
 
     def __call__(self, episodes: Episodes, state: Values, offset: Tensor) -> Tensor:
         layout, lengths = self.layout, episodes.valid.sum(1)
@@ -52,7 +52,7 @@ class FusedOffsetGradient:
             with flushing_denormals():
                 passes_for(layout.kernel).learn(
                     *self.matrices, batch, order, layout.table,
-                    self.tape, self.scratch, self.d_frames, episodes.target, episodes.scored,
+                    self.tape, self.scratch, self.d_frames, episodes.target, episodes.scored, 1,
                 )  # fmt: skip
-            gradient[order] = layout.unpack(self.hook, first_step[:, saved]) * len(order)  # The kernel takes the mean.
+            gradient[order] = layout.unpack(self.hook, first_step[:, saved])
         return torch.from_numpy(gradient)

@@ -20,7 +20,7 @@ from ntm_probe.engines.fused import steps
 from ntm_probe.engines.fused.layout import OUTPUT
 from ntm_probe.engines.fused.linking import SelfContained
 from ntm_probe.engines.fused.simd.functions import clear, put
-from ntm_probe.engines.fused.simd.grids import BYTES, Frame, frame, later, line
+from ntm_probe.engines.fused.simd.grids import BYTES, Frame, frame, holds, later, line
 from ntm_probe.engines.fused.simd.products import transpose
 from ntm_probe.engines.fused.simd.vectors import WIDE, inlined
 from ntm_probe.engines.fused.steps import Batch, Matrices, matrix, row_at
@@ -69,33 +69,40 @@ def _compile(memory: ModuleType, source: str) -> Passes:
     ) -> None:  # fmt: skip
         """Advances `states` [episode, 1, state]. A row of `kept` is an offset, a length and the address of a trace.
 
-        Episodes run in groups, with two of the `frames` for each.
+        Episodes run in groups, with two of the `frames` and one of `scratch` for each.
         """
         source  # noqa: B018
         work, size = _frame(memory, scratch, table), len(frames) // 2
+        traces_resident = False
+        for index in range(len(kept)):
+            traces_resident |= holds(work.resident, work.address + BYTES * kept[index, 0])
         for start in range(0, len(order), size):
             group, before = order[start : start + size], _frame(memory, frames, table)
             now = later(before, size)
             for slot, episode in enumerate(group):
                 put(later(before, slot).state, 0, row_at(states, episode, 0))
+                put(later(work, slot).resident, 0, later(before, slot).resident)
             for step in range(batch.lengths[group[0]]):
                 running = group[: _still_running(batch, group, step)]
                 steps.forward(memory, weights, batch, running, step, now, before, work)
                 for slot, episode in enumerate(running):
                     this, position = later(now, slot), episode * batch.seen.shape[1] + step
+                    is_last = step == batch.lengths[episode] - 1
+                    if is_last or traces_resident:
+                        put(this.resident, 0, later(work, slot).resident)
                     for index in range(len(kept)):
                         offset, length, trace = kept[index, 0], kept[index, 1], kept[index, 2]
                         put(line(trace, length), position * length, line(this.address + BYTES * offset, length))
-                    if step == batch.lengths[episode] - 1:
+                    if is_last:
                         put(row_at(states, episode, 0), 0, this.state)
                 now, before = before, now
 
     @entry
     def learn(
         weights: Matrices, transposes: Matrices, gradient: Matrices, batch: Batch, order: np.ndarray, table: np.ndarray,
-        tape: np.ndarray, scratch: np.ndarray, d_frames: np.ndarray, target: np.ndarray, scored: np.ndarray,
+        tape: np.ndarray, scratch: np.ndarray, d_frames: np.ndarray, target: np.ndarray, scored: np.ndarray, size: int,
     ) -> float:  # fmt: skip
-        """The mean cost in bits of the episodes in `order`, and its gradient.
+        """The cost in bits of the episodes in `order`, over `size`. Its gradient is added to `gradient`.
 
         The tape starts with their initial states, and `d_frames` ends up with the gradients of those.
         """
@@ -103,6 +110,8 @@ def _compile(memory: ModuleType, source: str) -> Passes:
         work, d, longest = _frame(memory, scratch, table), _frame(memory, d_frames, table), batch.lengths[order[0]]
         before = _frame(memory, tape, table)
         now = later(before, len(order))
+        for slot in range(len(order)):
+            put(later(work, slot).resident, 0, later(before, slot).resident)
         for step in range(longest):
             running = order[: _still_running(batch, order, step)]
             steps.forward(memory, weights, batch, running, step, now, before, work)
@@ -110,10 +119,9 @@ def _compile(memory: ModuleType, source: str) -> Passes:
 
         for index in range(OUTPUT, len(weights.table)):
             transpose(matrix(transposes, index), matrix(weights, index))
-        clear(line(np.int64(gradient.buffer.ctypes.data), len(gradient.buffer)))
         for slot in range(len(order)):
             clear(later(d, slot).state)
-        cost, pending, per_bit = 0.0, 0, 1 / (math.log(2) * len(order))
+        cost, pending, per_bit = 0.0, 0, 1 / (math.log(2) * size)
         for step in range(longest - 1, -1, -1):
             running = order[: _still_running(batch, order, step)]
             now, before = before, later(before, -_still_running(batch, order, step - 1))

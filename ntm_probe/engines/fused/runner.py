@@ -121,14 +121,15 @@ class _Runner:
         packed = PackedEdits(layout, edits, len(seen), steps)
         traces = {name: np.zeros((*seen.shape[:2], layout.span(name)[1]), np.float32) for name in keep}
         kept = np.array([(*layout.span(name), trace.ctypes.data) for name, trace in traces.items()], np.int64)
+        group = min(_group_size(len(self.weights.buffer), packed.frame_size), len(seen))
         with flushing_denormals():
             passes_for(layout.kernel).run(
                 self.weights,
                 Batch(seen, lengths, packed.spans, packed.sources),
                 np.argsort(-lengths, kind="stable"),
                 layout.table,
-                aligned_zeros(2 * _group_size(len(self.weights.buffer), packed.frame_size), packed.frame_size),
-                aligned_zeros(1, layout.scratch_size),
+                aligned_zeros(2 * group, packed.frame_size),
+                aligned_zeros(group, layout.scratch_size),
                 self.states if keep_state else self.states.copy(),
                 kept,
             )

@@ -1,7 +1,7 @@
 """One step of a batch, forward and backward. Matrix products take all its episodes at once, and the rest one by one.
 
-A batch's frames lie one after another, so `now` and `before` stand for `running` frames each. `memory` is a
-module of `memories/`, and Numba compiles these functions once for each.
+A batch's frames lie one after another, so `now`, `before` and the scratch `work` stand for `running` frames each.
+`memory` is a module of `memories/`, and Numba compiles these functions once for each.
 """
 
 # mypy: ignore-errors
@@ -110,7 +110,7 @@ def forward(
     for slot, episode in enumerate(running):
         this = later(now, slot)
         if this.memory.rows:
-            memory.forward(this, later(before, slot), work, _edits(batch, episode, step))
+            memory.forward(this, later(before, slot), later(work, slot), _edits(batch, episode, step))
         end = put(this.output_input, 0, flat(this.controller))
         this.output_input[put(this.output_input, end, flat(this.read_vector))] = 1
     _project(weights, OUTPUT, now, count)
@@ -147,7 +147,7 @@ def backward(
         end = put_back(d_this.output_input, 0, flat(d_this.controller))
         put_back(d_this.output_input, end, flat(d_this.read_vector))
         if this.memory.rows:
-            memory.backward(this, later(before, slot), d_this, work, edits)
+            memory.backward(this, later(before, slot), d_this, later(work, slot), edits)
             clear(flat(d_this.read_vector))
     _project_back(transposes, HEADS, now, d, count)
 

@@ -148,6 +148,7 @@ class DncMemory(Memory):
         "erase": {"write_erase": 0.0},
         "write-content": {"allocation_gate": 1.0},
     }
+    mechanism_words = {"links": "the links", "content": "content look-up", "erase": "erasing"}
     late_mechanisms = ("content",)  # Reads start at 0, and by links alone they would stay there.
     general_recipe = {
         "allocation_gate_bias": 2,  # Writes start on fresh rows, so the links get a gradient.

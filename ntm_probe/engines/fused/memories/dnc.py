@@ -20,15 +20,17 @@ from ntm_probe.models.memories.dnc import MODES, DncMemory
 BACKWARD, CONTENT, FORWARD = range(len(MODES))
 ZERO, ONE = np.int64(0), np.int64(1)  # Given Python's own numbers, Numba would compile a function once for each.
 
-_STATE = ("memory", "weights", "usage", "precedence", "link")
+_STATE, _RESIDENT = ("memory", "weights", "usage", "precedence"), ("link", "wear")
 _STAGES = ("allocation", "content", "read_forward", "read_backward", "row_scale", "cosine", "order", "left")
+_SAVED = ("saved_rows", "saved_columns")
 _SCRATCH = ("unerased", "rank", "ties", "by_row")
 FIELDS = Fields(
     state=_STATE,
-    stages=_STAGES,
+    resident=_RESIDENT,
+    stages=(*_STAGES, *_SAVED, "saved_places", "saved_count"),
     controls=("key", "strength", "erase", "add", "free_gate", "allocation_gate", "write_amount", "read_mix"),
     scratch=_SCRATCH,
-    padded=(*_STATE, *_STAGES, *_SCRATCH),
+    padded=(*_STATE, *_RESIDENT, *_STAGES, *_SAVED, *_SCRATCH),
 )
 
 
@@ -49,9 +51,12 @@ def field_shapes(memory: DncMemory) -> dict[str, tuple[int, int]]:
         "link": (locations, locations),
         **dict.fromkeys(("weights", "content", "cosine", "by_row"), (heads, locations)),
         **dict.fromkeys(("read_forward", "read_backward"), (read_heads, locations)),
+        **dict.fromkeys(_SAVED, (links.MOST_SAVED, locations)),
+        "saved_places": (1, links.MOST_SAVED),
+        "saved_count": (1, 1),
         "row_scale": (2, locations),  # Before the write, and after it.
         **dict.fromkeys(
-            ("usage", "precedence", "allocation", "order", "left", "unerased", "rank", "ties"), (1, locations)
+            ("usage", "precedence", "wear", "allocation", "order", "left", "unerased", "rank", "ties"), (1, locations)
         ),
     }
 
@@ -230,7 +235,7 @@ def forward(now: Frame, before: Frame, work: Frame, edits: Edits) -> None:
     hook(now, writers(now), edits)
     ntm.write(now, before)
     hook(now, now.memory, edits)
-    links.forward(now, before, edits)
+    links.forward(now, before, work, edits)
     ntm.match_content(now, now.memory, rows(now.row_scale, 1, 1), ZERO, read_heads)
     hook(now, rows(now.content, 0, read_heads), edits)
     place_read(now)

@@ -210,6 +210,11 @@ def transposed(matrix: Grid) -> Grid:
 
 
 @inlined
+def holds(matrix: Grid, address: int) -> bool:
+    return 0 <= address - matrix.address < BYTES * flat(matrix).columns
+
+
+@inlined
 def later(first: Frame, count: int) -> Frame:
     """The frame that lies `count` after `first`."""
     return frame(first, first.address + BYTES * count * first.size, first.table, first.size)
