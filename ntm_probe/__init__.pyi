@@ -66,6 +66,9 @@ from .models.machine import Machine as Machine
 from .models.memory import Memory as Memory
 from .models.network import Network as Network
 from .models.ntm import NTM as NTM
+from .programs.decompile import decompile as decompile
+from .programs.decompile import take_census as take_census
+from .programs.program import Program as Program
 from .recording.record import record as record
 from .recording.save import save as save
 from .recording.store import Recording as Recording

@@ -23,6 +23,7 @@ COMMANDS = [
     "ablate",
     "patch",
     "test",
+    "decompile",
     "compare",
     "report",
     "check",

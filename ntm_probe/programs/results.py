@@ -1,0 +1,140 @@
+"""What `decompile` finds, as data."""
+
+from __future__ import annotations
+
+import ast
+import hashlib
+import re
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import pandas as pd
+
+from ntm_probe.display import with_notes
+from ntm_probe.programs.check import BARS, Fault, Scores, Wiring
+from ntm_probe.programs.program import Program
+
+READ_HEAD, WRITE_HEAD, COUNTER = PARTS = ("read head", "write head", "counter")
+
+#: A word for the label of a program whose source has this in it. The first that applies is taken.
+WORDS = {
+    r"look_up\(": "table",
+    r"find_(largest|smallest)\(.*(below|above)=": "descend",
+    r"find_(largest|smallest)\(": "select",
+    r"find\w*\(key": "match",
+    r"find\w*\(": "jump",
+    r"": "shift",
+}
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    """One network beside its program, at some sizes. Errors are shares of the scored steps."""
+
+    sizes: dict[str, int]
+    errors: float  # Where the network does not give the program's vector.
+    leaves_at: int | None  # The step at which it first departs, in the median episode of those with an error.
+    cause: str | None  # The part that leaves the fewest errors in the program's hands, if that is at most half.
+    remaining: dict[str, float]  # The errors with each part in the program's hands.
+
+
+@dataclass(frozen=True)
+class Reach:
+    """The share of the targets' vectors that are right, at sizes beyond training."""
+
+    sizes: dict[str, int]
+    network: float
+    program: float
+
+
+@dataclass(frozen=True)
+class Decompiled:
+    """One seed. Its `program` is the network's own only if it is `faithful`; otherwise it is the best attempt."""
+
+    seed: int
+    solved: bool | None
+    sequences: int | None = None  # For a snapshot.
+    program: Program | None = None
+    wiring: Wiring | None = None
+    scores: Scores | None = None
+    fault: Fault | None = None  # Where the program fails, if it does.
+    reach: list[Reach] = field(default_factory=list)
+    diagnoses: list[Diagnosis] = field(default_factory=list)
+
+    @property
+    def faithful(self) -> bool:
+        return self.scores is not None and self.scores.faithful
+
+    @property
+    def algorithm(self) -> str | None:
+        return label_of(self.program) if self.program is not None and self.faithful else None
+
+    @property
+    def name(self) -> str:
+        """Such as `seed-003`."""
+        return f"seed-{self.seed:03d}" + ("" if self.sequences is None else f"-{self.sequences:09d}")
+
+    def rows(self) -> list[dict[str, Any]]:
+        """One, or one for each diagnosis."""
+        row: dict[str, Any] = {"seed": self.seed} | ({} if self.sequences is None else {"sequences": self.sequences})
+        row |= {"solved": self.solved, "algorithm": self.algorithm}
+        row |= asdict(self.scores) if self.scores else dict.fromkeys(BARS, float("nan"))
+        row |= {"faithful": self.faithful, "fault": self.fault and str(self.fault)}
+        if self.reach:
+            row |= {f"{who}_far": min(getattr(one, who) for one in self.reach) for who in ("network", "program")}
+        source = {"program": self.program and self.program.source}
+        diagnosed = [
+            {**one.sizes, "errors": one.errors, "leaves_at": one.leaves_at, "cause": one.cause}
+            | {"errors_left": one.remaining.get(one.cause or "", float("nan"))}
+            | {f"with_{part.replace(' ', '_')}": one.remaining.get(part, float("nan")) for part in PARTS}
+            for one in self.diagnoses
+        ]
+        return [row | own | source for own in diagnosed or [{}]]
+
+
+@dataclass(frozen=True)
+class Algorithm:
+    """The seeds whose faithful programs are the same, up to start, direction and the numbering of heads."""
+
+    label: str
+    program: Program  # The first seed's.
+    seeds: list[Decompiled]
+
+
+@dataclass(frozen=True)
+class Census:
+    """Every seed of a recording, with its program."""
+
+    name: str
+    task: str
+    seeds: list[Decompiled]
+    notes: list[str]
+
+    @property
+    def algorithms(self) -> list[Algorithm]:
+        """The commonest first."""
+        found: dict[str, Algorithm] = {}
+        for seed in self.seeds:
+            if seed.program is not None and (label := seed.algorithm):
+                found.setdefault(label, Algorithm(label, seed.program, [])).seeds.append(seed)
+        return sorted(found.values(), key=lambda algorithm: -len(algorithm.seeds))
+
+    @property
+    def unexplained(self) -> list[Decompiled]:
+        """The seeds with no faithful program."""
+        return [seed for seed in self.seeds if not seed.faithful]
+
+    def table(self) -> pd.DataFrame:
+        table = pd.DataFrame([row for seed in self.seeds for row in seed.rows()])
+        table["program"] = table.pop("program")  # Last, since it is long.
+        diagnosed = next((seed.diagnoses[0] for seed in self.seeds if seed.diagnoses), None)
+        table = table.astype(dict.fromkeys([*diagnosed.sizes, "leaves_at"] if diagnosed else [], "Int64"))
+        return with_notes(table, self.notes, name=self.name, task=self.task)
+
+
+def label_of(program: Program) -> str:
+    """A word for how the program finds its cells, and a digest of its `step`. The same rules get the same label."""
+    tree = ast.parse(program.source)
+    rules = "\n".join(ast.unparse(node) for node in tree.body if getattr(node, "name", "start") != "start")
+    word = next(word for pattern, word in WORDS.items() if re.search(pattern, rules))
+    return f"{word}-{hashlib.sha256(rules.encode()).hexdigest()[:4]}"

@@ -1,0 +1,169 @@
+"""The pieces of source that the search builds programs from. They follow from the channels, and know no task.
+
+Heads keep the network's numbers here: `reader0` is a head, `last0` the cell that it was on when the step began, and
+`cell0` the one that it is on after its move. `HEAD` stands for the head that a rule moves.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+
+from ntm_probe.programs.experiments import Experiments
+from ntm_probe.programs.language import BUILT_IN
+
+STAY, BLUR, ALWAYS = "", "HEAD.blur()", "True"
+OFFSETS = (0, 1, -1, 2, -2)
+MARK = "HEAD.add(MARKS)"  # MARKS stands for all the fields but the data that the program goes on to use.
+TALLY = "HEAD.add(ones=m.data[0], seen=1)"
+LONGEST_MATCH, LONGEST_KEY = 3, 8  # In vectors.
+RATES, TRUSTS, PRIORS = (0.1, 0.2, 0.3, 0.5, 1), (0.6, 0.7, 0.8, 0.9, 1), (0.5, 0.25, 1)
+
+
+def function_of(expressions: Iterable[str], arguments: str = "m") -> Callable[..., tuple[Any, ...]]:
+    """A function that gives the value of each expression."""
+    return eval(f"lambda {arguments}: ({''.join(f'({one}), ' for one in expressions)})", dict(BUILT_IN))
+
+
+def shifted(action: str, by: int) -> str:
+    """The action, and then a move by so many rows."""
+    return "\n".join(filter(None, [action, f"HEAD.move({by:+d})" if by else ""]))
+
+
+class Vocabulary:
+    def __init__(self, experiments: Experiments) -> None:
+        self.experiments = experiments
+        self.inputs = list(itertools.chain.from_iterable(experiments.steps(experiments.inputs)))
+        names = [name for name in experiments.inputs if name != "data"]
+        self.flags = [name for name in names if all(vars(now)[name] in (0, 1) for now in self.inputs)]
+        self.numbers = [name for name in names if name not in self.flags]
+
+        #: The kinds of step that there are, by name.
+        self.events = self._distinct({name: f"m.{name}" for name in [*self.flags, "data", "blank"]})
+        #: What a cell can say about the step at which it was written.
+        self.marks = self._distinct(
+            {"first": "m.step == 0"}
+            | {name: event for name, event in self.events.items() if name != "data"}
+            | {f"after_{name}": f"m.previous.{name}" for name in self.flags}
+            | {"opening": "m.data and not m.previous.data", "second": "m.step == 1"}
+        )
+        self.keys = self._keys()
+        self.ranks = {name: f"m.{name}" for name in self.numbers}
+        self.ranks |= {f"previous_{name}": f"m.previous.{name}" for name in self.numbers}
+        self.fields = self.marks | self.keys | self.ranks
+
+        #: Each question about the input, with what it costs in simplicity.
+        self.input_guards = dict.fromkeys([*self.events.values(), "m.step == 0"], 1.0) | {"m.step == 1": 1.5}
+        for back in 1, 2, 3:
+            names = self.flags if back == 3 else list(self.events)
+            self.input_guards |= {f"m{'.previous' * back}.{name}": 0.8 + 0.4 * back for name in names}
+
+        #: The distinct ways in which the guards and fields can be true or false together.
+        self._asked = list(dict.fromkeys([*self.input_guards, *self.fields.values()]))
+        self._situations = np.unique(self._truth(self._asked), axis=0)
+        self._constants: dict[tuple[tuple[str, bool], ...], dict[str, bool]] = {}
+
+    def constants(self, path: tuple[tuple[str, bool], ...]) -> dict[str, bool]:
+        """The guards and fields that are always true, or always false, where the guards of a path have these values."""
+        if path not in self._constants:
+            left = self._situations
+            for guard, value in path:
+                if guard in self.input_guards:
+                    left = left[left[:, self._asked.index(guard)] == value]
+            fixed = zip(self._asked, left.all(0), ~left.any(0), strict=True)
+            self._constants[path] = {asked: bool(always) for asked, always, never in fixed if always or never}
+        return self._constants[path]
+
+    def cell_guards(self, cell: str) -> dict[str, float]:
+        """Each question about a cell, with its cost."""
+        guards = {f"{cell}.{mark}": 1.2 for mark in self.marks} | {f"{cell}.written": 1.1, f"{cell}.data": 1.1}
+        return guards | {f"{cell}.data == m.previous.data": 2.0, f"{cell}.data == m.latest": 2.0}
+
+    def final_guards(self, readers: list[int], writers: list[int]) -> dict[str, float]:
+        """Each question that can be asked once the heads have moved and written."""
+        guards = dict(self.input_guards)
+        for cell in (f"{when}{reader}" for reader in readers for when in ("cell", "last")):
+            guards |= self.cell_guards(cell)
+        guards |= {f"cell{first} is cell{second}": 1.5 for first, second in itertools.combinations(readers, 2)}
+        return guards | {f"writer{writer}.cell.{field}": 1.2 for writer in writers for field in ("data", "written")}
+
+    def searches(self, last: str) -> dict[str, float]:
+        """Each way to find a cell by what it holds, with its cost. `last` is the cell that was read before."""
+        found = {f"HEAD.find({mark}=True)": 1.0 for mark in self.marks}
+        found |= {f"HEAD.find_newest({mark}=True)": 1.1 for mark in self.marks if mark not in ("first", "second")}
+        found["HEAD.find_newest()"] = 1.0
+        for name, key in self.keys.items():
+            earlier = key.replace("m.", "m.previous.")
+            found[f"HEAD.find({name}={key.replace('.previous', '')})"] = 1.2
+            if "previous" not in key:
+                found[f"HEAD.find({name}={earlier})"] = 1.3
+        for name, (kind, bound) in itertools.product(self.ranks, [("largest", "below"), ("smallest", "above")]):
+            found[f'HEAD.find_{kind}("{name}")'] = 1.0
+            found[f'HEAD.find_{kind}("{name}", {bound}={last}.{name})'] = 1.2
+        return found
+
+    def table_keys(self) -> list[str]:
+        """The keys that could each have a row of their own."""
+        width = self.experiments.inputs.get("data", 0)
+        counts = [count for count in range(1, LONGEST_KEY + 1) if 0 < count * width <= LONGEST_KEY]
+        return [f"{when}.recent({count})" for count in counts for when in ("m", "m.previous")]
+
+    def stored(self, readers: Iterable[int]) -> list[str]:
+        """What a write can put in a cell's `data`."""
+        return ["m.data", "m.previous.data", "m.previous.latest", *(f"last{reader}.data" for reader in readers)]
+
+    def tallies(self) -> list[str]:
+        """The writes that sum up a stream of single bits: by counting, or in an average that favours recent ones."""
+        return [TALLY, *(f"HEAD.add(lean={rate} * (m.data[0] - 0.5 - HEAD.cell.lean))" for rate in RATES)]
+
+    def estimates(self, cell: str) -> list[str]:
+        """The probabilities that a tally can give."""
+        counted = [f"({cell}.ones + {prior}) / ({cell}.seen + {2 * prior:g})" for prior in PRIORS]
+        return [*counted, *(f"0.5 + {trust} * {cell}.lean" for trust in TRUSTS)]
+
+    def transforms(self) -> list[str]:
+        """The ways from a stored vector to an answer. `{0}` is the vector."""
+        given, wanted = (widths.get("data", 0) for widths in (self.experiments.inputs, self.experiments.outputs))
+        if given > wanted:
+            return [f"{{0}} and {{0}}[-{wanted}:]", f"{{0}} and {{0}}[:{wanted}]"]
+        return ["{0}", "inverted({0})", "xor({0}, m.data)", "{0} and {0}[::-1]"]
+
+    def answers(self, readers: list[int]) -> dict[str, float]:
+        """All that a step could return, with its cost."""
+        outputs, cells = (
+            self.experiments.outputs,
+            [f"{when}{reader}" for when in ("cell", "last") for reader in readers],
+        )
+        if not self.experiments.gives_bits:
+            return {"None": 0.1} | {estimate: 0.1 for cell in cells for estimate in self.estimates(cell)}
+        answers = {"None": 0.1, "0": 0.5} | {f'"{name}"': 0.3 for name in outputs if name != "data"}
+        answers |= {"1": 0.5} if sum(outputs.values()) == 1 else {}
+        vectors = {f"{cell}.data": 0.0 for cell in cells} | {"m.data": 0.5, "m.latest": 0.5, "m.previous.data": 0.6}
+        for (vector, cost), transform in itertools.product(vectors.items(), self.transforms()):
+            answers[transform.format(vector)] = cost + 0.3 * (transform != "{0}")
+        if "{0}" in self.transforms():
+            for (first, second), how in itertools.product(itertools.combinations(cells, 2), ("agreed", "xor")):
+                answers[f"{how}({first}.data, {second}.data)"] = 0.5
+        return answers
+
+    def _keys(self) -> dict[str, str]:
+        """What a cell can be filed under."""
+        given, wanted = (widths.get("data", 0) for widths in (self.experiments.inputs, self.experiments.outputs))
+        keys = [f"{when}.recent({count})" for count in range(1, LONGEST_MATCH + 1) for when in ("m", "m.previous")]
+        if given > wanted:
+            keys += [f"m.latest and m.latest[{part}]" for part in (f":-{wanted}", f"{wanted}:")]
+        return {f"key{number}": key for number, key in enumerate(keys)}
+
+    def _truth(self, expressions: list[str]) -> np.ndarray:
+        return np.array(list(map(function_of(f"not not ({one})" for one in expressions), self.inputs)), bool)
+
+    def _distinct(self, named: dict[str, str]) -> dict[str, str]:
+        """Leaves out those that are never true, and those that say the same as an earlier one."""
+        kept: dict[bytes, str] = {}
+        for name, column in zip(named, self._truth(list(named.values())).T, strict=True):
+            if column.any():
+                kept.setdefault(column.tobytes(), name)
+        return {name: named[name] for name in kept.values()}
