@@ -16,6 +16,13 @@ def hooks_in(trace: xr.Dataset) -> list[str]:
     return [str(name) for name, variable in trace.items() if "step" in variable.dims and name not in FACTS]
 
 
+def memory_hooks(trace: xr.Dataset) -> list[str]:
+    """All the hook points of the trace's memory, kept or not, in the order of a step."""
+    if "memory_hooks" in trace.attrs:
+        return trace.attrs["memory_hooks"].split()
+    return [name for name in hooks_in(trace) if {"location", "read_head", "write_head"} & {*trace[name].dims}]
+
+
 def in_order(trace: xr.Dataset) -> xr.Dataset:
     """The trace with its dimensions and labels in the order that `run` gives. Seeds and episodes are not sorted."""
     declared = {

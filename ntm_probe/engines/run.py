@@ -1,15 +1,17 @@
 """`run`: one pass over a batch of episodes, as labelled data."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import xarray as xr
+from torch import Tensor
 
 from ntm_probe.engines.choice import run_tensors
-from ntm_probe.models.edits import Intervenes
+from ntm_probe.models.edits import Edit, Intervenes
 from ntm_probe.models.hooks import Values
 from ntm_probe.models.machine import Machine, check_is_model
-from ntm_probe.models.rollout import hooks_to_keep
+from ntm_probe.models.rollout import hooks_to_keep, listed_interventions
 from ntm_probe.tasks import Episodes
 
 
@@ -28,7 +30,24 @@ def run(
     """
     check_is_model(model)
     keep = hooks_to_keep(model, [*hooks_to_keep(model, keep), "memory"] if with_memory else keep)
-    return label(model, episodes, run_tensors(model, episodes, interventions, keep, engine=engine).traces)
+    edited: dict[str, np.ndarray] = {}
+    watched = [_Watched(intervention, edited) for intervention in listed_interventions(interventions)]
+    trace = label(model, episodes, run_tensors(model, episodes, watched, keep, engine=engine).traces)
+    trace.encoding["edited"] = edited  # For pictures. It is no value, so it plays no part when traces are compared.
+    return trace
+
+
+class _Watched(NamedTuple):
+    """An intervention that notes where it acts: by hook point, a mask [episode, step]."""
+
+    intervention: Intervenes
+    edited: dict[str, np.ndarray]
+
+    def edits(self, model: Machine, episodes: Episodes, intact: Callable[[str], Tensor]) -> Sequence[Edit]:
+        edits = self.intervention.edits(model, episodes, intact)
+        for edit in edits:
+            self.edited[edit.hook] = edit.when.numpy() | self.edited.get(edit.hook, False)
+        return edits
 
 
 def label(model: Machine, episodes: Episodes, values: Values) -> xr.Dataset:
@@ -38,7 +57,7 @@ def label(model: Machine, episodes: Episodes, values: Values) -> xr.Dataset:
         name: (("episode", "step", *points[name].dims), value.numpy(), points[name].attrs)
         for name, value in values.items()
     }
-    trace = describe(episodes).assign(variables)
+    trace = describe(episodes).assign(variables).assign_attrs(memory_hooks=" ".join(model.memory.hook_points()))
     if model.has_memory:
         trace["initial_memory"] = points["memory"].dims, model.initial_memory.numpy(force=True).copy()
     axes = {str(dim): points.axes.get(str(dim), range(size)) for dim, size in trace.sizes.items()}

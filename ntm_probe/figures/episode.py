@@ -1,7 +1,8 @@
 """One episode, drawn as the paper's Figure 6: what went in and out, what was added and read, and where."""
 
+import math
 import textwrap
-from itertools import zip_longest
+from itertools import chain, zip_longest
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,22 +13,16 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import LinearSegmentedColormap, Normalize, PowerNorm
 from matplotlib.figure import Figure
 
+from ntm_probe.analysis.memories import reader_of
+from ntm_probe.analysis.traces import memory_hooks
 from ntm_probe.figures import style
-from ntm_probe.figures.framing import Traces, frame, phase_spans, score_line, wrong_bits
+from ntm_probe.figures.framing import MOST_HIDDEN, Traces, frame, named_channels, phase_spans, reach
+from ntm_probe.models.hooks import heads_among
 
 MOST_COLUMNS = 4  # More runs than this are drawn in brief, in several bands.
 INCHES_PER_TICK = 0.2
 FINEST_CELLS = 180  # To the inch.
-TITLES = {
-    "input": "Inputs",
-    "target": "Targets",
-    "output": "Outputs",
-    "controller": "Controller",
-    "write_add": "Adds",
-    "read_vector": "Reads",
-    "write_weights": "Write weighting",
-    "read_weights": "Read weighting",
-}
+TITLES = {"input": "Inputs", "target": "Targets", "output": "Outputs", "read_vector": "Reads"}
 #: Ink for 0 to 1, and purple for what lies below 0, such as a priority.
 SIGNED_INK = LinearSegmentedColormap.from_list("signed ink", [style.PURPLE, "white", style.INK])
 
@@ -62,7 +57,7 @@ def plot_episode(traces: Traces, episode: int | None = None, *, title: str = "",
     width = min(columns * (3.3 if steps <= 100 else 4.5), 9.4 if columns < 3 else 11) if columns > 1 else 6.2
     figure = style.new_figure(width + 0.6, sum(heights) + 0.3 * len(grid) + 0.9)
     figure.subplots(len(grid), columns, height_ratios=heights)
-    scales = _scales(list(runs.values()))
+    scales = {panel.variable: _scale(panel.variable, list(runs.values())) for row in grid for panel in row if panel}
 
     for place, axes in enumerate(figure.axes):
         row, column = divmod(place, columns)
@@ -87,29 +82,47 @@ def plot_episode(traces: Traces, episode: int | None = None, *, title: str = "",
     return figure
 
 
-def _panels(run: xr.Dataset, *variables: str) -> list[Panel]:
+def _panels(run: xr.Dataset, *variables: str | None) -> list[Panel]:
     return [
         Panel(run, name, head)
         for name in variables
-        if name in run
-        for head in (range(run[name].shape[1]) if name.endswith("_weights") else [None])
+        if name is not None and name in run
+        for head in (range(run[name].shape[1]) if name in heads_among(run).values() else [None])
     ]
 
 
+def _added(run: xr.Dataset) -> str | None:
+    return reader_of(memory_hooks(run)).added
+
+
+def _others(run: xr.Dataset) -> list[str]:
+    """What else there is to see inside a model: beside heads, the choices and the state of the locations."""
+    hooks = {name: run[name] for name in memory_hooks(run) if name in run and 1 < run[name].ndim <= 3}
+    if not heads_among(run):
+        return [name for name in hooks if hooks[name].ndim == 2 or "location" not in hooks[name].dims] or ["controller"]
+    has_words = [name for name, one in hooks.items() if run[one.dims[-1]].dtype.kind != "i"]
+    by_location = [name for name, one in hooks.items() if one.dims == ("step", "location")]
+    return [name for name in by_location if hooks[name].attrs.get("range") == "share"] + has_words
+
+
 def _as_in_the_paper(run: xr.Dataset) -> Grid:
-    if "read_weights" not in run and "write_weights" not in run:
-        return [[panel] for panel in _panels(run, *TITLES)]
-    pairs = [("input" if "input" in run else "target", "output"), ("write_add", "read_vector")]
-    pairs.append(("write_weights", "read_weights"))
+    heads, others = heads_among(run), _others(run)
+    if not heads:
+        return [[panel] for panel in _panels(run, "input", "target", "output", *others)]
+    pairs = [("input" if "input" in run else "target", "output"), (_added(run), "read_vector")]
+    pairs += [(heads.get("write"), heads.get("read")), *zip_longest(others[::2], others[1::2])]
     return [list(row) for left, right in pairs for row in zip_longest(_panels(run, left), _panels(run, right))]
 
 
 def _side_by_side(runs: dict[str, xr.Dataset]) -> Grid:
     """A column for each run, with like panels in one row."""
-    is_brief, names = len(runs) > MOST_COLUMNS, list(runs)
-    variables = ["output", "write_weights", "read_weights"] if is_brief else [*TITLES]
-    if all("location" in run.dims for run in runs.values()):
-        variables = [name for name in variables if name not in ("controller", "target")]
+    names = list(runs)
+    weightings = sorted({name for run in runs.values() for name in heads_among(run).values()}, reverse=True)
+    variables: list[str | None] = ["output", *weightings]
+    if len(runs) <= MOST_COLUMNS:
+        target = None if all(map(heads_among, runs.values())) else "target"
+        inside = [*map(_added, runs.values()), "read_vector", *weightings, *chain(*map(_others, runs.values()))]
+        variables = list(dict.fromkeys(["input", target, "output", *inside]))
     grid: Grid = []
     for start in range(0, len(names), MOST_COLUMNS):
         band, top = names[start : start + MOST_COLUMNS], len(grid)
@@ -126,45 +139,37 @@ def _side_by_side(runs: dict[str, xr.Dataset]) -> Grid:
 def _height(panel: Panel, runs: int) -> float:
     """In inches."""
     shape = panel.run[panel.variable].shape
-    if panel.variable.endswith("_weights"):
-        return max(0.7, (2.1 if runs == 1 else 1.4 if runs <= MOST_COLUMNS else 0.8) / shape[1] ** 0.6)
+    if panel.head is not None or "location" in panel.run[panel.variable].dims:
+        return max(0.7, (2.1 if runs == 1 else 1.4 if runs <= MOST_COLUMNS else 0.8) / math.prod(shape[1:-1]) ** 0.6)
     if len(shape) == 3:
         return 0.9 * shape[1] ** 0.4
     return 1.6 if panel.variable == "controller" else 0.65
 
 
-def _scales(runs: list[xr.Dataset]) -> dict[str, ScalarMappable]:
-    """Each variable's colours, which all runs share. Adds and reads share theirs too, so that they can be matched."""
-
-    def reach(name: str) -> float:
-        sizes = [np.abs(run[name].values) for run in runs if name in run]
-        return max([1.0, *(size[np.isfinite(size)].max(initial=0) for size in sizes)])
-
-    def balanced(limit: float) -> ScalarMappable:
-        return ScalarMappable(Normalize(-limit, limit), colormaps["coolwarm"])
-
-    # A location that is added to again and again can give reads so large that they would wash out all else.
-    vectors = balanced(float(np.clip(reach("read_vector"), reach("write_add"), 3 * reach("write_add"))))
-
-    bits = ScalarMappable(Normalize(0, 1), LinearSegmentedColormap.from_list("ink", ["white", style.INK]))
-    if any((run["input"] < 0).any() for run in runs if "input" in run):
-        bits = ScalarMappable(Normalize(-1, 1), SIGNED_INK)
-    return {
-        **dict.fromkeys(["input", "target", "output"], bits),
-        "controller": balanced(reach("controller")),
-        **dict.fromkeys(["write_add", "read_vector"], vectors),
-        # A square root keeps a blurred head in sight.
-        **dict.fromkeys(["write_weights", "read_weights"], ScalarMappable(PowerNorm(0.5, 0, 1), colormaps["Blues"])),
-    }
+def _scale(variable: str, runs: list[xr.Dataset]) -> ScalarMappable:
+    """A variable's colours, which all runs share. Vectors share theirs too, so that adds and reads can be matched."""
+    if variable in ("input", "target", "output"):
+        if variable == "input" and any((run["input"] < 0).any() for run in runs if "input" in run):
+            limit = reach(run["input"] for run in runs if "input" in run)
+            return ScalarMappable(Normalize(-limit, limit), SIGNED_INK)
+        return ScalarMappable(Normalize(0, 1), LinearSegmentedColormap.from_list("ink", ["white", style.INK]))
+    own = [run[variable] for run in runs if variable in run]
+    if own[0].attrs.get("range", "any") != "any" or variable in heads_among([variable]).values():
+        return ScalarMappable(PowerNorm(0.5, 0, 1), colormaps["Blues"])  # A square root keeps a blurred head in sight.
+    limit = reach(own)
+    if "column" in own[0].dims:  # Reads from a row that is added to again and again could wash out all else.
+        added = reach(run[name] for run in runs if (name := _added(run)) in run)
+        limit = max(added, min(reach(run["read_vector"] for run in runs if "read_vector" in run), 3 * added))
+    return ScalarMappable(Normalize(-limit, limit), colormaps["coolwarm"])
 
 
 def _draw(axes: Axes, panel: Panel, scale: ScalarMappable, height: float) -> None:
-    run, variable, title = panel.run, panel.variable, TITLES[panel.variable]
+    run, variable, title = panel.run, panel.variable, _title(panel)
     values = run[variable].values if panel.head is None else run[variable].values[:, panel.head]
     image = values.reshape(len(values), -1).T
     if variable in ("target", "output"):  # What is not scored is free to be anything, and would only distract.
         image = np.where(run["scored"].values, image, np.nan)
-        axes.set_facecolor("#f0f0f0")
+        axes.patch.set(hatch="/////", edgecolor=style.FAINT)  # Grey would look like an output near ½.
     is_fine = len(image) > FINEST_CELLS * height or len(values) > FINEST_CELLS * 3  # Unsmoothed, some would be lost.
     colouring: dict[str, Any] = {"cmap": scale.cmap, "norm": scale.norm}
     steps = run["step"].values
@@ -179,8 +184,11 @@ def _draw(axes: Axes, panel: Panel, scale: ScalarMappable, height: float) -> Non
     for _, start, _ in phase_spans(run)[1:]:
         axes.axvline(steps[start] - 0.5, color=style.GREY, linewidth=0.6, linestyle=(0, (3, 2)))
 
-    if variable == "output":
-        step, channel = np.nonzero(wrong_bits(run))
+    if variable in run.attrs["edited"]:
+        acted = steps[run.attrs["edited"][variable]]
+        axes.plot(acted, acted * 0, "^", color=style.GREEN, transform=axes.get_xaxis_transform(), clip_on=False, ms=3)
+    if variable == "output" and "wrong" in run:
+        step, channel = np.nonzero(run["wrong"].values)
         size = np.clip(180 / len(values), 1.8, 4)
         axes.plot(
             steps[step],
@@ -192,14 +200,33 @@ def _draw(axes: Axes, panel: Panel, scale: ScalarMappable, height: float) -> Non
             clip_on=False,
             in_layout=False,
         )
-        title += f": {score_line(run)}" + (" (×)" if len(step) else "")
-    if panel.head is not None and (heads := _heads(run, variable)) != [0]:
-        title += f", head {heads[panel.head]}"
+    if variable == "input":
+        names = ", ".join(f"{channel}: {name}" for channel, name in named_channels(run, "input").items())
+        axes.set_title(textwrap.shorten(names, 40, placeholder=" …"), loc="right", fontsize=7, pad=3)
     axes.set_title(title, fontsize=9, pad=3)
     if panel.heading:
-        place = {"xy": (0, 1), "xycoords": "axes fraction", "xytext": (0, 17), "textcoords": "offset points"}
+        place = {
+            "xy": (0, 1),
+            "xycoords": "axes fraction",
+            "xytext": (0, 17 + 11 * title.count("\n")),
+            "textcoords": "offset points",
+        }
         axes.annotate(panel.heading, weight="bold", fontsize=10, **place)  # type: ignore[arg-type]
     _label_rows(axes, run, variable, values, height)
+
+
+def _title(panel: Panel) -> str:
+    run, variable = panel.run, panel.variable
+    if variable == "output":
+        return f"Outputs: {run.attrs['score']}".replace(" wrong, ", " wrong (×),\n")
+    if panel.head is None:
+        return "Adds" if variable == _added(run) else TITLES.get(variable, variable.replace("_", " ").capitalize())
+    title = f"{variable.partition('_')[0].capitalize()} weighting"
+    if _heads(run, variable) != [0]:
+        title += f", head {_heads(run, variable)[panel.head]}"
+    if variable in run.attrs["hidden"] and (hidden := run.attrs["hidden"][variable][panel.head]) > MOST_HIDDEN:
+        title += f" (≤ {hidden:.0%} cut off)"
+    return title
 
 
 def _heads(run: xr.Dataset, variable: str) -> list[int]:
@@ -216,6 +243,9 @@ def _label_rows(axes: Axes, run: xr.Dataset, variable: str, values: np.ndarray, 
         axes.set_ylabel("columns, by head")
         return
     labels = run[dimension].values
+    if labels.dtype.kind != "i":
+        axes.set_yticks(range(len(labels)), labels)
+        return
     marked = _round_places(labels, most=int(np.clip(height / INCHES_PER_TICK, 5, 9)))
     axes.set_yticks(marked, [str(label) for label in labels[marked]])
     axes.set_ylabel(dimension.rpartition("_")[2])
@@ -235,7 +265,7 @@ def _add_colour_bar(axes: Axes, panel: Panel, scale: ScalarMappable) -> None:
     variable, (low, high) = panel.variable, scale.get_clim()
     is_cut = np.abs(panel.run[variable].values).max() > 1.01 * high
     bar = axes.figure.colorbar(scale, cax=axes.inset_axes((1.025, 0, 0.025, 1)), extend="both" if is_cut else "neither")
-    reach = np.floor(high * 10) / 10
-    ticks = [0, 0.1, 0.5, 1] if variable.endswith("_weights") else [0, 1] if low == 0 else [-reach, 0, reach]
+    end = np.floor(high * 10) / 10
+    ticks = [0, 0.1, 0.5, 1] if isinstance(scale.norm, PowerNorm) else [0, 1] if low == 0 else [-end, 0, end]
     bar.set_ticks(ticks, labels=[f"{tick:g}".replace("-", "−") for tick in ticks])
     bar.ax.spines[:].set_linewidth(0.3)

@@ -6,7 +6,6 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
-from ntm_probe.analysis.tracking import MODES
 from ntm_probe.claims.verdicts import Examination
 from ntm_probe.errors import ProbeError, check_made_by
 from ntm_probe.figures.claims import legend_entries, mechanism_colours
@@ -14,7 +13,7 @@ from ntm_probe.figures.facets import title
 from ntm_probe.figures.style import GREY, HEAD_COLOURS, INK, ORANGE, PALETTE, PURPLE, new_figure, styled
 
 COLUMNS = 3
-MODE_COLOURS = dict(zip(MODES, (ORANGE, PURPLE, PALETTE[-1]), strict=True))
+MODE_COLOURS = (ORANGE, PURPLE, PALETTE[-1])
 
 
 @styled()
@@ -30,10 +29,9 @@ def plot_formation(examination: Examination) -> Figure:
     def aligned(table: pd.DataFrame) -> pd.DataFrame:
         return table.assign(time=table["sequences"] - table["seed"].map(zero), ever_solved=table["seed"].isin(solved))
 
-    heads = (
-        aligned(_over_all_phases(examination.heads)).groupby("head") if model_set.members[0].model.has_memory else []
-    )
-    count = 1 + len(examination.claims) + 2 * len(heads)
+    heads = aligned(_over_all_phases(examination.heads)).groupby("head") if model_set.members[0].model.heads else []
+    with_modes = [(name, head) for name, head in heads if _modes(head)]
+    count = 1 + len(examination.claims) + len(heads) + len(with_modes)
     rows, columns = -(-count // COLUMNS), min(count, COLUMNS)
     figure = new_figure(10, 0.7 + 2 * rows)
     panels = (
@@ -53,7 +51,7 @@ def plot_formation(examination: Examination) -> Figure:
     for name, head in heads:
         _draw_lines(axes := next(panels), head, "focus", HEAD_COLOURS[name.split()[0]])
         axes.set(title=f"{name}: sharpness", ylabel="largest weight", ylim=(0, 1.05))
-    for name, head in heads:
+    for name, head in with_modes:
         _draw_modes(axes := next(panels), head)
         axes.set(title=f"{name}: addressing mode", ylabel="share of steps", ylim=(0, 1))
         axes.legend(fontsize=6.5, frameon=True)
@@ -67,10 +65,16 @@ def plot_formation(examination: Examination) -> Figure:
     return figure
 
 
+def _modes(heads: pd.DataFrame) -> list[str]:
+    """The modes that these heads have. They are the columns that follow the measures of every head."""
+    after = heads.columns[heads.columns.get_loc("focus") + 1 :].difference(["move", "time", "ever_solved"], sort=False)
+    return [name for name in after if heads[name].notna().any()]
+
+
 def _over_all_phases(heads: pd.DataFrame) -> pd.DataFrame:
     """Each head's means, with each phase weighted by its steps."""
-    keys, measures = [heads[name] for name in ("head", "seed", "sequences")], ["focus", *MODES]
-    totals = heads[measures].mul(heads["steps"], axis=0).groupby(keys).sum()
+    keys, measures = [heads[name] for name in ("head", "seed", "sequences")], ["focus", *_modes(heads)]
+    totals = heads[measures].mul(heads["steps"], axis=0).groupby(keys).sum(min_count=1)
     return totals.div(heads["steps"].groupby(keys).sum(), axis=0).reset_index()
 
 
@@ -83,5 +87,5 @@ def _draw_modes(axes: Axes, head: pd.DataFrame) -> None:
     """The mean over seeds, each of which holds its first and last values outside its own run."""
     head = head[head["ever_solved"]] if head["ever_solved"].any() else head
     times, seeds = np.unique(head["time"]), [seed for _, seed in head.groupby("seed")]
-    shares = [np.mean([np.interp(times, seed["time"], seed[mode]) for seed in seeds], 0) for mode in MODES]
-    axes.stackplot(times, shares, labels=MODES, colors=MODE_COLOURS.values())
+    shares = [np.mean([np.interp(times, seed["time"], seed[mode]) for seed in seeds], 0) for mode in _modes(head)]
+    axes.stackplot(times, shares, labels=_modes(head), colors=MODE_COLOURS)

@@ -5,7 +5,7 @@ A hook point, a trace variable and a command-line argument share one name. Nothi
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
@@ -96,12 +96,17 @@ class HookPoints(Mapping[str, HookPoint]):
     @property
     def writes_first(self) -> bool:
         """Whether a step reads the memory after its own write."""
-        return [name for name in self if name in ("memory", "read_vector")] == ["memory", "read_vector"]
+        return writes_first(self)
 
     @property
     def traced(self) -> list[str]:
         """Those that a trace holds by default."""
         return [name for name, point in self.items() if not point.on_request]
+
+
+def writes_first(names: Iterable[str]) -> bool:
+    """Whether hook points, in the order of a step, have the write before the read."""
+    return [name for name in names if name in ("memory", "read_vector")] == ["memory", "read_vector"]
 
 
 def heads_among(names: Container[Any]) -> dict[str, str]:

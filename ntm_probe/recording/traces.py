@@ -62,7 +62,8 @@ def _declared(traces: xr.Dataset, recording: Recording) -> xr.Dataset:
         variable.attrs = dict(points[str(name)].attrs if name in points else points.axis_attrs(str(name)))
         if "size" in variable.attrs:  # A script's footprint has other sizes than the script.
             variable.attrs["size"] = len(variable)
-    return traces.assign_attrs(settings.task.attrs)
+    of_memory = [name for name, point in points.items() if {"location", "read_head", "write_head"} & {*point.dims}]
+    return traces.assign_attrs(settings.task.attrs, memory_hooks=" ".join(of_memory))
 
 
 class _Chunks:

@@ -23,7 +23,7 @@ from ntm_probe.figures.facets import split
 from ntm_probe.figures.formation import plot_formation
 from ntm_probe.figures.style import sharing_colours
 from ntm_probe.reports.blocks import Block, Embedded, Fold, Notes, Picture, Section, Table, Text
-from ntm_probe.reports.explorer import explore
+from ntm_probe.reports.explorer import explore, shown_hooks
 from ntm_probe.reports.results import SNAPSHOT_EPISODES, ModelResults, TaskResults
 
 MOST_OPEN = 3  # With more recordings than this, all but the first are folded away.
@@ -215,7 +215,7 @@ def _explorer(results: TaskResults) -> list[Block]:
         name = f"{one.name}, seed {member.seed}"
         if not member.is_evidence:
             name += " (not solved)"
-        traces[name] = run(member.model, episodes, with_memory=member.model.has_memory)
+        traces[name] = run(member.model, episodes, keep=shown_hooks(member.model, episodes.steps))
     names = sorted(traces, key=lambda name: "memory" not in traces[name])  # A memory is more worth a first look.
     title = f"One episode of {results.task.name}, {spell(sizes)}"
     page = explore(traces, slider="recording", stops={name: [name] for name in names}, title=title)

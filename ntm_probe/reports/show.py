@@ -22,7 +22,7 @@ from ntm_probe.interventions.heads import Without
 from ntm_probe.models.machine import Machine
 from ntm_probe.models.mechanisms import check_mechanism
 from ntm_probe.recording.store import Recording, load
-from ntm_probe.reports.explorer import explore
+from ntm_probe.reports.explorer import explore, shown_hooks
 from ntm_probe.reports.page import Page
 from ntm_probe.tasks import Task
 
@@ -77,8 +77,8 @@ def show(
         for name, full_name in names.items():
             interventions = [Without(removals[name])] if name in removals else []
             # For one episode, PyTorch has finished before the fused kernel would have loaded.
-            with_memory = interactive and model.has_memory
-            traces[full_name] = run(model, episodes, interventions, with_memory=with_memory, engine="torch")
+            keep = shown_hooks(model, episodes.steps) if interactive else None
+            traces[full_name] = run(model, episodes, interventions, keep, engine="torch")
         stops |= {_join(label, name if len(removals) > 1 else ""): [names["intact"], names[name]] for name in removals}
         stops |= {} if removals else {label: [label]}
 

@@ -3,7 +3,7 @@
 import xarray as xr
 from scipy import stats
 
-from ntm_probe.analysis.bayes import excess_by_group
+from ntm_probe.analysis.tasks.ngrams import excess_by_group
 from ntm_probe.claims.claim import OTHER, Claim, Finding
 from ntm_probe.claims.panels import Dots
 from ntm_probe.models.machine import Machine

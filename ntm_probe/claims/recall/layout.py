@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ntm_probe.analysis import tracking
+from ntm_probe.analysis.memories import ntm
 from ntm_probe.claims.answers import agreement, answers
 from ntm_probe.engines.choice import run_tensors
 from ntm_probe.interventions.arithmetic import Set
@@ -15,7 +15,7 @@ ITEMS = 6
 SPAN = PARTS + 1  # The steps of one item, with its flag.
 QUERY = ITEMS * SPAN  # The step of the first query flag.
 CLOSING_FLAG = QUERY + SPAN
-LOOKING_UP = [f"read_{name}" for name in tracking.PARTS]  # The hook points that `looked_up` reads.
+LOOKING_UP = [f"read_{name}" for name in ntm.PARTS]  # The hook points that `looked_up` reads.
 
 #: Two items with successors of their own. Some models never store the first item, and a controller may hold the last.
 EARLY, LATE = 1, 3
@@ -54,4 +54,4 @@ def follows_moved_item(model: Machine, task: Task, episodes: int) -> np.ndarray:
 def looked_up(model: Machine, batch: Episodes, *interventions: Intervention) -> np.ndarray:
     """[episode, step, read_head, location]: the content weight that reaches the final weighting, from the query on."""
     trace = run_tensors(model, batch, interventions, LOOKING_UP).traces
-    return tracking.content_sources(*(trace[name][:, QUERY:] for name in LOOKING_UP)).numpy()
+    return ntm.content_sources(*(trace[name][:, QUERY:] for name in LOOKING_UP)).numpy()

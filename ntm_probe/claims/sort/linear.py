@@ -3,7 +3,7 @@
 import numpy as np
 import xarray as xr
 
-from ntm_probe.analysis.priorities import FITS, LAGS, fit_writes
+from ntm_probe.analysis.tasks.sort import FITS, LAGS, fit_writes
 from ntm_probe.claims.answers import answers, has_identical_rows, traces, without
 from ntm_probe.claims.claim import FAILS, OTHER, Claim, Finding
 from ntm_probe.claims.panels import Dots, Heatmap, Scatter

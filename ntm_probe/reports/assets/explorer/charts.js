@@ -14,7 +14,8 @@ const [BELOW_ZERO, ABOVE_ZERO] = [
   [84, 49, 143],
   [232, 176, 20],
 ]; // They differ in lightness too.
-const UNSCORED = "#eef0f2";
+const TASK_COLOUR = [96, 125, 139];
+const EDIT_COLOUR = [2, 130, 95];
 
 function mix(from, to, share) {
   const clipped = Math.min(Math.max(share, 0), 1);
@@ -22,8 +23,10 @@ function mix(from, to, share) {
 }
 
 const css = (colour) => `rgb(${colour})`;
-const inkScale = (value) => css(value < 0 ? mix(WHITE, BELOW_ZERO, -value) : mix(WHITE, INK, value));
-const signedScale = (limit) => (value) => css(mix(WHITE, value < 0 ? BELOW_ZERO : ABOVE_ZERO, Math.abs(value) / limit));
+const inkScale = (value) => css(mix(WHITE, INK, value));
+/** A logarithm lets it reach the largest value, and still show the usual ones. */
+const signedScale = (limit) => (value) =>
+  css(mix(WHITE, value < 0 ? BELOW_ZERO : ABOVE_ZERO, Math.log1p(3 * Math.abs(value)) / Math.log1p(3 * limit)));
 /** A square root keeps a blurred head in sight. */
 const headColour = (kind, weight) => mix(WHITE, HEAD_COLOURS[kind], Math.sqrt(weight));
 
@@ -72,6 +75,7 @@ class Chart {
 
   cellAt({ clientX, clientY }) {
     const box = this.canvas.getBoundingClientRect();
+    [clientX, clientY] = [clientX, clientY].map((pixel) => Math.floor(pixel) + 0.5);
     const index = (share, count) => Math.min(Math.max(Math.floor(share * count), 0), count - 1);
     return [
       index((clientX - box.left) / box.width, this.columns),
@@ -129,20 +133,30 @@ function row(label, content) {
 
 /** Round numbers under a chart whose columns have these labels. */
 function axis(name, labels) {
-  const spacing = [1, 2, 5, 10, 20, 50, 100, 200, 500].find((size) => labels.length / size <= 7) ?? labels.length >> 2;
   const ticks = element("div", "axis");
+  new ResizeObserver(() => markTicks(ticks, labels)).observe(ticks);
+  return row(element("small", "", name), ticks);
+}
+
+function markTicks(ticks, labels) {
+  const fits = (size) => (size / labels.length) * ticks.clientWidth >= 44;
+  const spacing = [1, 2, 5, 10, 20, 50, 100, 200, 500].find(fits) ?? labels.length >> 2;
   let last = -Infinity;
+  ticks.replaceChildren();
   labels.forEach((label, place) => {
     if (label % spacing || place - last < spacing * 0.7) return; // Labels crowd where the circle wraps.
     last = place;
     const tick = ticks.appendChild(element("span", "", label));
     tick.style.left = `${(100 * (place + 0.5)) / labels.length}%`;
   });
-  return row(element("small", "", name), ticks);
 }
 
-function ramp(...colours) {
-  const made = element("span", "ramp");
-  made.style.background = `linear-gradient(to right, ${colours.map(css)})`;
-  return made;
+/** A key to a scale: some values, each after its colour. */
+function swatches(scale, values) {
+  const parts = values.map((value) => {
+    const swatch = element("span", "swatch");
+    swatch.style.background = scale(value);
+    return element("span", "", swatch, number(value, Number.isInteger(value) ? 0 : 1));
+  });
+  return element("span", "swatches", ...parts);
 }

@@ -2,11 +2,10 @@
 
 const PAGE = JSON.parse(document.getElementById("data").textContent);
 
-/** An array [step, ...] of floats. */
+/** An array [step, ...] of floats, with its declaration: `dims`, `range` and `meaning`. */
 class Variable {
-  constructor(shape, values) {
-    this.shape = shape;
-    this.values = values;
+  constructor(declaration, values) {
+    Object.assign(this, declaration, { values });
   }
 
   at(...index) {
@@ -21,28 +20,28 @@ class Variable {
   }
 }
 
-/** Undoes `_pack` in explorer.py. */
-async function unpack({ shape, packed }) {
+function inflate(packed) {
   const bytes = Uint8Array.from(atob(packed), (letter) => letter.charCodeAt(0));
-  const inflated = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
-  const bits = new Uint32Array(await new Response(inflated).arrayBuffer());
-  const perStep = bits.length / shape[0];
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate")));
+}
+
+/** Undoes `_pack` in explorer.py. */
+async function unpack({ packed, ...declaration }) {
+  const bits = new Uint32Array(await inflate(packed).arrayBuffer());
+  const perStep = bits.length / declaration.shape[0];
   for (let place = perStep; place < bits.length; place++) bits[place] ^= bits[place - perStep];
-  return new Variable(shape, new Float32Array(bits.buffer));
+  return new Variable(declaration, new Float32Array(bits.buffer));
 }
 
 async function unpackRun(run) {
   const entries = Object.entries(run.variables).map(async ([name, packed]) => [name, await unpack(packed)]);
-  return { ...run, variables: Object.fromEntries(await Promise.all(entries)) };
+  const variables = Object.fromEntries(await Promise.all(entries));
+  return { ...run, variables, stories: await inflate(run.stories).json() };
 }
 
-function headCount(run, kind) {
-  return run.variables[`${kind}_weights`]?.shape[1] ?? 0;
-}
-
-function largestSize(values) {
-  return values.reduce((most, value) => (Number.isFinite(value) ? Math.max(most, Math.abs(value)) : most), 0);
-}
+const weightsOf = (run, kind) => run.variables[run.heads[kind]?.weights];
+const headCount = (run, kind) => weightsOf(run, kind)?.shape[1] ?? 0;
+const headName = (run, kind, head) => (headCount(run, kind) > 1 ? `${kind} head ${head}` : `${kind} head`);
 
 function placeOfLargest(values) {
   return values.reduce((best, value, place) => (value > values[best] ? place : best), 0);
@@ -52,6 +51,9 @@ function number(value, decimals = 2) {
   return value.toFixed(decimals).replace("-", "−");
 }
 
-function signed(value) {
-  return value > 0 ? `+${value}` : number(value, 0);
+const brief = (value) => number(value, Number.isInteger(value) ? 0 : 2);
+
+function signed(label) {
+  if (typeof label === "string") return label;
+  return label > 0 ? `+${label}` : number(label, 0);
 }

@@ -16,14 +16,14 @@ def plot_priorities(fitted: xr.Dataset, seed: int | None = None) -> Figure:
     check_made_by("fit_priorities", fitted, xr.Dataset, "best_head")
     figure = new_figure(10, 6)
     top, bottom = figure.subfigures(2, squeeze=False).flat
-    draw_figure_17(top, choose_seed(fitted, seed))
+    _draw_figure_17(top, _choose_seed(fitted, seed))
     scatter, scores = bottom.subplots(1, 2)
-    draw_locations(scatter, choose_seed(fitted, seed))
-    draw_fits(scores, fitted)
+    _draw_locations(scatter, _choose_seed(fitted, seed))
+    _draw_fits(scores, fitted)
     return figure
 
 
-def choose_seed(fitted: xr.Dataset, seed: int | None = None) -> xr.Dataset:
+def _choose_seed(fitted: xr.Dataset, seed: int | None = None) -> xr.Dataset:
     """That seed's last snapshot, with the fits of its best write head."""
     seeds = fitted["seed"].values
     if seed is not None and seed not in seeds:
@@ -34,7 +34,7 @@ def choose_seed(fitted: xr.Dataset, seed: int | None = None) -> xr.Dataset:
     return one.dropna("location").sel(write_head=one["best_head"].item())
 
 
-def draw_figure_17(figure: SubFigure, one: xr.Dataset) -> None:
+def _draw_figure_17(figure: SubFigure, one: xr.Dataset) -> None:
     """One held-out episode: the locations that the line predicts, the writes, and the reads."""
     predicted, written, read = figure.subplots(1, 3, sharey=True)
     predicted.plot(_on_line(one, one["priority"].values[0]), "s", color=INK, markersize=3)
@@ -51,7 +51,7 @@ def draw_figure_17(figure: SubFigure, one: xr.Dataset) -> None:
         axes.locator_params(integer=True)
 
 
-def draw_locations(axes: Axes, one: xr.Dataset) -> None:
+def _draw_locations(axes: Axes, one: xr.Dataset) -> None:
     priority = np.linspace(-1, 1, 400)
     line = _on_line(one, priority)
     line[np.flatnonzero(abs(np.diff(line)) > one.sizes["location"] / 2)] = np.nan  # Where it wraps round.
@@ -60,7 +60,7 @@ def draw_locations(axes: Axes, one: xr.Dataset) -> None:
     axes.set(title="Held-out writes, and the line", xlabel="priority", ylabel="location")
 
 
-def draw_fits(axes: Axes, fitted: xr.Dataset) -> None:
+def _draw_fits(axes: Axes, fitted: xr.Dataset) -> None:
     best = fitted["r2"].sel(write_head=fitted["best_head"]).transpose(..., "fit")
     for scores, solved in zip(best.values, fitted["solved"].values, strict=True):
         axes.plot(best["fit"].values, scores, "o-", color=BLUE if solved else GREY, alpha=0.6, linewidth=0.6)

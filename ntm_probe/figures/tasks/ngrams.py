@@ -24,10 +24,9 @@ def plot_bayes(compared: xr.Dataset) -> Figure:
             part["excess_cost"].transpose(..., "group").values, part["counted"].values, strict=True
         ):
             axes.plot(names, excess, "o-", color=BLUE if counted else GREY, alpha=0.5, linewidth=0.6, markersize=3)
-        if "effect" in part:
-            ends = part[["low", "high"]].where(np.isfinite(part["high"] - part["low"]))
-            axes.vlines(names, ends["low"], ends["high"], color=INK, zorder=3)
-            axes.plot(names, part["effect"], "_", color=INK, markersize=12, label="median, with its 95% interval")
+        ends = part[["low", "high"]].where(np.isfinite(part["high"] - part["low"]))
+        axes.vlines(names, ends["low"], ends["high"], color=INK, zorder=3)
+        axes.plot(names, part["effect"], "_", color=INK, markersize=12, label="median, with its 95% interval")
         axes.set(xlabel=label, xlim=(-0.5, len(names) - 0.5))
     panels[0].set(ylabel=LABELS["excess_cost"])
     panels[1].legend(*panels[0].get_legend_handles_labels(), loc="lower left", bbox_to_anchor=(0, 1), ncols=2)

@@ -1,0 +1,1 @@
+"""Analyses that make sense for one task alone. Each file has its task's name."""

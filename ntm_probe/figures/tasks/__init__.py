@@ -1,0 +1,1 @@
+"""The figures of `analysis/tasks`."""
