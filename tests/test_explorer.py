@@ -6,9 +6,11 @@ import pytest
 import ntm_probe
 from ntm_probe.models.scripted import build_script
 from ntm_probe.models.settings import ScriptSettings
+from ntm_probe.training.settings import resolve
 from tests import chromium
 from tests.chromium import LAPTOP, LAYOUT_FAULTS, NARROW
 from tests.networks import build_network
+from tests.pages import mine_source
 
 pytestmark = pytest.mark.browser
 browser, visit = chromium.browser, chromium.visit
@@ -102,7 +104,7 @@ def test_bits_are_drawn_and_wrong_ones_marked(visit, trace):
         assert (red > green + 50) == wrong[channel]
         assert (colour_at(tab, "[data-name=target]", (6, channel), (9, 8))[0] < 128) == run["target"].values[channel]
     assert point_at(tab, "[data-name=output]", (6, 3), (9, 8)) == pytest.approx(run["output"].values[3], abs=6e-5)
-    assert point_at(tab, "[data-name=input]", (4, 8), (9, 9)) == 1  # The delimiter.
+    assert point_at(tab, "[data-name=input_delimiter]", (4, 0), (9, 1)) == 1
 
 
 def test_keys_clicks_and_play_move_the_step(visit, trace):
@@ -173,3 +175,102 @@ def test_two_explorers_in_a_notebook_keep_apart(visit, trace):
         frame.wait_for_selector("body[data-ready]")
     first.press("#step", "End")
     assert (first.input_value("#step"), second.input_value("#step")) == ("8", "0")
+
+
+def test_ngrams_shows_its_context_and_every_cell_can_be_pointed_at(visit, published):
+    tab = visit(ntm_probe.show(published / "ngrams/ntm-lstm", interactive=True), 700)
+    tab.fill("#step", "100")
+    bits = "".join(map(str, ntm_probe.get_task("ngrams").sample(1).truth["bits"][0, 96:101]))
+    assert tab.inner_text("[data-name=context_now]") == bits and "above Bayes" in tab.inner_text("h2")
+    assert f"The context is {bits}." in tab.inner_text("[data-name=context_story]")
+    pointed = """canvas => {
+      const box = canvas.getBoundingClientRect(), names = new Set();
+      for (let clientY = Math.floor(box.top); clientY < box.bottom; clientY++) {
+        canvas.dispatchEvent(new PointerEvent("pointermove", { clientX: box.left + 5, clientY }));
+        names.add(document.querySelector("#tooltip span").textContent);
+      }
+      return names.size;
+    }"""
+    assert tab.locator("[data-name=paths]").evaluate(pointed) == 128
+    for _ in range(3):
+        tab.keyboard.press("+")
+    cursor = tab.locator(".cursor").first.bounding_box()
+    assert cursor["width"] > 20 and 100 < cursor["x"] < 680  # A bit is wide, and the current one is in sight.
+
+
+def test_an_intervention_is_marked_and_both_runs_share_their_colours(visit):
+    model, episodes = network("copy", locations=7, columns=3), ntm_probe.get_task("copy").sample(1, length=4)
+    louder = trace_of(model, episodes, ntm_probe.Set("write_add", 9, step=2))
+    tab = visit(ntm_probe.explore([trace_of(model, episodes), louder]))
+    for step, marked in [(1, 0), (2, 1)]:
+        tab.fill("#step", str(step))
+        assert tab.locator(".row.edited").count() == marked
+    assert tab.locator(".note.edited").all_inner_texts() == ["", "An intervention acts on write_add at this step."]
+    before = [colour_at(tab, f"[data-name=memory_before] >> nth={run}", (0, 0), (7, 3)) for run in (0, 1)]
+    assert before[0] == before[1] != [255, 255, 255]
+    ends = [number(end) for end in tab.locator(".memory .swatches > :last-child").all_inner_texts()]
+    assert ends[0] == ends[1] >= max(9, abs(louder["memory"]).max()) - 0.05
+
+
+def test_a_blur_can_be_seen(visit, published):
+    tab = visit(ntm_probe.show(published / "copy/ntm-lstm", without="sharpen", at={"length": 30}, interactive=True))
+    tab.fill("#step", "31")
+    intact, blurred = (colour_at(tab, f"[data-name=read_heads] >> nth={run}", (60, 0), (128, 1)) for run in (0, 1))
+    assert intact[0] > 250 and blurred[0] < 235
+
+
+def test_sort_names_its_channels_and_heads_and_explains_its_colours(visit):
+    episodes = ntm_probe.get_task("sort").sample(1, items=4)
+    tab = visit(ntm_probe.explore(trace_of(network("sort", read_heads=2, write_heads=2, locations=7), episodes)))
+    shown = point_at(tab, "[data-name=input_priority]", (1, 0), (9, 1))
+    assert shown == pytest.approx(episodes.truth["priorities"][0, 1], abs=6e-5)
+    assert tab.inner_text("#tooltip span") == "input, step 1, priority"
+    assert "read head 1" in tab.inner_text(".memory") and "Other inputs: −1" in tab.inner_text(".episode .legend")
+    is_painted = """canvas => canvas.getContext("2d").getImageData(2, 2, 1, 1).data[3] > 0"""
+    assert not tab.locator(".hatched [data-name=output]").evaluate(is_painted)  # No colour stands for "not scored".
+
+
+def test_each_size_has_its_own_steps_and_crop_and_the_address_keeps_the_view(visit):
+    model = build_script("scripted-rewind", ScriptSettings(), 0)
+    tab = visit(ntm_probe.show(model, "copy", at={"length": [2, 20]}, interactive=True))
+    tab.click("#play")
+    tab.wait_for_selector("#play:has-text('Play')")
+    assert tab.inner_text("#step-label").startswith("step 4 of 4") and tab.locator(".head").first.is_visible()
+    assert number(tab.inner_text(".memory h3 span").split()[0]) < 10
+    for key in ("]", "End", "ArrowLeft"):
+        tab.keyboard.press(key)
+    assert number(tab.inner_text(".memory h3 span").split()[0]) > 20
+    tab.reload()
+    tab.wait_for_selector("body[data-ready]")
+    assert (tab.inner_text("#run-label"), tab.inner_text("#step-label")) == ("length 20", "step 39 of 40 · output")
+    tab.goto(tab.url.partition("#")[0] + "#step=999&run=x&zoom=-3")
+    tab.wait_for_selector("#step-label:has-text('step 4 of 4')")
+
+
+def test_the_keys_do_the_same_whichever_control_has_the_focus(visit, trace):
+    tab = visit(ntm_probe.explore([trace] * 3))
+    tab.click("#run")
+    tab.keyboard.press("ArrowRight")
+    assert (tab.input_value("#step"), tab.input_value("#run")) == ("1", "1")
+    tab.click("#back")
+    tab.keyboard.press(" ")
+    tab.wait_for_selector("#step-label:has-text('step 8')")  # It plays, and does not go back.
+
+
+def test_a_listing_follows_the_step(visit, trace):
+    listing = ntm_probe.Listing(AWKWARD[0], ["store", AWKWARD[1]], [[0]] * 5 + [[1]] * 4)
+    tab = visit(ntm_probe.explore({"network": trace}, listings={"network": listing}))
+    for step, line in [(4, "store"), (5, AWKWARD[1])]:
+        tab.fill("#step", str(step))
+        assert tab.locator(".listing .active").all_inner_texts() == [line]
+
+
+def test_a_memory_with_no_heads_can_be_explored(visit, own_registry):
+    exec(mine_source(), {"__name__": "__main__"})
+    model = resolve("reverse", {"model": "stack-ff", "units": 4}).build(0)
+    trace = trace_of(model, ntm_probe.get_task("reverse").sample(1, length=3))
+    tab = visit(ntm_probe.explore(trace), 700)
+    tab.fill("#step", "2")
+    assert point_at(tab, "[data-name=action]", (1, 0), (3, 1)) == pytest.approx(trace["action"][0, 2, 1], abs=6e-5)
+    assert tab.inner_text("#tooltip span") == "action, move pop"
+    assert tab.locator(".head").count() == 0 and tab.locator("[data-name=memory_after]").count() == 1

@@ -21,7 +21,8 @@ MODULES = {name.replace("-", "_") for name in TASKS} | set(MEMORIES)
 
 #: Files that are plainly about one task or one memory, and may name it.
 SPECIFIC = [
-    *(f"*{folder}/{name}{rest}.py" for folder in ("tasks", "memories") for name in MODULES for rest in ("", "_*")),
+    *(f"*tasks/{name}.py" for name in MODULES),
+    *(f"*/memories/{name}*.py" for name in ("ntm", "dnc")),
     *(f"claims/{name}/*" for name in MODULES),
     "*/memories/__init__.py",  # Each lists the memories of its folder.
     "claims/comparisons/table.py",  # The paper's claims that compare models, each about its own task.
@@ -73,7 +74,7 @@ def test_generic_code_names_no_task_and_no_hook_point_of_one_memory():
         if path.suffix in (".py", ".js", ".html") and not any(fnmatch(file, pattern) for pattern in SPECIFIC):
             find = named_in_python if path.suffix == ".py" else named_in_a_page
             found |= {(file, name) for name in find(path.read_text("utf-8"))}
-    assert sorted(found - ALLOWED) == []
+    assert not found - ALLOWED, "\n".join(f"{file} names {name}" for file, name in sorted(found - ALLOWED))
 
 
 @pytest.mark.parametrize(

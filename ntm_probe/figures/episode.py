@@ -149,7 +149,7 @@ def _height(panel: Panel, runs: int) -> float:
 def _scale(variable: str, runs: list[xr.Dataset]) -> ScalarMappable:
     """A variable's colours, which all runs share. Vectors share theirs too, so that adds and reads can be matched."""
     if variable in ("input", "target", "output"):
-        if variable == "input" and any((run["input"] < 0).any() for run in runs if "input" in run):
+        if any((run["input"] < 0).any() for run in runs if "input" in run):
             limit = reach(run["input"] for run in runs if "input" in run)
             return ScalarMappable(Normalize(-limit, limit), SIGNED_INK)
         return ScalarMappable(Normalize(0, 1), LinearSegmentedColormap.from_list("ink", ["white", style.INK]))
@@ -218,14 +218,15 @@ def _draw(axes: Axes, panel: Panel, scale: ScalarMappable, height: float) -> Non
 def _title(panel: Panel) -> str:
     run, variable = panel.run, panel.variable
     if variable == "output":
-        return f"Outputs: {run.attrs['score']}".replace(" wrong, ", " wrong (×),\n")
+        crosses = " (×)" if "wrong" in run and run["wrong"].any() else ""
+        return f"Outputs: {run.attrs['score']}".replace(" wrong, ", f" wrong{crosses},\n")
     if panel.head is None:
         return "Adds" if variable == _added(run) else TITLES.get(variable, variable.replace("_", " ").capitalize())
     title = f"{variable.partition('_')[0].capitalize()} weighting"
     if _heads(run, variable) != [0]:
         title += f", head {_heads(run, variable)[panel.head]}"
     if variable in run.attrs["hidden"] and (hidden := run.attrs["hidden"][variable][panel.head]) > MOST_HIDDEN:
-        title += f" (≤ {hidden:.0%} cut off)"
+        title += f"\n(up to {hidden:.0%} not shown)"
     return title
 
 

@@ -155,7 +155,7 @@ def _episodes_of(run: xr.Dataset) -> Episodes | None:
 def _in_use(run: xr.Dataset) -> np.ndarray:
     """[location]: a head gave it real weight, or it holds a part of a blurred head at a step when that head matters.
 
-    Reads matter most at scored steps, and writes at the others. With no heads, a location is in use if it changes.
+    Reads matter most at scored steps, and writes at the others.
     """
     count = run.sizes["location"]
     used = np.zeros(count, bool)
@@ -164,6 +164,4 @@ def _in_use(run: xr.Dataset) -> np.ndarray:
         weights = run[name].values[run["scored"].values == (kind == "read")].reshape(-1, count)
         order = weights.argsort(1)
         used[order[np.take_along_axis(weights, order, 1).cumsum(1) > MOST_HIDDEN]] = True
-    if "memory" in run and not heads_among(run):
-        used = (abs(run["memory"] - run["initial_memory"]) > MOST_HIDDEN).any(["step", "column"]).values
     return used

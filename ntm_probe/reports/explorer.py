@@ -63,6 +63,7 @@ def explore(
     data = {
         "slider": slider,
         "stops": [{"label": label, "runs": list(map(names.index, group))} for label, group in stops.items()],
+        "isEdited": any(run.attrs["edited"] for run in runs.values()),
         "decimals": DECIMALS,
         "limits": _limits(shown.values()),
         "runs": [
@@ -93,6 +94,8 @@ def _variables(run: xr.Dataset) -> dict[str, xr.DataArray]:
     numbers = [name for name in run.attrs["quantities"] if run[name].dtype.kind in "biuf"]
     names = ["input", "target", "output", "scored", "wrong", *inside, *numbers]
     variables = {name: run[name] for name in names if name in run}
+    if not heads_among(run) and run.sizes.get("read_head") == 1:
+        variables = {name: one.isel(read_head=0, missing_dims="ignore") for name, one in variables.items()}
     if "memory" in run:
         variables["initial_memory"] = run["initial_memory"].expand_dims("step")
     return variables
@@ -118,7 +121,7 @@ def _describe(run: xr.Dataset, variables: dict[str, xr.DataArray]) -> dict[str, 
         "axes": {dim: run[dim].values.tolist() for dim in sorted(dims)},
         "allLocations": run.attrs["locations"],
         "channels": {side: named_channels(run, side) for side in ("input", "output")},
-        "quantities": run.attrs["quantities"],
+        "quantities": list(run.attrs["quantities"].items()),
         "writesFirst": writes_first(memory_hooks(run)),
         "heads": {
             kind: {"weights": name, "rows": _rows(run, of_head[kind], f"{kind}_")} for kind, name in heads.items()

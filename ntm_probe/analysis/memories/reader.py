@@ -27,7 +27,7 @@ class Reader:
     lesson: tuple[str, ...] = ()  # Paragraphs that teach a page's reader how the memory works.
 
     def modes(self, trace: xr.Dataset, kind: str) -> dict[str, xr.DataArray]:
-        """Further tracks [..., step, head] of that kind of head. A `mode` lists its choices in the attribute `modes`."""
+        """Further tracks [..., step, head] of those heads. A `mode` lists its choices in the attribute `modes`."""
         return {}
 
     def origin(self, head: Mapping[str, np.ndarray], step: int, location: int) -> str:
@@ -42,9 +42,8 @@ class Reader:
             return f"Idle: its weights sum to {total:.2f}."
         if location is None:
             return f"Spread out: its largest weight is {peak:.2f}."
-        if last is None:
-            verb = "On"
-        else:
+        verb = "On"
+        if last is not None:
             verb = "Stays on" if last == location else f"Moves from {last} to"
         return f"{verb} location {location} (weight {peak:.2f}). {self.origin(head, step, location)}".strip()
 

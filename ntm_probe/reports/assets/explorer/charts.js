@@ -112,6 +112,12 @@ function bar(context, { x, y, w, h }, share, colour) {
   fill(context, { x, y: y + h - height, w: w > 4 ? w - 1 : w, h: height }, colour);
 }
 
+/** A head's weight as a bar, on a tint that shows a blur too faint for any bar. */
+function weightBar(context, box, weight, kind) {
+  fill(context, box, css(headColour(kind, Math.min(4 * weight, 0.09))));
+  bar(context, box, weight, css(HEAD_COLOURS[kind]));
+}
+
 /** Marks a wrong bit: with a cross, or with colour alone where a cross would not fit. */
 function markWrong(context, box) {
   const { x, y, w, h } = box;

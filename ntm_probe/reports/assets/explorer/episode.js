@@ -10,18 +10,16 @@ function episodeCard(view) {
     span.title = `${name}: steps ${start} to ${stop - 1}`;
     return span;
   });
-  const quantities = Object.entries(run.quantities);
-  const categories = quantities.filter(([name]) => name in run.stories.categories);
+  const categories = run.quantities.filter(([name]) => name in run.stories.categories);
   const hasHeads = Object.keys(run.heads).length > 0;
-  const isEdited = run.stories.edited.some((hooks) => hooks.length);
   const overTime = run.variables.controller ? [{ name: "controller", label: "controller" }] : hasHeads ? [] : run.rows;
   const rows = [
     row("phase", element("div", "phases", ...phases)),
     ...["input", "target", "output"].filter((name) => name in run.variables).flatMap((name) => bitsRows(view, name)),
-    ...quantities.map(([name, label]) => (name in run.variables ? numberRow : categoryRow)(view, name, label)),
+    ...run.quantities.map(([name, label]) => (name in run.variables ? numberRow : categoryRow)(view, name, label)),
     ...overTime.map((one) => historyRow(view, one)),
     hasHeads ? pathsRow(view) : "",
-    isEdited ? editsRow(view) : "",
+    PAGE.isEdited ? editsRow(view) : "",
     axis("step", range(run.steps)),
   ];
   const notes = categories.map(([name, label]) => {
@@ -29,7 +27,7 @@ function episodeCard(view) {
     const write = () => (values[view.step] ? `The ${label} is ${values[view.step]}. ${places[values[view.step]]}` : "");
     return view.text("p", `${label}_story`, write, "note");
   });
-  if (isEdited) {
+  if (PAGE.isEdited) {
     const write = (hooks) => (hooks.length ? `An intervention acts on ${hooks.join(", ")} at this step.` : "");
     notes.push(view.text("p", "edited_story", () => write(run.stories.edited[view.step]), "note edited"));
   }

@@ -78,7 +78,7 @@ function headsRow(view, kind) {
     height: Math.max(13 * heads, 24),
     paint: (context, box, place, head) => {
       if (heads > 1) fill(context, box, css(headColour(kind, weight(place, head))));
-      else bar(context, box, weight(place, head), css(HEAD_COLOURS[kind]));
+      else weightBar(context, box, weight(place, head), kind);
     },
     tell: (place, head) => [`${kind} head ${head}, location ${run.axes.location[place]}`, weight(place, head)],
   });
@@ -146,11 +146,15 @@ function hookChart(view, name, index, kind) {
     rows: up?.length ?? 1,
     height: up ? Math.min(Math.max(up.length, up.length > 4 ? 116 : 13 * up.length), TALLEST) : isBars ? 28 : 13,
     paint: (context, box, ...cell) => {
-      if (isBars) bar(context, box, value(...cell), colour);
+      if (isBars && kind && dims[0] === "location") weightBar(context, box, value(...cell), kind);
+      else if (isBars) bar(context, box, value(...cell), colour);
       else fill(context, { ...box, w: box.w > 6 && !up ? box.w - 2 : box.w }, scale(value(...cell)));
     },
     tell: (...cell) => [[name, ...dims.map((dim, at) => `${dim} ${axes[dim][cell[at]]}`)].join(", "), value(...cell)],
   });
+  if (isBars && typeof across[0] === "string" && across.length <= 8) {
+    chart.append(element("div", "captions", ...across.map((label) => element("span", "", label))));
+  }
   const summary = (symbol) => {
     if (!isBars || dims[0] === "location") return up ? element("small", "", `by ${dims.at(-1)}`) : "";
     const shares = () => variable.row(...index());
