@@ -271,6 +271,8 @@ def test_a_memory_with_no_heads_can_be_explored(visit, own_registry):
     trace = trace_of(model, ntm_probe.get_task("reverse").sample(1, length=3))
     tab = visit(ntm_probe.explore(trace), 700)
     tab.fill("#step", "2")
-    assert point_at(tab, "[data-name=action]", (1, 0), (3, 1)) == pytest.approx(trace["action"].values[0, 2, 1], abs=6e-5)
+    assert point_at(tab, "[data-name=action]", (1, 0), (3, 1)) == pytest.approx(
+        trace["action"].values[0, 2, 1], abs=6e-5
+    )
     assert tab.inner_text("#tooltip span") == "action, move pop"
     assert tab.locator(".head").count() == 0 and tab.locator("[data-name=memory_after]").count() == 1

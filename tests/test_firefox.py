@@ -1,6 +1,10 @@
-"""The pages in Firefox, from a `file:` address. Playwright drives an ordinary Firefox through WebDriver BiDi."""
+"""The pages in Firefox, from a `file:` address. It is driven through Marionette, its own protocol for WebDriver."""
 
+import json
 import shutil
+import socket
+import subprocess
+import time
 
 import pandas as pd
 import pytest
@@ -9,29 +13,71 @@ import ntm_probe
 
 pytestmark = pytest.mark.browser
 
-#: With no names to look up, Firefox fetches nothing for itself.
-OFFLINE = {"network.dns.disabled": True}
+ARROW_RIGHT = "\ue014"
 
 
-def test_the_explorer_steps_and_a_table_is_saved(tmp_path):
+def wait_for(find):
+    for _ in range(1200):
+        if found := find():
+            return found
+        time.sleep(0.1)
+    raise TimeoutError("Firefox did not answer")
+
+
+@pytest.fixture
+def firefox(tmp_path):
+    """Sends one WebDriver command to a headless Firefox that looks up no names, and saves files in `saved`."""
     executable = shutil.which("firefox-esr") or shutil.which("firefox")
     if executable is None:
         pytest.skip("the pages are not tested in Firefox: put firefox-esr or firefox on PATH")
-    playwright = pytest.importorskip("playwright.sync_api", reason="the browser tests need playwright")
-    recording = ntm_probe.record("stack", "ntm-ff", out=tmp_path, set={"max_sequences": 8}, episodes=0, quiet=True)
-    report = ntm_probe.report(recording, episodes=2, at={"pushes": 3}).save(tmp_path / "report.html")
-    explorer = ntm_probe.show(recording, at={"pushes": 3}, interactive=True).save(tmp_path / "explorer.html")
-    with playwright.sync_playwright() as driver:
-        firefox = driver.firefox.launch(channel="moz-firefox", executable_path=executable, firefox_user_prefs=OFFLINE)
-        tab = firefox.new_page()
-        tab.goto(explorer.as_uri() + "#step=2")
-        tab.wait_for_selector("body[data-ready]")
-        tab.click("#forward")
-        tab.keyboard.press("ArrowRight")
-        assert tab.inner_text("#step-label").startswith("step 4 of 5") and "#step=4" in tab.evaluate("location.hash")
+    preferences = {
+        "marionette.port": 0,
+        "network.dns.disabled": True,
+        "browser.download.folderList": 2,
+        "browser.download.dir": str(tmp_path / "saved"),
+    }
+    (tmp_path / "saved").mkdir()
+    (profile := tmp_path / "profile").mkdir()
+    (profile / "user.js").write_text("".join(f"user_pref({json.dumps(one)[1:-1]});\n" for one in preferences.items()))
+    process = subprocess.Popen([executable, "--headless", "--marionette", "--no-remote", "--profile", profile])
+    try:
+        port = wait_for(lambda: "".join(file.read_text() for file in profile.glob("MarionetteActivePort")))
+        with socket.create_connection(("127.0.0.1", int(port)), 120) as connection, connection.makefile("rb") as stream:
 
-        tab.goto(report.as_uri())
-        tab.evaluate("document.querySelectorAll('details').forEach((fold) => (fold.open = true))")
-        with tab.expect_download() as download:
-            tab.locator("a[download$='.csv']").first.click()
-        assert pd.read_csv(download.value.path())["seed"].tolist() == [0]
+            def receive():
+                return json.loads(stream.read(int(b"".join(iter(lambda: stream.read(1) or b":", b":")))))
+
+            def send(command, **arguments):
+                message = json.dumps([0, 0, f"WebDriver:{command}", arguments]).encode()
+                connection.sendall(b"%d:%s" % (len(message), message))
+                *_, error, result = receive()
+                assert not error, error
+                return result.get("value") if result else None
+
+            receive()  # Its greeting.
+            send("NewSession", timeouts={"implicit": 60_000})
+            yield send
+    finally:
+        process.terminate()
+        process.wait()
+
+
+def test_the_explorer_steps_and_a_table_is_saved(firefox, tmp_path):
+    def find(selector):
+        return next(iter(firefox("FindElement", using="css selector", value=f"body[data-ready] {selector}").values()))
+
+    recording = ntm_probe.record("stack", "ntm-ff", out=tmp_path, set={"max_sequences": 8}, episodes=0, quiet=True)
+    explorer = ntm_probe.show(recording, at={"pushes": 3}, interactive=True).save(tmp_path / "explorer.html")
+    firefox("Navigate", url=explorer.as_uri() + "#step=2")
+    firefox("ElementClick", id=find("#forward"))
+    firefox("ElementSendKeys", id=find("#forward"), text=ARROW_RIGHT)
+    assert firefox("GetElementText", id=find("#step-label")).startswith("step 4 of 5")
+    assert "#step=4" in firefox("GetCurrentURL") and firefox("GetElementText", id=find(".story"))
+
+    firefox("Navigate", url=ntm_probe.report(recording, episodes=2).save(tmp_path / "report.html").as_uri())
+    firefox(
+        "ExecuteScript", script="for (const fold of document.querySelectorAll('details')) fold.open = true", args=[]
+    )
+    firefox("ElementClick", id=find("a[download$='.csv']"))
+    (table,) = wait_for(lambda: [file for file in (tmp_path / "saved").glob("*.csv") if file.stat().st_size])
+    assert pd.read_csv(table)["seed"].tolist() == [0]

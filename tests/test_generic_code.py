@@ -30,7 +30,7 @@ SPECIFIC = [
     "models/ntm.py",
     "engines/fused_gpu/*",  # It runs only the NTM.
 ]
-#: The one place that says what a head is, for all that asks `heads_among`.
+#: The one place that says what a head's weighting is called. All other code asks it.
 ALLOWED = {("models/hooks.py", "*_weights")}
 
 

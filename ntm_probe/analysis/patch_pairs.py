@@ -8,6 +8,7 @@ import numpy as np
 
 from ntm_probe.errors import ProbeError, choose
 from ntm_probe.interventions.heads import Roll
+from ntm_probe.models.hooks import WEIGHTINGS
 from ntm_probe.models.machine import Machine
 from ntm_probe.tasks import Episodes, Task
 from ntm_probe.tasks.streams import Stream
@@ -32,7 +33,7 @@ class Pairs:
     def displacements(self, steps: range, rows: np.ndarray | slice = slice(None)) -> list[Roll]:
         """The interventions that corrupt those steps of `episodes[rows]`."""
         return [
-            Roll(f"{head}_weights", DISPLACEMENT[head], where=where[rows])
+            Roll(WEIGHTINGS[head], DISPLACEMENT[head], where=where[rows])
             for head, where in self.displaced.items()
             if where[rows, steps.start : steps.stop].any()
         ]

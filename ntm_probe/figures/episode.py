@@ -17,7 +17,7 @@ from ntm_probe.analysis.memories import reader_of
 from ntm_probe.analysis.traces import memory_hooks
 from ntm_probe.figures import style
 from ntm_probe.figures.framing import MOST_HIDDEN, Traces, frame, named_channels, phase_spans, reach
-from ntm_probe.models.hooks import heads_among
+from ntm_probe.models.hooks import WEIGHTINGS, heads_among
 
 MOST_COLUMNS = 4  # More runs than this are drawn in brief, in several bands.
 INCHES_PER_TICK = 0.2
@@ -87,7 +87,7 @@ def _panels(run: xr.Dataset, *variables: str | None) -> list[Panel]:
         Panel(run, name, head)
         for name in variables
         if name is not None and name in run
-        for head in (range(run[name].shape[1]) if name in heads_among(run).values() else [None])
+        for head in (range(run[name].shape[1]) if name in WEIGHTINGS.values() else [None])
     ]
 
 
@@ -154,7 +154,7 @@ def _scale(variable: str, runs: list[xr.Dataset]) -> ScalarMappable:
             return ScalarMappable(Normalize(-limit, limit), SIGNED_INK)
         return ScalarMappable(Normalize(0, 1), LinearSegmentedColormap.from_list("ink", ["white", style.INK]))
     own = [run[variable] for run in runs if variable in run]
-    if own[0].attrs.get("range", "any") != "any" or variable in heads_among([variable]).values():
+    if own[0].attrs.get("range", "any") != "any" or variable in WEIGHTINGS.values():
         return ScalarMappable(PowerNorm(0.5, 0, 1), colormaps["Blues"])  # A square root keeps a blurred head in sight.
     limit = reach(own)
     if "column" in own[0].dims:  # Reads from a row that is added to again and again could wash out all else.

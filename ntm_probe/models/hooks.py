@@ -58,6 +58,7 @@ INPUT = HookPoint(("input_channel",), "the data bits as 0 and 1, then the other 
 RECURRENCE = HookPoint((), "the share of its own last state that the controller keeps; normally 1", on_request=True)
 LOGITS = HookPoint(("output_channel",), "the output before the sigmoid")
 OUTPUT = HookPoint(("output_channel",), "the probability that each output bit is 1", range="share")
+WEIGHTINGS = {kind: f"{kind}_weights" for kind in ("read", "write")}  # The hook points of a memory's heads.
 
 
 class HookPoints(Mapping[str, HookPoint]):
@@ -114,7 +115,7 @@ def heads_among(names: Container[Any]) -> dict[str, str]:
 
     A memory has heads if it has `read_weights` or `write_weights` [head, location]. Not all have.
     """
-    return {kind: f"{kind}_weights" for kind in ("read", "write") if f"{kind}_weights" in names}
+    return {kind: name for kind, name in WEIGHTINGS.items() if name in names}
 
 
 def no_hook(name: str, value: Tensor) -> Tensor:
