@@ -168,7 +168,7 @@ def _draw_lines(axes: Axes, panel: Lines, values: xr.DataArray) -> None:
     """A thin line for each seed, dotted if it is unsolved, and a thick one for the solved seeds' median."""
     x, solved = values[values.dims[-1]].values, values["solved"].values
     if x.dtype.kind in "OU":
-        x = [label.replace(", ", "\n") for label in x]
+        x = np.array([label.replace(", ", "\n") for label in x])
     elif len(x) <= 10:
         axes.set_xticks(x)
     else:

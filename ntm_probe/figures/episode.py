@@ -109,8 +109,8 @@ def _as_in_the_paper(run: xr.Dataset) -> Grid:
     heads, others = heads_among(run), _others(run)
     if not heads:
         return [[panel] for panel in _panels(run, "input", "target", "output", *others)]
-    pairs = [("input" if "input" in run else "target", "output"), (_added(run), "read_vector")]
-    pairs += [(heads.get("write"), heads.get("read")), *zip_longest(others[::2], others[1::2])]
+    lefts = ["input" if "input" in run else "target", _added(run), heads.get("write"), *others[::2]]
+    pairs = zip_longest(lefts, ["output", "read_vector", heads.get("read"), *others[1::2]])
     return [list(row) for left, right in pairs for row in zip_longest(_panels(run, left), _panels(run, right))]
 
 
