@@ -13,7 +13,7 @@ from tests.claim_cases import CASES, FLIPS, NOISE
 from tests.claim_cases.case import script
 from tests.networks import TASKS, build_network
 
-CLAIMS = {name: claim for task in TASKS for name, claim in ntm_probe.claims_about(task).items()}
+CLAIMS = {name: claim for task in [*TASKS, "copy-series"] for name, claim in ntm_probe.claims_about(task).items()}
 
 
 def networks(task, count=1, **settings):

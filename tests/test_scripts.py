@@ -12,7 +12,7 @@ from ntm_probe.models.scripted import SCRIPTS, build_script
 from ntm_probe.models.settings import ScriptSettings
 from tests.claim_cases import NOISE
 
-EXACT = [name for name, script in SCRIPTS.items() if script.task in ("copy", "repeat-copy", "recall")]
+EXACT = [name for name, script in SCRIPTS.items() if script.task in ("copy", "copy-series", "repeat-copy", "recall")]
 EXACT.remove("scripted-third-vector")  # It errs when two items end alike.
 
 

@@ -68,4 +68,4 @@ class ScriptSettings(Group):
     noise: float = Field(default=0.0, ge=0)
     """The standard deviation of noise on the head parameters."""
     dial: float | None = Field(default=None, ge=0, le=1)
-    """From 0, the paper's mechanism, to 1, its rival. Only some scripts have a dial, and each has its own default."""
+    """From 0, the claimed mechanism, to 1, its rival. Only some scripts have a dial, and each has its own default."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from ntm_probe.registry import register
 from ntm_probe.tasks.episodes import Episodes, Phase
-from ntm_probe.tasks.recipes import COMMON, baselines, from_paper
+from ntm_probe.tasks.recipes import COMMON, baselines, dncs, from_paper
 from ntm_probe.tasks.task import Arrays, Task, invert_item, random_bits
 
 BITS = DELIMITER = 8
@@ -61,7 +61,12 @@ class Copy(Task):
     truth_dims = {"vectors": ("item", "bit")}
     corruptions = ("item",)
     recipes = {
-        "default": {"ntm-lstm": SHARED | NTM_LSTM, "ntm-ff": SHARED | NTM_FF, **baselines(SHARED | LSTM, 3, 256)},
+        "default": {
+            "ntm-lstm": SHARED | NTM_LSTM,
+            "ntm-ff": SHARED | NTM_FF,
+            **dncs(SHARED),
+            **baselines(SHARED | LSTM, 3, 256),
+        },
         "paper": from_paper(PAPER),
     }
     paper_parameters = {"ntm-ff": 17_162, "ntm-lstm": 67_561, "lstm": 1_352_969}

@@ -6,10 +6,13 @@ import numpy as np
 
 from ntm_probe.registry import register
 from ntm_probe.tasks.episodes import Episodes, Phase
+from ntm_probe.tasks.recipes import dncs
 from ntm_probe.tasks.task import Arrays, Quantity, Task, random_bits
 from ntm_probe.tasks.twins import keep_first
 
 BITS = DELIMITER = 8
+
+DNC = {"allocation_gate_bias": 2, "free_gate_bias": -2}  # Freeing has to be learned, so its gate starts less shut.
 
 
 @register
@@ -26,6 +29,7 @@ class CopySeries(Task):
     corruptions = ("item",)
     locations = 10
     on_pages = ("problem",)
+    recipes = {"default": dncs(DNC)}
 
     def draw(self, rng: np.random.Generator, problems: np.ndarray, longest: np.ndarray) -> Arrays:
         shape = len(problems), problems.max()

@@ -7,7 +7,7 @@ import numpy as np
 from ntm_probe.errors import ProbeError
 from ntm_probe.registry import register
 from ntm_probe.tasks.episodes import Episodes, Phase
-from ntm_probe.tasks.recipes import COMMON, baselines, from_paper
+from ntm_probe.tasks.recipes import COMMON, baselines, dncs, from_paper
 from ntm_probe.tasks.task import Arrays, Task, invert_item, random_bits
 
 BITS = ITEM_FLAG = 6
@@ -37,6 +37,15 @@ NTM_FF = {
     "restart_after": 14_000,
     "restart_above": 4,
 }
+DNC = {
+    "read_content_bias": 1,
+    "read_strength_bias": 10,  # With 4, half the seeds or more go on guessing among the items.
+    "write_amount_bias": 3,  # Whole writes give whole links.
+    "learning_rate": 6e-3,
+    "batch": 8,
+    "restart_after": 14_000,
+    "restart_above": 4,
+}
 LSTM = {
     "layers": 3,
     "learning_rate": 0.015,
@@ -62,7 +71,12 @@ class Recall(Task):
     truth_dims = {"vectors": ("item", "part", "bit"), "query": ()}
     corruptions = ("query", "item")
     recipes = {
-        "default": {"ntm-lstm": SHARED | NTM_LSTM, "ntm-ff": SHARED | NTM_FF, **baselines(SHARED | LSTM, 3, 256)},
+        "default": {
+            "ntm-lstm": SHARED | NTM_LSTM,
+            "ntm-ff": SHARED | NTM_FF,
+            **dncs(SHARED | DNC),
+            **baselines(SHARED | LSTM, 3, 256),
+        },
         "paper": from_paper(PAPER),
     }
     paper_parameters = {"ntm-ff": 146_845, "ntm-lstm": 70_330, "lstm": 1_344_518}

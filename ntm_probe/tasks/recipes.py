@@ -28,6 +28,11 @@ def baselines(tuned: Recipe, layers: int, units: int) -> dict[str, Recipe]:
     return {"lstm-matched": matched, "lstm": matched | {"layers": layers, "units": units}}
 
 
+def dncs(changes: Recipe) -> dict[str, Recipe]:
+    """The recipes of both DNCs: the general one with these changes."""
+    return dict.fromkeys(("dnc-lstm", "dnc-ff"), {"recipe": "general"} | changes)
+
+
 def from_paper(rows: dict[str, tuple[int, int, int, float]]) -> dict[str, Recipe]:
     """The paper's recipes, from each model's heads, layers, units and learning rate in its Tables 1 to 3.
 

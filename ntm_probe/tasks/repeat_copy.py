@@ -6,7 +6,7 @@ import numpy as np
 
 from ntm_probe.registry import register
 from ntm_probe.tasks.episodes import Episodes, Phase
-from ntm_probe.tasks.recipes import COMMON, baselines, from_paper
+from ntm_probe.tasks.recipes import COMMON, baselines, dncs, from_paper
 from ntm_probe.tasks.task import Arrays, Quantity, Task, invert_item, random_bits
 
 BITS = DELIMITER = END_MARKER = 8
@@ -38,6 +38,13 @@ NTM_FF = {
     "max_sequences": 150_000,
     "validation_episodes": 512,  # Its failures are rare, and cost thousands of bits.
 }
+DNC = {
+    "forget_bias": 0,  # It has to keep the count.
+    "learning_rate": 3e-3,
+    "curriculum": 10_000,
+    "curriculum_size": "repeats",
+    "max_sequences": 40_000,
+}
 LSTM = {"layers": 3, "learning_rate": 0.006, "forget_bias": 3, "hold": 0.6}
 PAPER = {"ntm-ff": (1, 1, 100, 1e-4), "ntm-lstm": (1, 1, 100, 1e-4), "lstm": (0, 3, 512, 3e-5)}
 
@@ -55,7 +62,12 @@ class RepeatCopy(Task):
     corruptions = ("item",)
     on_pages = ("repeats_left",)
     recipes = {
-        "default": {"ntm-lstm": SHARED | NTM_LSTM, "ntm-ff": SHARED | NTM_FF, **baselines(SHARED | LSTM, 3, 512)},
+        "default": {
+            "ntm-lstm": SHARED | NTM_LSTM,
+            "ntm-ff": SHARED | NTM_FF,
+            **dncs(SHARED | DNC),
+            **baselines(SHARED | LSTM, 3, 512),
+        },
         "paper": from_paper(PAPER),
     }
     paper_parameters = {"ntm-ff": 16_712, "ntm-lstm": 66_111, "lstm": 5_312_007}

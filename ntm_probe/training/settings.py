@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from ntm_probe.errors import ProbeError, choose
 from ntm_probe.models.architecture import Architecture, Encoding, LstmSettings
-from ntm_probe.models.catalogue import DEFAULT_MEMORY, DEFAULT_MODEL, MATCHED, choose_model, parts_of
+from ntm_probe.models.catalogue import DEFAULT_MODEL, MATCHED, choose_model, parts_of
 from ntm_probe.models.footprint import Footprint
 from ntm_probe.models.mechanisms import check_built_without, mechanisms_of, removal_of
 from ntm_probe.models.memory import Memory
@@ -75,8 +75,9 @@ class Settings:
 
     @property
     def memory(self) -> Memory:
-        architecture = self.architecture
-        return (_like_a_script(architecture) if isinstance(architecture, ScriptSettings) else architecture).memory
+        if isinstance(self.architecture, ScriptSettings):
+            return _like_a_script(self.model, self.architecture).memory
+        return self.architecture.memory
 
     @property
     def parameters(self) -> int:
@@ -85,7 +86,7 @@ class Settings:
     @cached_property
     def footprint(self) -> Footprint:
         if isinstance(self.architecture, ScriptSettings):
-            return _like_a_script(self.architecture).footprint(self.task)._replace(parameters=0)
+            return _like_a_script(self.model, self.architecture).footprint(self.task)._replace(parameters=0)
         with faults_of(f"the model {self.model} cannot be built"):
             return self.architecture.footprint(self.task)
 
@@ -103,7 +104,7 @@ class Settings:
         if model in SCRIPTS:
             script = ScriptSettings.of(values)
             dial_of(model, script)  # It refuses a dial that the script lacks, before anything is recorded.
-            return cls(task, model, recipe, _mechanisms(without, _like_a_script(script)), script, None)
+            return cls(task, model, recipe, _mechanisms(without, _like_a_script(model, script)), script, None)
 
         values.pop("controller", None)  # The model's name says which.
         for key in values:
@@ -151,11 +152,11 @@ def resolve(task: str | Task, changes: Mapping[str, Any] | None = None) -> Setti
 
 def settable(settings: Settings) -> dict[str, tuple[Any, str]]:
     """Each key that a user may set, with its value and its meaning."""
-    rows, groups = {}, settings.groups()
+    rows, groups, keys = {}, settings.groups(), _keys_of(settings.model)
     for key, group in groups.items():
         if key == "read_heads" and "write_heads" in groups:
             rows["heads"] = getattr(group, key), "Read heads, and as many write heads."
-        if key != "controller":  # The model's name says which.
+        if key in keys:
             rows[key] = getattr(group, key), type(group).model_fields[key].description or ""
     return rows
 
@@ -189,7 +190,7 @@ def _by_normal_key(changes: Mapping[str, Any]) -> dict[str, Any]:
 def _keys_of(model: str) -> list[str]:
     """All that may be set on a model."""
     if model in SCRIPTS:
-        return list(ScriptSettings.model_fields)
+        return [key for key in ScriptSettings.model_fields if key not in SCRIPTS[model].unused]
     memory, controller = parts_of(model)
     groups = (
         [controller, memory, Encoding, TrainingSettings] if memory.hooks else [controller, Encoding, TrainingSettings]
@@ -203,9 +204,9 @@ def _take(group: type[AnyGroup], values: Mapping[str, Any]) -> AnyGroup:
     return group.of({key: value for key, value in values.items() if key in group.model_fields})
 
 
-def _like_a_script(script: ScriptSettings) -> Architecture:
-    """A network with the mechanisms that scripts have, and of about their size."""
-    memory = look_up("memory", DEFAULT_MEMORY).of({"locations": script.locations, "read_heads": 2, "write_heads": 2})
+def _like_a_script(name: str, script: ScriptSettings) -> Architecture:
+    """A network with the memory and the mechanisms that the script has, and of about its size."""
+    memory = _take(look_up("memory", SCRIPTS[name].memory), _each_head({"locations": script.locations, "heads": 2}))
     return Architecture(LstmSettings(), memory, Encoding())
 
 

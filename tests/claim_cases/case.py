@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import ntm_probe
+from ntm_probe.models.machine import Machine
 from ntm_probe.models.scripted import SCRIPTS, build_script
 from ntm_probe.models.settings import ScriptSettings
 
@@ -43,6 +44,6 @@ class Anonymous(ntm_probe.Controller):
 
 def script(name, seed, without=(), **settings):
     model = build_script(name, ScriptSettings(**{**SCRIPTS[name].defaults, **settings}), seed)
-    return ntm_probe.NTM(
-        Anonymous(model.controller), model.initial_memory, without, model.input_gain, model.input_centre
+    return Machine(
+        Anonymous(model.controller), model.memory, model.initial_memory, without, model.input_gain, model.input_centre
     )

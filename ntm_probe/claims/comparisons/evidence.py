@@ -1,6 +1,7 @@
 """What a claim can ask of two models: how they are built, and how they differ on a measure."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,7 +9,8 @@ import numpy as np
 from ntm_probe import statistics
 from ntm_probe.analysis.comparison_scores import ComparisonScores
 from ntm_probe.analysis.contrasts import time_ratio
-from ntm_probe.analysis.model_sets import ModelSet
+from ntm_probe.analysis.model_sets import ModelSet, is_scripted
+from ntm_probe.analysis.scores import FEW_WRONG
 from ntm_probe.analysis.sizes import is_beyond_training
 from ntm_probe.models.describe import architecture_of
 from ntm_probe.models.mechanisms import removal_of
@@ -51,6 +53,13 @@ def design(model_set: ModelSet) -> dict[str, Any]:
     )
 
 
+def any_design(model_set: ModelSet) -> dict[str, Any]:
+    """As `design`, but of other controllers it gives the little that is known. All scripts count as one kind."""
+    model = model_set.model
+    controller = "script" if is_scripted(model) else type(model.controller).__name__
+    return design(model_set) or {"controller": controller, "memory": model.memory.name, "without": model.without}
+
+
 def parts_that_differ(a: ModelSet, b: ModelSet) -> list[str]:
     own, other = design(a), design(b)
     return [part for part, keys in PARTS.items() if any(own.get(key) != other.get(key) for key in keys)]
@@ -77,6 +86,17 @@ def further(measured: ComparisonScores, a: ModelSet, b: ModelSet) -> Evidence:
     if shares[0] is None:
         return Evidence(what, statistics.Estimate.unmeasured("No size beyond training was measured."))
     return Evidence(what, statistics.unpaired(shares[0], wrong_beyond(measured, b)))
+
+
+def no_less_far(measured: ComparisonScores, a: ModelSet, b: ModelSet) -> Evidence:
+    """As `further`, but `a` may be worse by up to FEW_WRONG: no test can show that a difference is exactly 0."""
+    own = wrong_beyond(measured, a)
+    if own is None:
+        return further(measured, a, b)
+    beyond_margin = statistics.unpaired(own - FEW_WRONG, wrong_beyond(measured, b))
+    shifted = {name: getattr(beyond_margin, name) + FEW_WRONG for name in ("effect", "low", "high")}
+    what = f"Tested against a margin of {FEW_WRONG}, the difference in the share of wrong bits beyond training"
+    return Evidence(what, replace(beyond_margin, **shifted), null=FEW_WRONG)
 
 
 def wrong_beyond(measured: ComparisonScores, model_set: ModelSet) -> Any:

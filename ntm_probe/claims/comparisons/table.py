@@ -8,7 +8,8 @@ from ntm_probe import statistics
 from ntm_probe.analysis.comparison_scores import ComparisonScores
 from ntm_probe.analysis.model_sets import ModelSet
 from ntm_probe.analysis.scores import FEW_WRONG, TINY_BITS, median_seed
-from ntm_probe.claims.comparisons.evidence import Evidence, design, further, lower, sooner, wrong_beyond
+from ntm_probe.claims.comparisons.evidence import Evidence, design, further, lower, no_less_far, sooner, wrong_beyond
+from ntm_probe.claims.comparisons.reuse import settle_reuse
 from ntm_probe.models.memories.ntm import NtmMemory
 
 Design = dict[str, Any]
@@ -16,6 +17,7 @@ Ruling = tuple[str, str]  # A verdict, and its reason.
 
 PAPER_TASKS = ("copy", "repeat-copy", "recall", "ngrams", "sort")
 ALGORITHMIC = ("copy", "repeat-copy", "recall")
+STREAMS = ("copy-series", "queue", "stack")  # An item is needed only for a while.
 FEW_HEADS = 2
 
 
@@ -30,6 +32,7 @@ class ComparisonClaim:
     weigh: Callable[[ComparisonScores, ModelSet, ModelSet], Evidence] | None = None
     part: str | None = None  # The one part in which the models may differ, if the claim is about a part.
     settle: Callable[[ComparisonScores, ModelSet, ModelSet], Ruling | None] | None = None
+    any_controller: bool = False  # It is about memories, so it takes scripts and users' controllers too.
 
 
 def _are_ntms(a: Design, b: Design) -> bool:
@@ -64,6 +67,11 @@ def _many_and_few_heads(a: Design, b: Design) -> bool:
 
 def _more_and_fewer_locations(a: Design, b: Design) -> bool:
     return _are_ntms(a, b) and a["locations"] > b["locations"]
+
+
+def _dnc_and_ntm(a: Design, b: Design) -> bool:
+    are_whole = not a["without"] and not b["without"]
+    return (a["memory"], b["memory"]) == ("dnc", "ntm") and a["controller"] == b["controller"] and are_whole
 
 
 def _manages_without(passes: Any, how: str) -> Ruling | None:
@@ -169,5 +177,21 @@ COMPARISONS = (
         _more_and_fewer_locations,
         part="locations",
         settle=_count_parameters,
+    ),
+    ComparisonClaim(
+        "only-dnc-reuses-rows",
+        "An NTM cannot reuse rows, so it fails where the data exceed its memory. A DNC does not.",
+        STREAMS,
+        _dnc_and_ntm,
+        settle=settle_reuse,
+        any_controller=True,
+    ),
+    ComparisonClaim(
+        "dnc-generalises-as-far",
+        "A DNC generalises to longer inputs at least as well as an NTM.",
+        ALGORITHMIC + STREAMS,
+        _dnc_and_ntm,
+        no_less_far,
+        any_controller=True,
     ),
 )

@@ -12,7 +12,7 @@ import pandas as pd
 from ntm_probe import statistics
 from ntm_probe.analysis.comparison_scores import ComparisonScores, measure_contest
 from ntm_probe.analysis.model_sets import ModelSet, Sources
-from ntm_probe.claims.comparisons.evidence import PARTS, Evidence, design, parts_that_differ
+from ntm_probe.claims.comparisons.evidence import PARTS, Evidence, any_design, design, parts_that_differ
 from ntm_probe.claims.comparisons.table import COMPARISONS, ComparisonClaim, Ruling
 from ntm_probe.display import with_notes
 from ntm_probe.tasks import Task
@@ -54,8 +54,9 @@ def compare_claims(sources: Sources | ComparisonScores, task: Task | str | None 
 
 def _pairs(claim: ComparisonClaim, measured: ComparisonScores) -> list[tuple[ModelSet, ModelSet]]:
     """The pairs that the claim is about. For a claim about a part, those that differ least in all else."""
-    networks = [one for one in measured.model_sets if measured.task.name in claim.tasks and design(one)]
-    pairs = [(a, b) for a, b in itertools.permutations(networks, 2) if claim.relates(design(a), design(b))]
+    describe = any_design if claim.any_controller else design
+    networks = [one for one in measured.model_sets if measured.task.name in claim.tasks and describe(one)]
+    pairs = [(a, b) for a, b in itertools.permutations(networks, 2) if claim.relates(describe(a), describe(b))]
     if claim.part is None:
         return pairs
     distances = [(len(parts_that_differ(a, b)), len(a.differences(b))) for a, b in pairs]

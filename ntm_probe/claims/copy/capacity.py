@@ -15,7 +15,8 @@ from ntm_probe.tasks import Task
 FACTORS = np.array([1, 2, 4])
 FILLS = np.array([0.3, 0.5, 0.7, 0.9, 1.1])  # The lengths to try, as shares of the number of rows.
 NEARLY_FULL, OVERFULL = FILLS[-2:]
-MOST_ROWS = 512  # The cost of filling a memory grows with the square of its size.
+MOST_ROWS = 512  # The cost of filling a memory grows with the square of its size,
+MOST_LINKED_ROWS = 256  # and with the cube if each row is linked to each.
 WRITTEN = 0.1  # The new rows are in use if one of them changes by this share of the most that any row does.
 
 
@@ -88,8 +89,9 @@ class Capacity(Claim):
     def decided_in_advance(self, model: Machine) -> str | None:
         if not can_be_resized(model):
             return "Its initial memory was learned row by row, so it cannot be enlarged."
-        if locations(model) > MOST_ROWS:
-            return f"A memory of over {MOST_ROWS} locations takes too long to fill; try --set locations={MOST_ROWS}."
+        most = MOST_LINKED_ROWS if "link" in model.hooks else MOST_ROWS
+        if locations(model) > most:
+            return f"A memory of over {most} locations takes too long to fill; try --set locations={most}."
         return None
 
 

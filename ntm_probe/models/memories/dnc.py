@@ -151,8 +151,9 @@ class DncMemory(Memory):
     mechanism_words = {"links": "the links", "content": "content look-up", "erase": "erasing"}
     late_mechanisms = ("content",)  # Reads start at 0, and by links alone they would stay there.
     general_recipe = {
-        "allocation_gate_bias": 2,  # Writes start on fresh rows, so the links get a gradient.
-        "free_gate_bias": -2,  # Nothing is lost until freeing pays.
+        "allocation_gate_bias": 4,  # Writes start on fresh rows, so the links are sharp enough to get a gradient.
+        "free_gate_bias": -4,  # Nothing is lost until freeing pays.
+        "read_strength_bias": 4,  # A read that goes by content is sharp.
     }
 
     read_heads: int = Field(default=1, ge=1, le=64)

@@ -1,6 +1,6 @@
 """Scripted models: programs that perform a task through the real memory equations, as ground truth for the tests.
 
-`scripted-NAME` is the module NAME of this folder, which has a function `build(settings, seed) -> NTM`.
+`scripted-NAME` is the module NAME of this folder, which has a function `build(settings, seed) -> Machine`.
 """
 
 from __future__ import annotations
@@ -20,9 +20,16 @@ class Script(NamedTuple):
     task: str
     defaults: Mapping[str, Any] = {}  # Where they are not those of ScriptSettings.
     dial: float | None = None  # Where its dial stands by default, if it has one. Its docstring says what that turns.
+    memory: str = "ntm"
+
+    @property
+    def unused(self) -> tuple[str, ...]:
+        """The settings that mean nothing in its memory."""
+        return () if self.memory == "ntm" else ("confidence", "sharpness")
 
 
 TABLE = {"locations": 40, "confidence": 1.0}  # The defaults of the scripts for ngrams.
+SERIES = {"locations": 10}  # And of those for copy-series.
 
 SCRIPTS: dict[str, Script] = {
     # copy
@@ -37,6 +44,15 @@ SCRIPTS: dict[str, Script] = {
     "scripted-scratch": Script("copy", dial=1.0),
     "scripted-careless": Script("copy"),
     "scripted-quit": Script("copy", dial=1.0),
+    "scripted-links": Script("copy", memory="dnc"),
+    "scripted-keys": Script("copy", dial=1.0, memory="dnc"),
+    "scripted-held-copy": Script("copy", dial=1.0, memory="dnc"),
+    "scripted-blur": Script("copy", dial=1.0, memory="dnc"),
+    # copy-series
+    "scripted-ring": Script("copy-series", SERIES, dial=0.0),
+    "scripted-free": Script("copy-series", SERIES, dial=0.0, memory="dnc"),
+    "scripted-overwrite": Script("copy-series", SERIES, dial=1.0, memory="dnc"),
+    "scripted-held-series": Script("copy-series", SERIES, dial=1.0, memory="dnc"),
     # repeat-copy
     "scripted-loop": Script("repeat-copy", dial=0.0),
     "scripted-cache": Script("repeat-copy", dial=1.0),

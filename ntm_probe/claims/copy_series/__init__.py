@@ -1,0 +1,1 @@
+"""The claims about a series of copies."""
