@@ -22,7 +22,8 @@ keep("verdicts", pd.concat(seeds)[["claim", "model", "seed", "solved", "counted"
 rows = [["Claim", "The paper says", *(f"`{model}`" for model in MODELS)], ["---"] * (2 + len(MODELS))]
 for task in TASKS:
     for name, claim in ntm_probe.claims_about(task).items():
-        rows.append([f"`{name}`", claim.statement, *(cells.get((name, model), "–") for model in MODELS)])
+        if not claim.memory:  # Those about the DNC are in its own page.
+            rows.append([f"`{name}`", claim.statement, *(cells.get((name, model), "–") for model in MODELS)])
 table = "".join(f"| {' | '.join(row)} |\n" for row in rows)
 readme = HERE.parent / "README.md"
 text = re.sub(r"\| Claim \|.*?\n\n", lambda _: table + "\n", readme.read_text("utf-8"), flags=re.DOTALL)

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import ntm_probe
+from tests.claim_cases.case import of_the_ntm
 from tests.networks import TASKS
 
 ROOT = Path(__file__).parents[1]
@@ -21,14 +22,14 @@ def table():
 
 
 def test_every_claim_is_listed_with_its_statement(table):
-    statements = {name: claim.statement for task in TASKS for name, claim in ntm_probe.claims_about(task).items()}
+    statements = {name: claim.statement for task in TASKS for name, claim in of_the_ntm(task).items()}
     assert {name: row["The paper says"] for name, row in table.items()} == statements
 
 
 @pytest.mark.parametrize("model", ["ntm-lstm", "ntm-ff"])
 @pytest.mark.parametrize("task", TASKS)
 def test_each_verdict_is_that_of_the_published_seeds(table, task, model):
-    found = dict.fromkeys(ntm_probe.claims_about(task), "–")
+    found = dict.fromkeys(of_the_ntm(task), "–")
     if (PUBLISHED / task / model).exists():
         rows = ntm_probe.test(PUBLISHED / task / model).itertuples()
         found = {row.claim: f"**{row.verdict}**: {row.mechanisms}" for row in rows}

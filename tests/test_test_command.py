@@ -7,12 +7,13 @@ import pytest
 import xarray as xr
 
 import ntm_probe
+from tests.claim_cases.case import of_the_ntm
 
 
 def test_a_trained_copy_model_keeps_an_array(command, trained_copy):
     code, out, _ = command("test", trained_copy.path, "--format", "json")
     rows = {row["claim"]: row for row in json.loads(out)}
-    assert code == 0 and list(rows) == list(ntm_probe.claims_about("copy"))
+    assert code == 0 and list(rows) == list(of_the_ntm("copy"))
     assert rows["copy-array"]["mechanisms"] == "array 3" and rows["copy-array"]["verdict"] == "inconclusive"
     assert not any("other" in row["mechanisms"] for row in rows.values())
 
@@ -46,7 +47,7 @@ def test_figures_and_data_are_saved(command, tmp_path, task, model):
     )
     assert command("test", recording.path, "--episodes", 8, "-o", tmp_path / "out")[0] == 0
     seeds = pd.read_csv(tmp_path / "out/seeds.csv").set_index("claim")
-    for claim in ntm_probe.claims_about(task):
+    for claim in of_the_ntm(task):
         assert (tmp_path / f"out/{claim}.png").read_bytes().startswith(b"\x89PNG")
         measured = xr.load_dataset(tmp_path / f"out/{claim}.nc").sel(seed=0)
         assert ntm_probe.claims_about(task)[claim].judge(measured).mechanism == seeds.loc[claim, "mechanism"]

@@ -44,7 +44,7 @@ def record(
         int | None, Option(parser=options.whole, metavar="N", help="Episodes to trace: 64 at first, 0 for none.")
     ] = None,
     with_: Annotated[
-        Repeated, Option("--with", metavar="memory|none", help="Trace the memory at each step too.")
+        Repeated, Option("--with", metavar="memory|link|none", help="Trace the memory, or a DNC's links, too.")
     ] = None,
     device: options.Device = "auto",
     engine: options.Engine = "auto",

@@ -46,6 +46,7 @@ NTM_FF = {
     "restart_after": 10_000,
     "restart_above": 0.5,
 }
+DNC_LSTM = {"write_amount_bias": -2}  # Or some seeds go on writing while they answer, and use up their rows.
 LSTM = {"layers": 5, "learning_rate": 0.02, "forget_bias": 3, "curriculum": 9000, "hold": 0.3}
 PAPER = {"ntm-ff": (1, 1, 100, 1e-4), "ntm-lstm": (1, 1, 100, 1e-4), "lstm": (0, 3, 256, 3e-5)}
 
@@ -64,7 +65,7 @@ class Copy(Task):
         "default": {
             "ntm-lstm": SHARED | NTM_LSTM,
             "ntm-ff": SHARED | NTM_FF,
-            **dncs(SHARED),
+            **dncs(SHARED, lstm=DNC_LSTM),
             **baselines(SHARED | LSTM, 3, 256),
         },
         "paper": from_paper(PAPER),

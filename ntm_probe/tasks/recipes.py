@@ -28,9 +28,10 @@ def baselines(tuned: Recipe, layers: int, units: int) -> dict[str, Recipe]:
     return {"lstm-matched": matched, "lstm": matched | {"layers": layers, "units": units}}
 
 
-def dncs(changes: Recipe) -> dict[str, Recipe]:
-    """The recipes of both DNCs: the general one with these changes."""
-    return dict.fromkeys(("dnc-lstm", "dnc-ff"), {"recipe": "general"} | changes)
+def dncs(both: Recipe, lstm: Recipe | None = None) -> dict[str, Recipe]:
+    """The recipes of the two DNCs: the general one with changes for `both`, and perhaps more for `dnc-lstm`."""
+    shared = {"recipe": "general"} | both
+    return {"dnc-lstm": shared | (lstm or {}), "dnc-ff": shared}
 
 
 def from_paper(rows: dict[str, tuple[int, int, int, float]]) -> dict[str, Recipe]:

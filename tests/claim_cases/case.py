@@ -47,3 +47,8 @@ def script(name, seed, without=(), **settings):
     return Machine(
         Anonymous(model.controller), model.memory, model.initial_memory, without, model.input_gain, model.input_centre
     )
+
+
+def of_the_ntm(task):
+    """The claims that are listed for an NTM."""
+    return {name: claim for name, claim in ntm_probe.claims_about(task).items() if claim.memory in ("", "ntm")}
