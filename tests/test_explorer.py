@@ -276,3 +276,15 @@ def test_a_memory_with_no_heads_can_be_explored(visit, own_registry):
     )
     assert tab.inner_text("#tooltip span") == "action, move pop"
     assert tab.locator(".head").count() == 0 and tab.locator("[data-name=memory_after]").count() == 1
+
+
+def test_a_dnc_reads_after_its_write_and_its_links_are_cropped_both_ways(visit):
+    model = resolve("copy", {"model": "dnc-ff", "units": 4, "locations": 32}).build(0)
+    held = {"allocation_gate": 1, "write_amount": 1, "free_gate": 0, "read_weights": np.eye(32)[1]}
+    episodes, edits = ntm_probe.get_task("copy").sample(1, length=2), [ntm_probe.Set(*one) for one in held.items()]
+    tab = visit(ntm_probe.explore(ntm_probe.run(model, episodes, edits, model.hooks, engine="torch")))
+    tab.fill("#step", "3")
+    order = tab.locator(".memory canvas").evaluate_all("charts => charts.map((chart) => chart.dataset.name)")
+    assert order[:5] == ["memory_before", "write_heads", "memory_after", "read_heads", "usage"]
+    assert point_at(tab, "[data-name=link]", (3, 2), (7, 7)) == 1  # The crop starts with location 31.
+    assert tab.inner_text("#tooltip span") == "link, location 2, source 1"

@@ -17,11 +17,14 @@ from ntm_probe.tasks.recipes import GENERAL
 from ntm_probe.training.settings import resolve
 from tests.pages import DOCS, blocks, mine_source, run_page, write_mine
 
+TINY = {"max_sequences": 8, "validation_episodes": 8, "units": 8, "locations": 12, "columns": 4}
+
 pytestmark = pytest.mark.usefixtures("own_registry")
 
 
 def test_the_page_runs_in_python_and_then_on_the_command_line_of_fresh_processes(tmp_path, monkeypatch):
-    monkeypatch.setitem(GENERAL, "max_sequences", 8)
+    for key, value in TINY.items():
+        monkeypatch.setitem(GENERAL, key, value)
     page = run_page("extending.md", tmp_path)
     assert page["seeds"].groupby("model").size().to_dict() == {"ntm-gru": 6, "ntm-lstm": 6, "stack-lstm": 6}
     assert set(page["effects"]["ablation"]) == {"moving", "popping", "memory", "recurrence"}
@@ -30,7 +33,7 @@ def test_the_page_runs_in_python_and_then_on_the_command_line_of_fresh_processes
 
     write_mine(tmp_path)
     (tmp_path / "report.html").unlink()
-    tiny = "import sys; from ntm_probe.tasks.recipes import GENERAL; GENERAL['max_sequences'] = 8\n"
+    tiny = f"from ntm_probe.tasks.recipes import GENERAL; GENERAL.update({TINY})\n"
     lines = re.findall(r"^ntm_probe (.*)", (DOCS / "extending.md").read_text("utf-8"), re.MULTILINE)
     script = f"""{tiny}from ntm_probe.cli.main import main
 for arguments in {[shlex.split(line) for line in lines]!r}:
@@ -41,6 +44,7 @@ for arguments in {[shlex.split(line) for line in lines]!r}:
 """
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=os.environ, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
+    assert "Warning" not in done.stderr
     assert len(lines) == 9 and (tmp_path / "report.html").exists() and (tmp_path / "stack.html").exists()
     assert "reverse-in-memory" in done.stdout
 

@@ -78,6 +78,6 @@ def test_the_explorer_steps_and_a_table_is_saved(firefox, tmp_path):
     firefox(
         "ExecuteScript", script="for (const fold of document.querySelectorAll('details')) fold.open = true", args=[]
     )
-    firefox("ElementClick", id=find("a[download$='.csv']"))
+    firefox("ElementClick", id=find("a[download='stack-learning.csv']"))
     (table,) = wait_for(lambda: [file for file in (tmp_path / "saved").glob("*.csv") if file.stat().st_size])
-    assert pd.read_csv(table)["seed"].tolist() == [0]
+    assert pd.read_csv(table).loc[0, ["recording", "seeds"]].tolist() == [recording.name, 1]

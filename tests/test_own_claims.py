@@ -106,3 +106,16 @@ def test_a_variation_on_a_built_in_claim_is_the_users_own():
 
     table = ntm_probe.test(untrained("copy", "ntm-ff"), [Stricter, "copy-sharpening"], "copy")
     assert table["where"].tolist() == ["", "the NTM paper, §4.1"]
+
+
+@pytest.mark.parametrize(
+    ("task", "claim", "finding"),
+    [
+        ("copy", "copy-array", "fails-task"),
+        ("copy", "copy-rewind", "does-not-apply"),
+        ("repeat-copy", "repeat-loop", "fails-task"),
+        ("recall", "recall-lookup", "does-not-apply"),
+    ],
+)
+def test_a_claim_about_any_heads_is_tried_on_a_dnc(task, claim, finding):
+    assert ntm_probe.examine(untrained(task, "dnc-ff"), claim, task, episodes=8).seeds.loc[0, "mechanism"] == finding

@@ -7,6 +7,7 @@ import xarray as xr
 import ntm_probe
 from ntm_probe.models.scripted import build_script
 from ntm_probe.models.settings import ScriptSettings
+from ntm_probe.training.settings import resolve
 from tests.networks import build_network
 
 COPY = ntm_probe.get_task("copy")
@@ -53,3 +54,15 @@ def test_stored_traces_are_tracked_like_fresh_ones(tmp_path):
     traces = ntm_probe.record("copy", model="scripted-rewind", seeds=2, episodes=2, out=tmp_path, quiet=True).traces
     tracks = ntm_probe.track(traces)
     assert ((tracks.read_mode == "content-shift") == (tracks.phase == "delimiter")).all()
+
+
+def test_a_dnc_is_tracked_by_its_own_modes():
+    model = resolve("copy", {"model": "dnc-ff", "units": 4, "locations": 8}).build(0)
+    held = {"allocation_gate": 1, "write_amount": 1, "free_gate": 0, "read_mix": [0, 1, 0]}
+    edits = [ntm_probe.Set(hook, value) for hook, value in held.items()]
+    edits.append(ntm_probe.Set("read_mix", [0, 0, 1], step=4))
+    tracks = ntm_probe.track(ntm_probe.run(model, COPY.sample(1, length=2), edits, engine="torch")).squeeze()
+    assert np.allclose(tracks.write_position, range(5), atol=1e-3) and (tracks.write_mode == "allocation").all()
+    assert tracks.read_mode.values.tolist() == ["content"] * 4 + ["forward"]
+    table = ntm_probe.track_heads(model, "copy", at={"length": 2}, episodes=1).set_index("head")
+    assert np.allclose(table.loc["read 0", ["backward", "content", "forward"]].sum(axis=1), 1)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 from torch import Tensor
 
@@ -61,7 +62,9 @@ def label(model: Machine, episodes: Episodes, values: Values) -> xr.Dataset:
     if model.has_memory:
         trace["initial_memory"] = points["memory"].dims, model.initial_memory.numpy(force=True).copy()
     axes = {str(dim): points.axes.get(str(dim), range(size)) for dim, size in trace.sizes.items()}
-    return trace.assign_coords({dim: (dim, np.asarray(axis), points.axis_attrs(dim)) for dim, axis in axes.items()})
+    return trace.assign_coords(
+        {dim: (dim, pd.Index(axis).to_numpy(), points.axis_attrs(dim)) for dim, axis in axes.items()}
+    )
 
 
 def describe(episodes: Episodes) -> xr.Dataset:

@@ -241,7 +241,7 @@ def _label_rows(axes: Axes, run: xr.Dataset, variable: str, values: np.ndarray, 
         axes.hlines(np.arange(1, heads) * columns - 0.5, *axes.get_xlim(), color=style.INK, linewidth=0.4)
         marked = np.arange(0, heads, -(-heads // 8))
         axes.set_yticks((marked + 0.5) * columns - 0.5, [str(_heads(run, variable)[head]) for head in marked])
-        axes.set_ylabel("columns, by head")
+        axes.set_ylabel(f"{dimension}s, by head")
         return
     labels = run[dimension].values
     if labels.dtype.kind != "i":

@@ -114,7 +114,7 @@ function bar(context, { x, y, w, h }, share, colour) {
 
 /** A head's weight as a bar, on a tint that shows a blur too faint for any bar. */
 function weightBar(context, box, weight, kind) {
-  fill(context, box, css(headColour(kind, Math.min(4 * weight, 0.09))));
+  fill(context, box, css(headColour(kind, Math.min(3 * weight, 0.04))));
   bar(context, box, weight, css(HEAD_COLOURS[kind]));
 }
 
