@@ -28,6 +28,7 @@ SPECIFIC = [
     "claims/comparisons/table.py",  # The paper's claims that compare models, each about its own task.
     "models/scripted/*",  # Programs that drive an NTM through one task.
     "models/ntm.py",
+    "engines/fused/memories/*",
     "engines/fused_gpu/*",  # It runs only the NTM.
 ]
 #: The one place that says what a head's weighting is called. All other code asks it.
