@@ -25,7 +25,7 @@ SPECIFIC = [
     *(f"*/memories/{name}*.py" for name in ("ntm", "dnc")),
     *(f"claims/{name}/*" for name in MODULES),
     "*/memories/__init__.py",  # Each lists the memories of its folder.
-    "claims/comparisons/table.py",  # The paper's claims that compare models, each about its own task.
+    *(f"claims/comparisons/{name}.py" for name in ("table", "reuse")),  # Claims that compare models on given tasks.
     "models/scripted/*",  # Programs that drive an NTM through one task.
     "models/ntm.py",
     "engines/fused/memories/*",

@@ -150,8 +150,7 @@ def _scale(variable: str, runs: list[xr.Dataset]) -> ScalarMappable:
     """A variable's colours, which all runs share. Vectors share theirs too, so that adds and reads can be matched."""
     if variable in ("input", "target", "output"):
         if any((run["input"] < 0).any() for run in runs if "input" in run):
-            limit = reach(run["input"] for run in runs if "input" in run)
-            return ScalarMappable(Normalize(-limit, limit), SIGNED_INK)
+            return ScalarMappable(Normalize(-1, 1), SIGNED_INK)
         return ScalarMappable(Normalize(0, 1), LinearSegmentedColormap.from_list("ink", ["white", style.INK]))
     own = [run[variable] for run in runs if variable in run]
     if own[0].attrs.get("range", "any") != "any" or variable in WEIGHTINGS.values():
