@@ -30,7 +30,7 @@ def eager_loop(model: ntm_probe.NTM, task: ntm_probe.Task, column: str) -> np.nd
         values = torch.cat([run[HOOKS[hook]][:, step] for run in (own, donor)])
         patched = values.roll(EPISODES, 0)
         if column == "sham":
-            patched = sham(HOOKS[hook], values, patched, torch.ones(len(values), dtype=torch.bool))
+            patched = sham(model.hooks[HOOKS[hook]], values, patched, torch.ones(len(values), dtype=torch.bool))
         patch = ntm_probe.Set(HOOKS[hook], patched[:EPISODES], step=step)
         logits = model(pair[direction], [patch], keep=["logits"])["logits"]
         weight = (donor["output"] - own["output"]) * torch.from_numpy(clean.scored)[..., None]

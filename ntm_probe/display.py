@@ -36,6 +36,8 @@ def notes_of(table: pd.DataFrame) -> list[str]:
 
 
 def rows_html(table: pd.DataFrame, most_rows: int | None = None) -> Markup:
+    arrays = [name for name, column in table.head(1).items() if any(isinstance(one, np.ndarray) for one in column)]
+    table = table.assign(**{name: table[name].map(cell_text) for name in arrays})
     wide = {name: "28em" for name, column in table.head().items() if any(len(str(one)) > LONG_TEXT for one in column)}
     options: dict[str, Any] = {"max_rows": most_rows, "show_dimensions": "truncate", "col_space": wide}
     html = table.to_html(index=False, border=0, na_rep="–", float_format=cell_text, **options)
@@ -51,6 +53,8 @@ def cell_text(value: Any) -> str:
     """
     if pd.api.types.is_scalar(value) and pd.isna(value):
         return "–"
+    if isinstance(value, np.ndarray):
+        return f"array {value.shape}"
     if isinstance(value, bool | np.bool_):
         return "yes" if value else "no"
     if not isinstance(value, Real):

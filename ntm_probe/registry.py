@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from functools import cache
 from importlib.metadata import entry_points
 from pathlib import Path
+from types import ModuleType
 from typing import Any, TypeVar
 
 from ntm_probe.errors import ProbeError, choose, plain
@@ -85,22 +86,22 @@ def is_built_in(thing: Any) -> bool:
     return thing.__module__.partition(".")[0] == "ntm_probe"
 
 
-def import_code(target: str) -> None:
+def import_code(target: str) -> ModuleType:
     """Runs a Python file, or imports a module, so that it can register its things. This is `--import`."""
     path = Path(target).expanduser()
     with faults_of(f"cannot import {target}"):
         if path.suffix.lower() != ".py" and path.name == target and not path.is_file():
             sys.path.append(str(Path.cwd()))
-            importlib.import_module(target)
-        elif path.is_file():
-            _import_file(path.resolve())
-        else:
+            return importlib.import_module(target)
+        if not path.is_file():
             raise ProbeError("there is no such file")
+        return _import_file(path.resolve())
 
 
-def _import_file(path: Path) -> None:
-    if any(getattr(module, "__file__", None) == str(path) for module in list(sys.modules.values())):
-        return
+def _import_file(path: Path) -> ModuleType:
+    for module in list(sys.modules.values()):
+        if getattr(module, "__file__", None) == str(path):
+            return module
     # The file's folder comes last on the path, and its name has a prefix, so that a `queue.py` hides no library.
     sys.path.append(str(path.parent))
     name = "ntm_probe_import_" + re.sub(r"\W", "_", str(path))
@@ -113,6 +114,7 @@ def _import_file(path: Path) -> None:
     except BaseException:
         del sys.modules[name]
         raise
+    return module
 
 
 @cache

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 import ntm_probe
 from ntm_probe.analysis.model_sets import ModelSet, SeedModel
+from ntm_probe.analysis.probe_fits import held_out_score
 from ntm_probe.analysis.probe_targets import targets_of
-from ntm_probe.analysis.probes import held_out_score
 from ntm_probe.analysis.tasks.sort import around, fit_locations
 from ntm_probe.claims.ngrams.histories import HISTORIES, SLOT, histories
 from ntm_probe.claims.ngrams.transplants import transplant

@@ -178,7 +178,7 @@ def test_a_corruption_that_changes_nothing_and_an_unsolved_seed_are_named():
     [
         ({"hooks": "memroy"}, "did you mean 'memory'"),
         ({"corrupt": "query"}, "choose from: item, head-position"),
-        ({"corrupt": lambda episodes: episodes[:2]}, "same phases"),
+        ({"corrupt": lambda episodes: episodes[:2]}, "a twin for each of the 64"),
         ({"by": "row"}, "choose from: head, location"),
         ({"hooks": "memory", "by": "head"}, "memory cannot be split by head.*read_key"),
         ({"from_step": 41}, "from_step 41 is out of range; choose from 0 to 40"),
@@ -195,7 +195,7 @@ def test_bad_input_names_the_choices(options, message):
 def test_a_model_without_memory_has_no_head_to_displace():
     lstm = untrained(settings={"read_heads": 0, "write_heads": 0, "units": 4})
     assert set(patch(lstm, at={"length": 2}, episodes=2).hook) == {"controller", "controller_cell"}
-    with pytest.raises(ProbeError, match=r"choose from: item$"):
+    with pytest.raises(ProbeError, match=r"choose from: item, length$"):
         patch(lstm, corrupt="head-position")
 
 

@@ -11,8 +11,10 @@ from ntm_probe.analysis import limits
 from ntm_probe.analysis.model_sets import SeedModel, Sources, gather_all
 from ntm_probe.analysis.parallel import parallel_map
 from ntm_probe.analysis.results import Result
-from ntm_probe.analysis.scores import Sizes, capacity_notes, measure_bits, score_episodes
+from ntm_probe.analysis.scores import METRIC, Sizes, capacity_notes, measure_bits, one_batch, score_episodes, score_plan
 from ntm_probe.analysis.sizes import At, size_combinations
+from ntm_probe.interventions.plans import Interventions, Plan
+from ntm_probe.models.metrics import Metric, metric_name
 from ntm_probe.tasks import Episodes, Task
 from ntm_probe.tasks.task import Arrays
 
@@ -32,6 +34,8 @@ class Evaluation(Result):
     training_sizes: dict[str, tuple[int, int]]
     settings: list[str]  # The columns that hold the settings in which the recordings differ.
     episodes: int
+    interventions: str  # Their name, if there were any.
+    metric: str  # The column of the user's metric, if there is one.
 
 
 def evaluate(
@@ -40,6 +44,8 @@ def evaluate(
     *,
     at: At | None = None,
     episodes: int = 64,
+    interventions: Interventions | None = None,
+    metric: Metric | None = None,
     set: Mapping[str, Any] | None = None,
     checkpoint: int | str | None = None,
     solved_below: float | None = None,
@@ -50,6 +56,9 @@ def evaluate(
     `sources` is one or more recordings, a folder of them, or models in memory with their `task`. With several
     recordings, `recording` and each setting that differs become columns. Measures are means over the episodes.
 
+    `interventions` is a list of them, a function `(model, episodes)` that makes one, or {seed: either}.
+    `metric(episodes, logits)` gives a number for each episode, and adds a column of its own name.
+
     >>> from ntm_probe.models.scripted import build_script
     >>> from ntm_probe.models.settings import ScriptSettings
     >>> model = build_script("scripted-wait", ScriptSettings(), seed=0)
@@ -58,14 +67,20 @@ def evaluate(
     0     0       5         0.0    1.0
     1     0      40         0.0    1.0
     """
+    plan = Plan(interventions)
     model_sets = gather_all(sources, task, set=set, checkpoint=checkpoint, solved_below=solved_below, device=device)
     chosen_task = model_sets[0].task
     all_sizes = size_combinations(chosen_task, at or chosen_task.test_sizes)
     room = limits.check_scores(model_sets, 1, episodes)  # Only the means are kept.
+    if is_own := bool(plan) or metric is not None:
+        room = min(limits.check_plans(model_set, all_sizes, episodes, metric) for model_set in model_sets)
 
     def row(job: tuple[dict[str, Any], SeedModel, Sizes]) -> dict[str, Any]:
         labels, member, sizes = job
-        scores = score_episodes(member.model, chosen_task, episodes, sizes, measure=_measure_all)
+        if is_own:
+            scores = score_plan(member, one_batch(chosen_task, episodes, sizes), plan, metric, _measure_all)
+        else:
+            scores = score_episodes(member.model, chosen_task, episodes, sizes, measure=_measure_all)
         means = {name: float(values.mean()) for name, values in scores.items()}
         means["first_error"] = median_first_error(scores["first_error"])
         return {**labels, **member.labels, "solved": member.solved, **sizes, **means}
@@ -77,7 +92,12 @@ def evaluate(
         for sizes in all_sizes
     ]
     table = pd.DataFrame(parallel_map(row, jobs, room))
-    notes = capacity_notes(model_sets, all_sizes)
+    notes, column = capacity_notes(model_sets, all_sizes), ""
+    if metric is not None:
+        column = METRIC if metric_name(metric) in table else metric_name(metric)
+        table = table.rename(columns={METRIC: column})
+    if plan:
+        notes.append(f"The scores are under {plan.name}; solved is of the intact model.")
     if table["first_error"].isna().any():
         notes.append(FIRST_ERROR_NOTE)
     return Evaluation(
@@ -90,6 +110,8 @@ def evaluate(
         training_sizes=dict(chosen_task.training_sizes),
         settings=list(model_sets[0].varied),
         episodes=episodes,
+        interventions=plan.name,
+        metric=column,
     ).to_frame()
 
 

@@ -12,6 +12,7 @@ from ntm_probe.analysis.model_sets import ModelSet
 from ntm_probe.analysis.sizes import At, size_combinations
 from ntm_probe.errors import ProbeError
 from ntm_probe.models.machine import Machine
+from ntm_probe.models.metrics import Metric, hooks_needed
 from ntm_probe.tasks import Task
 
 MAX_EPISODES = 1_000_000
@@ -47,6 +48,14 @@ def check_scores(model_sets: Sequence[ModelSet], runs: int, episodes: int) -> in
     model = max((one.model for one in model_sets), key=lambda model: model.initial_memory.numel())
     kept, at_once = runs * check_episodes(episodes) * SCORE_BYTES, min(BATCH_EPISODES, most_at_once(model))
     return check_runs(model, at_once, BATCH_STEPS // at_once, kept=kept)
+
+
+def check_plans(
+    model_set: ModelSet, all_sizes: Iterable[Mapping[str, int]], episodes: int, metric: Metric | None
+) -> int:
+    """For an analysis under a user's interventions or metric, which runs all its episodes at once."""
+    keep = [] if metric is None else hooks_needed(metric, model_set.model.hooks)
+    return check_runs(model_set.model, episodes, most_steps(model_set.task, all_sizes), keep)
 
 
 def most_at_once(model: Machine) -> int:

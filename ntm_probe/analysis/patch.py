@@ -12,20 +12,21 @@ import pandas as pd
 from ntm_probe.analysis import limits
 from ntm_probe.analysis.model_sets import ModelSet, SeedModel, Source, gather
 from ntm_probe.analysis.parallel import parallel_map
-from ntm_probe.analysis.patch_pairs import DISPLACEMENT, Corruption, Pairs, choose_corruption, make_pairs
+from ntm_probe.analysis.patch_pairs import DIRECTIONS, DISPLACEMENT, Corruption, Pairs, choose_corruption, make_pairs
+from ntm_probe.analysis.patch_runs import PairRuns
 from ntm_probe.analysis.patch_sweep import Sweep, split_axis
 from ntm_probe.analysis.results import Result
 from ntm_probe.analysis.sizes import At, size_combinations
-from ntm_probe.errors import ProbeError, as_names, choose
+from ntm_probe.analysis.subspaces import searchable, subspace_notes, subspace_rows
+from ntm_probe.errors import ProbeError, as_names, choose, plain
 from ntm_probe.interventions.base import hooks_named
+from ntm_probe.interventions.plans import Interventions, Plan
 from ntm_probe.interventions.selection import Index, indices
 from ntm_probe.interventions.site import AXIS_SELECTORS
 from ntm_probe.resources import check_memory
 from ntm_probe.tasks import Episodes, Task
 from ntm_probe.wording import plural
 
-DIRECTIONS = ("clean-into-corrupted", "corrupted-into-clean")
-LEAST_DIFFERENCE = 1e-6  # For each episode. A share of less would be a share of rounding error.
 ROW_BYTES = 2000  # While its table is printed.
 MEASURES = (
     "These summaries go by answer_restored. restored is the share of the logit difference, by which a patch that only "
@@ -52,6 +53,8 @@ def patch(
     step: Index = None,
     from_step: int | None = None,
     by: str | None = None,
+    rank: int | None = None,
+    interventions: Interventions | None = None,
     set: Mapping[str, Any] | None = None,
     checkpoint: int | str | None = None,
     solved_below: float | None = None,
@@ -64,10 +67,13 @@ def patch(
     `restored` and `sham` are the same for the logit difference, which sees smaller effects, but by which a patch that
     only destroys the output scores a half.
 
-    `corrupt` names one of the task's corruptions or `head-position`, or is a function from episodes to their twins.
+    `corrupt` names one of the task's corruptions, one of its sizes, or `head-position`. It may also be a function from
+    episodes to their twins, or interventions that make the corrupted run. `interventions` apply to both runs.
     `step` limits the sweep, `from_step` takes every patch from that one step, and `by` patches one head, location,
     column, unit or channel at a time. A value that two paths carry at once can show little in each: read both
     directions.
+
+    With `rank`, only a learned subspace of that many `directions` is patched. docs/subspaces.md explains its columns.
     """
     names = as_names(hooks, "hook points")
     by = None if by is None else choose("way to split a cell", by, AXIS_SELECTORS)
@@ -75,9 +81,15 @@ def patch(
         raise ProbeError(f"patch needs at least 2 episodes, since the sham comes from another pair; not {episodes!r}")
     if from_step is not None and not isinstance(from_step, Integral):
         raise ProbeError(f"from_step must be one whole number, not {from_step!r}")
+    if rank is not None and (by or from_step is not None):
+        raise ProbeError("rank learns its own directions at each step, so it cannot go with by or from_step")
+    plan = Plan(interventions)
     model_set = gather(source, task, set=set, checkpoint=checkpoint, solved_below=solved_below, device=device)
     for member in model_set.members:
         chosen = hooks_named(names, member.model.hooks)
+        if rank is not None:
+            named = [hook for hook in chosen if plain(hook) in map(plain, names)]
+            chosen = searchable(member.model, chosen, named, rank)
         corruption = choose_corruption(corrupt, model_set.task, member.model, chosen)
     splittable = [hook for hook, point in member.model.hooks.items() if split_axis(point, by)]
     if by and not any(hook in splittable for hook in chosen):
@@ -86,16 +98,20 @@ def patch(
 
     all_sizes, jobs = size_combinations(model_set.task, at), []
     longest = limits.most_steps(model_set.task, all_sizes)
-    # A sweep holds both twins of each pair, and beside their state a patch and its sham.
-    room = limits.check_runs(model_set.model, episodes, longest, copies=4 * limits.COPIES)
+    # A sweep holds both twins of each pair, and beside their state a patch and its sham. A search holds four.
+    room = limits.check_runs(model_set.model, episodes, longest, copies=(16 if rank else 4) * limits.COPIES)
     for sizes in all_sizes:
         clean = model_set.task.sample(episodes, 0, **sizes)
         steps = np.unique(indices("step", slice(None) if step is None else step, clean.steps)).tolist()
         origin = None if from_step is None else indices("from_step", from_step, clean.steps).item()
-        jobs += [_Job(sizes, *pairs, steps, origin, by) for pairs in make_pairs(clean, corruption, chosen)]
+        others = make_pairs(model_set.task.sample(episodes, 1, **sizes), corruption, chosen, 1) if rank else []
+        for index, (pairs, own_hooks) in enumerate(make_pairs(clean, corruption, chosen)):
+            jobs.append(
+                _Job(sizes, pairs, own_hooks, steps, origin, by, plan, rank, others[index][0] if rank else None)
+            )
     _check_rows(model_set, jobs)
 
-    found = parallel_map(lambda member: [pd.concat(_tables(member, job)) for job in jobs], model_set.members, room)
+    found = parallel_map(lambda member: [_table(member, job) for job in jobs], model_set.members, room)
     table = pd.concat([part for parts in found for part in parts], ignore_index=True)
     notes = [
         _notes(pd.concat(parts, ignore_index=True), model_set, job) for job, *parts in zip(jobs, *found, strict=True)
@@ -112,6 +128,9 @@ class _Job(NamedTuple):
     steps: list[int]
     from_step: int | None
     by: str | None
+    plan: Plan
+    rank: int | None
+    fitted: Pairs | None  # Other pairs, on which a subspace is learned.
 
 
 def _check_rows(model_set: ModelSet, jobs: list[_Job]) -> None:
@@ -127,39 +146,36 @@ def _check_rows(model_set: ModelSet, jobs: list[_Job]) -> None:
     check_memory(rows * ROW_BYTES, "this sweep", advice)
 
 
-def _tables(member: SeedModel, job: _Job) -> Iterator[pd.DataFrame]:
-    """One model's rows, for each hook point in turn."""
-    sizes, pairs, hooks, steps, from_step, by = job
-    sweep = Sweep(member.model, pairs)
-    is_moved = sweep.difference >= LEAST_DIFFERENCE * len(pairs)
-    whole = np.array([sweep.gap.sum() / 2, sweep.difference]) if is_moved else np.nan
-    phases = _phase_names(pairs.episodes)
-    for hook, recovered in sweep.recovered(hooks, steps, by, from_step).items():
-        shares = recovered[:, :, ::-1] / whole + 0.0  # Adding 0 turns −0 into 0.
-        index, part, direction = np.indices(shares.shape[:3]).reshape(3, -1)
-        step = np.array(steps)[index]
-        split = (
-            {by: pd.array(part if split_axis(member.model.hooks[hook], by) else [None] * len(part), "Int64")}
-            if by
-            else {}
-        )
+def _table(member: SeedModel, job: _Job) -> pd.DataFrame:
+    """One model's rows."""
+    if job.rank and job.fitted:
+        cells = pd.DataFrame(subspace_rows(member, job.fitted, job.pairs, job.hooks, job.steps, job.rank, job.plan))
+    else:
+        cells = pd.concat(_sweep_tables(member, job), ignore_index=True)
+    cells.insert(2, "phase", _phase_names(job.pairs.clean)[cells.step])
+    labels = {**member.labels, "solved": member.solved, **job.sizes, "corrupt": job.pairs.corruption}
+    return pd.DataFrame(labels, cells.index).join(cells)
+
+
+def _sweep_tables(member: SeedModel, job: _Job) -> Iterator[pd.DataFrame]:
+    """The cells of each hook point in turn."""
+    sweep, by = Sweep(PairRuns(member.model, member.seed, job.pairs, job.plan)), job.by
+    for hook, shares in sweep.restored(job.hooks, job.steps, by, job.from_step).items():
+        real, sham = np.moveaxis(shares[:, :, :, ::-1], 2, 0)  # Each [step, part, direction, 2].
+        index, part, direction = np.indices(real.shape[:3]).reshape(3, -1)
+        parts = part if split_axis(member.model.hooks[hook], by) else [None] * len(part)
         yield pd.DataFrame(
             {
-                **member.labels,
-                "solved": member.solved,
-                **sizes,
-                "corrupt": pairs.corruption,
                 "hook": hook,
-                "step": step,
-                "phase": phases[step],
-                **({} if from_step is None else {"from_step": from_step}),
-                **split,
+                "step": np.array(job.steps)[index],
+                **({} if job.from_step is None else {"from_step": job.from_step}),
+                **({by: pd.array(parts, "Int64")} if by else {}),
                 "direction": np.array(DIRECTIONS)[direction],
-                "answer_restored": shares[..., 0, 0].ravel(),
-                "answer_sham": shares[..., 1, 0].ravel(),
-                "restored": shares[..., 0, 1].ravel(),
-                "sham": shares[..., 1, 1].ravel(),
-                "difference": sweep.difference / len(pairs),
+                "answer_restored": real[..., 0].ravel(),
+                "answer_sham": sham[..., 0].ravel(),
+                "restored": real[..., 1].ravel(),
+                "sham": sham[..., 1].ravel(),
+                "difference": sweep.difference[::-1][direction] / len(job.pairs),
             }
         )
 
@@ -174,21 +190,26 @@ def _notes(table: pd.DataFrame, model_set: ModelSet, job: _Job) -> list[str]:
     """What the rows of one job say, in sentences."""
     sizes, pairs, by = ", ".join(f"{name} {size}" for name, size in job.sizes.items()), job.pairs, job.by
     moves = []
-    for head, where in pairs.displaced.items():
-        steps = np.unique(where[len(pairs) :].argmax(1)).tolist()  # Episodes may differ in their layout.
+    for head, step in pairs.displaced.items():
+        steps = np.unique(step).tolist()  # Episodes may differ in their layout.
         moves.append(f"{head} heads are moved by {DISPLACEMENT[head]:+} at {_runs('step', steps)}")
     corruption = f"At {sizes}, the corruption is {pairs.corruption!r}"
     notes = [f"{corruption}: {', and '.join(moves)}." if moves else f"{corruption}."]
-    if unmoved := table.seed[table.restored.isna()].unique().tolist():
+    if job.plan:
+        notes.append(f"Both runs of each pair are under {job.plan.name}.")
+    if unmoved := sorted({*table.seed.tolist()} - {*table.seed[table.restored.notna()].tolist()}):
         notes.append(f"It does not change the output of {_runs('seed', unmoved)}, so there is nothing to restore.")
     evidence = {member.seed for member in model_set.evidence}
     if unsolved := sorted({member.seed for member in model_set.members} - evidence):
         notes.append(f"Not solved, and so in the table but in no summary: {_runs('seed', unsolved)}.")
 
-    table = table[table.seed.isin(evidence) & (table.direction == DIRECTIONS[0])].dropna(subset="restored")
+    table = table[table.seed.isin(evidence)].dropna(subset="restored")
     if "sequences" in table:
         table = table[table.sequences == table.groupby("seed").sequences.transform("max")]
         notes.append("The summary is of each seed's last checkpoint in the table.")
+    if job.rank:
+        return notes + subspace_notes(table)
+    table = table[table.direction == DIRECTIONS[0]]
     if by:  # Which head or location does the work differs from seed to seed.
         table = table.sort_values("answer_restored", kind="stable").drop_duplicates(
             ["seed", "hook", "step"], keep="last"

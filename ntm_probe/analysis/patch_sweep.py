@@ -1,79 +1,135 @@
 """One model's sweep of patches. Each patched run starts at its own step, from the state of the run that it patches."""
 
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from scipy.special import expit
 from torch import Tensor
 
-from ntm_probe.analysis.patch_pairs import Pairs
-from ntm_probe.engines.choice import run_tensors
+from ntm_probe.analysis.patch_runs import PairRuns, Window
 from ntm_probe.interventions.arithmetic import normalised
-from ntm_probe.models.edits import Edit
+from ntm_probe.models.edits import AtStart
 from ntm_probe.models.hooks import HookPoint, Values
-from ntm_probe.models.machine import Machine
-from ntm_probe.tasks import Episodes
+from ntm_probe.tasks.phases import NO_MATCH
 
 BATCH_NUMBERS = 2**22  # About how many numbers the states, patches and episodes of one batch hold.
+LEAST_DIFFERENCE = 1e-6  # For each episode. A share of less would be a share of rounding error.
+
+
+class Moment(NamedTuple):
+    """Every row at one step of the clean run."""
+
+    step: np.ndarray  # [row]: its own step, or NO_MATCH
+    state: Values  # before that step
+    values: Values  # [row, ...], at that step
+
+    def state_of(self, rows: np.ndarray) -> Values:
+        # NumPy keeps the engine's own order of axes in storage, which saves transposing every memory twice.
+        return {name: torch.from_numpy(value.numpy(force=True)[rows]) for name, value in self.state.items()}
 
 
 class Sweep:
-    """The rows of every tensor are those of `pairs.episodes`. A row's donor is its twin in the other half."""
+    """The rows of every array are those of the pairs. A row's donor is its twin in the other half.
 
-    def __init__(self, model: Machine, pairs: Pairs) -> None:
-        self.model, self.pairs, self.steps = model, pairs, range(pairs.episodes.steps)
-        self.logits = self._run(["logits"], self.steps)[0]["logits"]
-        output = self.logits.sigmoid() * torch.from_numpy(pairs.episodes.scored)[..., None]
+    A patch is judged by how far it moves a row towards its donor's answers: in this model, or in the sweep `goal`.
+    """
+
+    def __init__(self, runs: PairRuns, goal: "Sweep | None" = None) -> None:
+        self.runs, self.model, self.pairs = runs, runs.model, runs.pairs
+        self.rows, self.twin, scored = np.arange(2 * len(self.pairs)), self.pairs.twin, self.pairs.episodes.scored
+        self.stop = np.where(scored.any(1), scored.cumsum(1).argmax(1) + 1, 0)  # After each row's last answer.
+        self.logits: np.ndarray = (
+            runs.window(self.rows, 0 * self.rows).run(self.model, None, ["logits"])[0]["logits"].numpy()
+        )
+        judged = (goal or self).logits
+        self.donor_logits = judged[self.twin[:, None], self.pairs.answer_step]
         #: [row, step, output_channel]: the donor's answer less the row's own. It weighs the logits.
-        self.contrast = self._twins(output) - output
-        #: The logit difference that a perfect patch recovers, summed over episodes. It is the same in both directions.
-        self.difference = float((self.contrast * (self._twins(self.logits) - self.logits)).double().sum() / 2)
+        self.contrast = (expit(self.donor_logits) - expit(judged)) * scored[..., None]
         #: [row, step]: how far the row's own answer is from its donor's.
-        self.gap = answer_gap(self.logits.numpy(), self._twins(self.logits).numpy()) * pairs.episodes.scored
+        self.gap = answer_gap(self.logits, self.donor_logits) * scored
+        #: [(into clean, into corrupted)]: the logit difference that a perfect patch recovers, summed over episodes.
+        self.difference = (self.contrast * (self.donor_logits - judged)).reshape(2, -1).sum(1, np.float64)
 
-    def recovered(
+    def shares(self, recovered: np.ndarray) -> np.ndarray:
+        """[..., direction, 2]: what is recovered of the answer gap and of the logit difference, as a share of each."""
+        whole = np.stack([self.gap.reshape(2, -1).sum(1), self.difference], 1)
+        is_moved = self.difference >= LEAST_DIFFERENCE * len(self.pairs)
+        return recovered / np.where(is_moved[:, None], whole, np.nan) + 0.0  # Adding 0 turns −0 into 0.
+
+    def moments(self, hooks: Sequence[str], steps: Collection[int]) -> Iterator[Moment]:
+        """One step at a time and in order, so that no trace of the memory is ever held."""
+        state, reached = self.model.initial_state(len(self.rows)), 0 * self.rows
+        for step in map(self.pairs.steps_at, sorted(steps)):
+            is_there = step != NO_MATCH
+            if not is_there.any():
+                yield Moment(step, state, {hook: torch.zeros(len(step), *self.model.shapes[hook]) for hook in hooks})
+                continue
+            if (step < reached)[is_there].any():  # Where phases take turns, a later step may have an earlier twin.
+                state, reached = self.model.initial_state(len(self.rows)), 0 * self.rows
+            start = np.where(is_there, step, reached)
+            if (reached < start).any():
+                state = self.runs.window(self.rows, reached, start).run(self.model, state, []).state
+            reached = start + is_there
+            values, after = self.runs.window(self.rows, start, reached).run(self.model, state, hooks)
+            yield Moment(step, state, {hook: value[:, 0] for hook, value in values.items()})
+            state = after
+
+    def restored(
         self, hooks: Sequence[str], steps: Collection[int], by: str | None = None, from_step: int | None = None
     ) -> dict[str, np.ndarray]:
-        """For each hook point, what is recovered, summed over episodes.
-
-        Its axes are [step, part, (into clean, into corrupted), (patch, sham), (answer gap, logit difference)].
-        """
-        fixed = None
-        if from_step is not None:
-            state = self._run([], range(from_step))[1] if from_step else None
-            fixed = self._run(hooks, range(from_step, from_step + 1), state)[0]
-
+        """For each hook point, the `shares` [step, part, (patch, sham), (into clean, into corrupted), 2]."""
+        fixed = None if from_step is None else next(self.moments(hooks, [from_step]))
         found: dict[str, list[np.ndarray]] = {hook: [] for hook in hooks}
-        state, reached = self.model.initial_state(len(self.logits)), 0
-        for step in sorted(steps):  # One step at a time, so that no trace of the memory is ever held.
-            if reached < step:
-                state = self._run([], range(reached, step), state)[1]
-            values, after = self._run(hooks, range(step, step + 1), state)
+        for moment in self.moments(hooks, steps):
+            source = fixed or moment
+            can_patch = self.can_patch(moment) & (source.step != NO_MATCH)
             for hook in hooks:
-                donor = self._twins((fixed or values)[hook][:, 0])
-                found[hook].append(
-                    self._cells(hook, step, state, values[hook][:, 0], donor, split_axis(self.model.hooks[hook], by))
-                )
-            state, reached = after, step + 1
+                donor = torch.from_numpy(np.roll(source.values[hook].numpy(), len(self.pairs), 0))
+                axis = split_axis(self.model.hooks[hook], by)
+                found[hook].append(self.shares(self._cells(hook, moment, donor, can_patch, axis)))
         return {hook: np.array(cells) for hook, cells in found.items()}
 
-    def _cells(self, hook: str, step: int, state: Values, own: Tensor, donor: Tensor, axis: int | None) -> np.ndarray:
+    def can_patch(self, moment: Moment) -> np.ndarray:
+        """[row]: it has this step, and an answer still to give."""
+        return (moment.step != NO_MATCH) & (moment.step < self.stop)
+
+    def rest(self, moment: Moment, rows: np.ndarray) -> tuple[Window, tuple[np.ndarray, np.ndarray]]:
+        """These rows from that moment to their last answer, and the index of those steps in arrays [row, step]."""
+        window = self.runs.window(rows, moment.step[rows], self.stop[rows])
+        steps = moment.step[rows, None] + np.arange(window.episodes.steps)
+        return window, (rows[:, None], np.where(window.episodes.valid, steps, 0))
+
+    def gains(self, hook: str, moment: Moment, rows: np.ndarray, value: Tensor) -> np.ndarray:
+        """[row, 2]: how far that value moves each of these rows towards its donor, in answers and in logits."""
+        window, cells = self.rest(moment, rows)
+        patched = window.run(self.model, moment.state_of(rows), ["logits"], AtStart(hook, 0.0, value))
+        scored = window.episodes.scored
+        logits, cells = (
+            patched.traces["logits"].numpy()[scored],
+            (np.broadcast_to(cells[0], scored.shape)[scored], cells[1][scored]),
+        )
+        in_logits = ((logits - self.logits[cells]) * self.contrast[cells]).sum(-1)
+        in_answers = self.gap[cells] - answer_gap(logits, self.donor_logits[cells])
+        in_answers, in_logits = (np.bincount(scored.nonzero()[0], one, len(rows)) for one in (in_answers, in_logits))
+        # An episode that the patch only harms recovers nothing, however many of its answers are spoilt.
+        return np.stack([in_answers.clip(min=0), in_logits], axis=1)
+
+    def _cells(self, hook: str, moment: Moment, donor: Tensor, can_patch: np.ndarray, axis: int | None) -> np.ndarray:
         """Runs all parts, directions and shams of a hook point and step together, but not those that change nothing."""
-        count, parts = len(self.pairs), 1 if axis is None else own.shape[axis]
-        point = self.model.hooks[hook]
+        own, point = moment.values[hook], self.model.hooks[hook]
+        parts = 1 if axis is None else own.shape[axis]
         recovered = np.zeros((parts, 2, 2, 2))
         if np.array_equal(own.numpy(), donor.numpy()):
             return recovered
-        valid = torch.from_numpy(self.pairs.episodes.valid[:, step])
-        # NumPy keeps the engine's own order of axes in storage, which saves transposing every memory twice.
-        unpatched, patches = own.numpy(), np.stack([donor.numpy(), sham(point, own, donor, valid).numpy()])
+        unpatched = own.numpy()
+        patches = np.stack([donor.numpy(), sham(point, own, donor, torch.from_numpy(can_patch)).numpy()])
         differs = (patches != unpatched).any(tuple(other + 1 for other in range(1, own.ndim) if other != axis))
-        cells = np.argwhere(differs.reshape(2, len(own), parts) & valid.numpy()[:, None])
+        cells = np.argwhere(differs.reshape(2, len(own), parts) & can_patch[:, None])
 
         episodes = self.pairs.episodes
-        numbers = sum(value[0].numel() for value in [own, *state.values()])
+        numbers = sum(value[0].numel() for value in [own, *moment.state.values()])
         size = max(BATCH_NUMBERS // (numbers + episodes.input[0].size + 3 * episodes.target[0].size), 1)
         for start in range(0, len(cells), size):
             kind, rows, part = cells[start : start + size].T
@@ -84,39 +140,8 @@ class Sweep:
                 patched_part = np.moveaxis(patches, axis + 1, 2)[kind, rows, part]
                 np.moveaxis(value.numpy(), axis, 1)[np.arange(len(rows)), part] = patched_part
                 value = normalised(value, point) if point.is_normalised else value
-            np.add.at(recovered, (part, rows // count, kind), self._gains(_Overwrite(hook, step, value), rows, state))
+            np.add.at(recovered, (part, kind, rows // len(self.pairs)), self.gains(hook, moment, rows, value))
         return recovered
-
-    def _gains(self, patch: "_Overwrite", rows: np.ndarray, state: Values) -> np.ndarray:
-        """[row, 2]: how far the patch moves each of these rows towards its donor, in answers and in logits."""
-        rest, cells = self.steps[patch.step :], np.s_[rows, patch.step :]
-        logits = (
-            run_tensors(
-                self.model,
-                self.pairs.episodes[rows],
-                [*self.pairs.displacements(rest, rows), patch],
-                ["logits"],
-                steps=rest,
-                state={name: torch.from_numpy(value.numpy(force=True)[rows]) for name, value in state.items()},
-            )
-            .traces["logits"]
-            .numpy()
-        )
-        in_logits = ((logits - self.logits.numpy()[cells]) * self.contrast.numpy()[cells]).sum((1, 2))
-
-        scored, donors = self.pairs.episodes.scored[cells], (rows + len(self.pairs)) % len(self.logits)
-        gap = np.zeros(scored.shape)
-        gap[scored] = answer_gap(logits[scored], self.logits.numpy()[donors, patch.step :][scored])
-        # An episode that the patch only harms recovers nothing, however many of its answers are spoilt.
-        in_answers = (self.gap[cells] - gap).sum(1).clip(min=0)
-        return np.stack([in_answers, in_logits], axis=1)
-
-    def _run(self, keep: Sequence[str], steps: range, state: Values | None = None) -> tuple[Values, Values]:
-        pairs = self.pairs
-        return run_tensors(self.model, pairs.episodes, pairs.displacements(steps), keep, steps=steps, state=state)
-
-    def _twins(self, value: Tensor) -> Tensor:
-        return torch.from_numpy(np.roll(value.numpy(), len(self.pairs), 0))
 
 
 def answer_gap(logits: np.ndarray, other: np.ndarray) -> np.ndarray:
@@ -153,16 +178,3 @@ def sham(point: HookPoint, own: Tensor, donor: Tensor, valid: Tensor) -> Tensor:
 def split_axis(point: HookPoint, by: str | None) -> int | None:
     """The axis of a value [episode, ...] that `by` names, if the hook point has it."""
     return next((axis for axis, dim in enumerate(point.dims, 1) if dim.rpartition("_")[2] == by), None)
-
-
-@dataclass(frozen=True, eq=False)
-class _Overwrite:
-    """`Set(hook, value, step=step)`, without the checks and copies that a user's value needs."""
-
-    hook: str
-    step: int
-    value: Tensor
-
-    def edits(self, model: Machine, episodes: Episodes, intact: Callable[[str], Tensor]) -> list[Edit]:
-        when = torch.from_numpy(episodes.valid & (np.arange(episodes.steps) == self.step))
-        return [Edit(self.hook, when, self.value.new_zeros([1] * (self.value.ndim + 1)), self.value[:, None])]

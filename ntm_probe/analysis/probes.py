@@ -9,30 +9,24 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.linear_model import RidgeClassifierCV, RidgeCV
-from sklearn.metrics import accuracy_score, r2_score
-from sklearn.model_selection import GroupKFold, cross_val_predict
 
 from ntm_probe.analysis.model_sets import SeedModel, Source, gather
 from ntm_probe.analysis.parallel import parallel_map
+from ntm_probe.analysis.probe_fits import FOLDS, held_out_score, reduced, standardised, steering_direction
 from ntm_probe.analysis.probe_targets import baselines_of, targets_of
 from ntm_probe.analysis.results import Result
 from ntm_probe.engines.choice import run_tensors
 from ntm_probe.errors import ProbeError, choose
 from ntm_probe.interventions.arithmetic import Add
 from ntm_probe.labels import align, as_plain, is_labelled
-from ntm_probe.models.describe import architecture_of
+from ntm_probe.models.describe import untrained_twin
 from ntm_probe.models.machine import Machine, check_is_model
-from ntm_probe.models.network import Network
 from ntm_probe.resources import check_memory
 from ntm_probe.tasks import Episodes, Task
 from ntm_probe.tasks.streams import Stream
 from ntm_probe.tasks.task import Quantity, Size
 
-FOLDS = 4
 MOST_SAMPLES = 4000  # Steps of one episode are much alike, so more add time and little else.
-PENALTIES = np.logspace(-1, 4, 6)
-FAINTEST = 1e-4  # Of the largest deviation. Standardising a fainter feature would make rounding error a signal.
 TRACE_CELLS = 20_000_000  # In one run, which bounds the memory that a probe of `memory` takes.
 
 
@@ -53,7 +47,10 @@ class Probe:
     is_normalised: bool  # The variable is a distribution, so nothing can be added to it.
 
     def edit(self, by: Any, **selectors: Any) -> Add:
-        """The intervention that raises the probe's reading by `by`: a number, or one for each episode."""
+        """The intervention that raises the probe's reading by `by`: a number, or one for each episode.
+
+        It moves the variable as it moves in intact runs when the target rises.
+        """
         if self.direction is None or self.is_normalised:
             raise ProbeError("an edit needs a target that is one number, and a variable that is not a distribution")
         if is_labelled(by) and by.ndim:
@@ -112,12 +109,13 @@ def fit_probe(
     is_number, labels = truth.dtype.kind in "fiu", truth[episode, step].reshape(len(episode), -1)
     if not is_number and labels.shape[1] > 1:
         raise ProbeError(f"a category must be one label for each step, not {truth.shape[2:]}")
-    features, scale = _standardised(_traced(model, episodes, variable, episode, step + lag))
+    features, scale = standardised(_traced(model, episodes, variable, episode, step + lag))
+    features, axes = reduced(features)
     known = [
         _by_step(one(episodes), episodes, f"the baseline {name}")[episode, step].reshape(len(episode), -1)
         for name, one in baselines.items()
     ]
-    cheap, _ = _standardised(np.hstack([np.zeros((len(episode), 1)), *known]))
+    cheap, _ = standardised(np.hstack([np.zeros((len(episode), 1)), *known]))
 
     def score(inputs: np.ndarray, outputs: np.ndarray) -> float:
         return held_out_score(inputs, outputs[:, 0] if outputs.shape[1] == 1 else outputs, episode)
@@ -128,6 +126,7 @@ def fit_probe(
     chosen = np.zeros_like(labelled)
     chosen[episode, step + lag] = True
     is_scalar, baseline = is_number and labels.shape[1] == 1, score(cheap, labels)
+    step_up = steering_direction(features, labels[:, 0], cheap) if is_scalar else None
     return Probe(
         variable,
         measure="r2" if is_number else "accuracy",
@@ -135,7 +134,7 @@ def fit_probe(
         baselines=baseline,
         gain=score(np.hstack([cheap, features]), labels) - baseline,
         shuffled=score(features, shuffled),
-        direction=(scale * _direction(features, labels[:, 0])).reshape(model.shapes[variable]) if is_scalar else None,
+        direction=None if step_up is None else (scale * (step_up @ axes)).reshape(model.shapes[variable]),
         deviation=float(labels.std()) if is_scalar else np.nan,
         scale=scale.reshape(model.shapes[variable]),
         chosen=chosen,
@@ -167,11 +166,8 @@ def probe(
         def fit(model: Machine) -> Probe:
             return fit_probe(model, batch, variable, target, phase=phase, lag=lag, baselines=baselines)
 
-        found, model, untrained = fit(member.model), member.model, np.nan
-        if isinstance(model.controller, Network):
-            untrained = fit(
-                architecture_of(model, model_set.task).build(model_set.task, member.seed, model.without)
-            ).score
+        model, twin = member.model, untrained_twin(member.model, model_set.task, member.seed)
+        found, untrained = fit(model), np.nan if twin is None else fit(twin).score
         return {
             **member.labels,
             "solved": member.solved,
@@ -196,11 +192,12 @@ def probe(
 def edit_effects(model: Machine, episodes: Episodes, found: Probe) -> dict[str, float]:
     """Moves the reading by one deviation, up or down, at one probed step of each of the probe's episodes.
 
-    `edit_slope` is the change in that step's mean output for each unit of the reading. `edit_cost` is the added cost,
-    and `random_cost` that of an edit in a random direction, as long in standard deviations.
+    `edit_slope` is the change in the mean output for each unit of the reading, summed over that step and all later
+    ones; `step_slope` is that step's part. `edit_cost` is the added cost, and `random_cost` that of an edit in a random
+    direction, as long in standard deviations.
     """
     if found.direction is None or found.is_normalised:
-        return dict.fromkeys(["edit_slope", "edit_cost", "random_cost"], np.nan)
+        return dict.fromkeys(["edit_slope", "step_slope", "edit_cost", "random_cost"], np.nan)
     rng, episode = Stream.NOISE.rng(0), np.flatnonzero(found.chosen.any(1))
     step, where = (found.chosen * rng.random(found.chosen.shape)).argmax(1)[episode], np.zeros_like(found.chosen)
     where[episode, step] = True
@@ -212,39 +209,16 @@ def edit_effects(model: Machine, episodes: Episodes, found: Probe) -> dict[str, 
     def outcome(*edits: Add) -> tuple[np.ndarray, float]:
         traces = run_tensors(model, episodes, edits, ["logits", "output"]).traces
         cost = episodes.task.score_logits(episodes, traces["logits"].numpy())[episodes.task.score][episode].mean()
-        return traces["output"].numpy()[episode, step].mean(-1), float(cost)
+        return traces["output"].numpy()[episode].mean(-1), float(cost)
 
     (before, cost), (after, edited_cost) = outcome(), outcome(found.edit(by, where=where))
+    slopes = (after - before) / by[episode, None]  # [episode, step], and 0 before the edit
     return {
-        "edit_slope": float(np.mean((after - before) / by[episode])),
+        "edit_slope": float(slopes.sum(1).mean()),
+        "step_slope": float(slopes[np.arange(len(episode)), step].mean()),
         "edit_cost": edited_cost - cost,
         "random_cost": outcome(Add(found.variable, random[:, None], where=where))[1] - cost,
     }
-
-
-def held_out_score(features: np.ndarray, labels: np.ndarray, episode: np.ndarray) -> float:
-    """R² or accuracy from features [sample, feature], where no sample is predicted from its own `episode`."""
-    guess = cross_val_predict(_ridge(labels), features, labels, groups=episode, cv=GroupKFold(FOLDS))
-    if labels.dtype.kind in "fiu":
-        return float(r2_score(labels, guess, multioutput="variance_weighted"))
-    return float(accuracy_score(labels, guess))
-
-
-def _ridge(labels: np.ndarray) -> RidgeCV | RidgeClassifierCV:
-    return (RidgeCV if labels.dtype.kind in "fiu" else RidgeClassifierCV)(PENALTIES)
-
-
-def _standardised(features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Features [sample, feature] in units of their deviations, and those. No label is used, so none can leak."""
-    deviation = features.std(0)
-    scale = np.maximum(deviation, FAINTEST * deviation.max() or 1)
-    return (features - features.mean(0)) / scale, scale
-
-
-def _direction(features: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """The shortest step that raises the reading by 1. It is 0 if the probe reads nothing."""
-    weights = _ridge(labels).fit(features, labels).coef_
-    return weights / (weights @ weights or 1)
 
 
 def _sample(labelled: np.ndarray, valid: np.ndarray, lag: int) -> tuple[np.ndarray, np.ndarray]:
@@ -257,14 +231,14 @@ def _sample(labelled: np.ndarray, valid: np.ndarray, lag: int) -> tuple[np.ndarr
 
 def _traced(model: Machine, episodes: Episodes, hook: str, episode: np.ndarray, step: np.ndarray) -> np.ndarray:
     """[sample, feature]: a hook point at these episodes, which are in order, and steps."""
-    numbers = len(episode) * int(np.prod(model.shapes[hook]))  # The fit holds several copies, in float64.
-    check_memory(48 * numbers, f"a probe of {hook}", "probe a smaller variable, or fewer episodes")
+    numbers = len(episode) * int(np.prod(model.shapes[hook]))  # The fit holds several copies.
+    check_memory(24 * numbers, f"a probe of {hook}", "probe a smaller variable, or fewer episodes")
     at_once, parts = max(1, TRACE_CELLS // (episodes.steps * int(np.prod(model.shapes[hook])))), []
     for start in range(0, len(episodes), at_once):
         trace = run_tensors(model, episodes[start : start + at_once], keep=[hook]).traces[hook].numpy()
         inside = (start <= episode) & (episode < start + at_once)
         parts.append(trace[episode[inside] - start, step[inside]])
-    return np.concatenate(parts).reshape(len(episode), -1).astype(np.float64)
+    return np.concatenate(parts).reshape(len(episode), -1)
 
 
 def _target(model: Machine, episodes: Episodes, target: str | Quantity) -> np.ndarray:

@@ -5,17 +5,21 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 import numpy as np
 
 from ntm_probe.analysis.limits import BATCH_EPISODES, BATCH_STEPS, most_at_once
-from ntm_probe.analysis.model_sets import ModelSet
+from ntm_probe.analysis.model_sets import ModelSet, SeedModel
 from ntm_probe.engines.choice import run_tensors
+from ntm_probe.interventions.plans import Plan
 from ntm_probe.models.edits import Intervenes
 from ntm_probe.models.machine import Machine
+from ntm_probe.models.metrics import Metric, hooks_needed, measure_with
 from ntm_probe.tasks import Episodes, Task
+from ntm_probe.tasks.episodes import concatenate
 from ntm_probe.tasks.streams import Stream
 from ntm_probe.tasks.task import Arrays, highest
 
 Sizes = Mapping[str, int]
 Measure = Callable[[Episodes, np.ndarray], Arrays]  # From episodes and logits to each episode's scores.
 
+METRIC = "metric"
 FEW_WRONG = 0.01  # A share of wrong bits. Below it, a model is counted as doing the task.
 TINY_BITS = 0.01  # Per sequence. A smaller difference in cost shows only when each training was stopped.
 
@@ -40,6 +44,23 @@ def score_episodes(
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
+def score_plan(
+    member: SeedModel, episodes: Episodes, plan: Plan, metric: Metric | None, measure: Measure | None = None
+) -> Arrays:
+    """As `score_episodes`, under a user's interventions, and with their metric under the key `METRIC`.
+
+    All the episodes are one batch, since an intervention may select among them, or take their mean.
+    """
+    model = member.model
+    needed = [] if metric is None else hooks_needed(metric, model.hooks)
+    traces = run_tensors(model, episodes, plan(member.seed, model, episodes), ["logits", *needed]).traces
+    logits = traces["logits"].numpy()
+    scores = (measure or measure_bits)(episodes, logits)
+    if metric is None:
+        return scores
+    return scores | {METRIC: measure_with(metric, episodes, logits, {name: traces[name].numpy() for name in needed})}
+
+
 def measure_bits(episodes: Episodes, logits: np.ndarray) -> Arrays:
     """The task's measures, and `wrong_share`: the share of the scored bits that are wrong."""
     scores = episodes.task.score_logits(episodes, logits)
@@ -52,6 +73,12 @@ def batches(task: Task, count: int, sizes: Sizes) -> Iterator[Episodes]:
     at_once, rng = min(BATCH_EPISODES, max(1, BATCH_STEPS // steps)), Stream.ANALYSIS.rng(0)
     for start in range(0, count, at_once):
         yield task.generate(rng, min(at_once, count - start), sizes)
+
+
+def one_batch(task: Task, count: int, sizes: Sizes) -> Episodes:
+    """The episodes of `batches`, all at once."""
+    task.check_batch(count, sizes)
+    return concatenate(list(batches(task, count, sizes)))
 
 
 def median_seed(scores: np.ndarray) -> float:

@@ -23,6 +23,8 @@ PerSeed = Annotated[bool, typer.Option("--per-seed", help="Print each seed's own
 def ablate(
     recording: options.Recording,
     mechanisms: Mechanisms = None,
+    intervene: options.InterveneEach = None,
+    metric: options.Metric = None,
     at: options.At = None,
     episodes: options.Episodes = 64,
     per_seed: PerSeed = False,
@@ -37,9 +39,11 @@ def ablate(
     """Remove each mechanism from the trained models, and measure the added wrong bits and cost."""
     format = check_format(format)
     check_figure(output)
+    names, own = options.names(mechanisms), options.each_imported(intervene, import_)
     table = ntm_probe.ablate(
         recording,
-        options.names(mechanisms),
+        {name: name for name in names} | own if own else names,
+        metric=options.imported(metric, import_),
         at=options.sizes(at),
         episodes=episodes,
         per_seed=per_seed,

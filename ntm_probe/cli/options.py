@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from types import ModuleType
+from typing import Annotated, Any
 
 import typer
 
 from ntm_probe.cli.tables import note
-from ntm_probe.errors import ProbeError
+from ntm_probe.errors import ProbeError, choose
 from ntm_probe.numerals import is_list_or_number, read_number, read_whole, split_list
 
 _echoes: list[str] = []
@@ -53,6 +54,15 @@ Import = Annotated[
         "--import", callback=_import_all, metavar="FILE|MODULE", help="Code that registers your own things. Repeatable."
     ),
 ]
+Intervene = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="Run under these interventions: a list or a function in the --import file."),
+]
+InterveneEach = Annotated[
+    list[str] | None,
+    typer.Option("--intervene", metavar="NAME", help="Interventions in the --import file, to try too. Repeatable."),
+]
+Metric = Annotated[str | None, typer.Option(metavar="NAME", help="Your own score: a function in the --import file.")]
 Recording = Annotated[Path, typer.Argument(metavar="REC", help="A recording's folder.")]
 Recordings = Annotated[list[Path], typer.Argument(metavar="REC...", help="Recordings, or folders of recordings.")]
 At = Annotated[
@@ -76,6 +86,28 @@ Checkpoint = Annotated[
 ]
 Device = Annotated[str, typer.Option("--device", metavar="auto|cpu|cuda", help="Where to compute.")]
 Engine = Annotated[str, typer.Option("--engine", metavar="auto|fused|torch", help="The compiled kernel, or PyTorch.")]
+
+
+def defined_in(imports: list[str] | None) -> dict[str, Any]:
+    """The public names of the code that --import gave."""
+    from ntm_probe.registry import import_code
+
+    found = {name: value for target in imports or [] for name, value in vars(import_code(target)).items()}
+    return {name: value for name, value in found.items() if not (name.startswith("_") or isinstance(value, ModuleType))}
+
+
+def imported(name: str | None, imports: list[str] | None) -> Any:
+    """What a name means in that code."""
+    if name is None:
+        return None
+    if not imports:
+        raise ProbeError(f"give the file that defines {name!r} as --import FILE")
+    defined = defined_in(imports)
+    return defined[name if name in defined else choose("name in the imported code", name, defined)]
+
+
+def each_imported(items: list[str] | None, imports: list[str] | None) -> dict[str, Any]:
+    return {name: imported(name, imports) for name in names(items)}
 
 
 def assignments(items: list[str] | None) -> dict[str, str]:

@@ -20,8 +20,8 @@ Corrupt = Annotated[
     str | None,
     typer.Option(
         metavar="KIND",
-        help="How a pair differs: one of the task's corruptions, such as item; or head-position (the "
-        "default for weightings alone), read-position or write-position.",
+        help="How a pair differs: one of the task's corruptions, such as item; a size, such as repeats; head-position "
+        "(the default for weightings alone), read-position or write-position; or a name in the --import file.",
     ),
 ]
 Step = Annotated[str | None, typer.Option(metavar="A,B-C", help="Patch only at these steps.")]
@@ -30,6 +30,10 @@ FromStep = Annotated[
 ]
 By = Annotated[
     str | None, typer.Option(metavar="head|location", help="Patch one at a time. Also: column, unit, channel.")
+]
+Rank = Annotated[
+    int | None,
+    typer.Option(parser=options.whole, metavar="K", help="Learn the K directions that carry it, and patch only those."),
 ]
 
 
@@ -42,6 +46,8 @@ def patch(
     step: Step = None,
     from_step: FromStep = None,
     by: By = None,
+    rank: Rank = None,
+    intervene: options.Intervene = None,
     set: options.Set = None,
     checkpoint: options.Checkpoint = None,
     solved_below: options.SolvedBelow = None,
@@ -53,15 +59,18 @@ def patch(
     """Trace where the answer is carried: patch each hook point at each step, between clean and corrupted runs."""
     check_format(format)
     check_figure(output)
+    own = options.defined_in(import_).get(corrupt or "")
     table = ntm_probe.patch(
         recording,
         options.names(hooks) or ["state"],
-        corrupt=corrupt,
+        corrupt=own if callable(own) or isinstance(own, list | dict | ntm_probe.Intervention) else corrupt,
         at=options.sizes(at),
         episodes=episodes,
         step=None if step is None else read_steps(step),
         from_step=from_step,
         by=by,
+        rank=rank,
+        interventions=options.imported(intervene, import_),
         set=options.assignments(set),
         checkpoint=checkpoint,
         solved_below=solved_below,

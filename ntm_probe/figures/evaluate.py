@@ -21,13 +21,14 @@ TRAINED = {"color": FAINT, "linewidth": 8}
 def plot_evaluation(table: pd.DataFrame | Evaluation, measure: str | None = None) -> Figure:
     """A measure against the size that varies most, or against training if the table has several snapshots.
 
-    By default that is the share of wrong bits, which can be compared across sizes. A task of prediction has its score.
+    By default that is the share of wrong bits, which can be compared across sizes. A task of prediction has its score,
+    and a table with a user's metric has that.
     """
     result = Evaluation.of(table)
     table, ranges = result.table, result.training_sizes
     labels = LABELS | {"wrong_share": "wrong bits (share of scored bits)"}
     labels[result.score] = score_label(result.score, result.score_baseline)
-    default = result.score if result.score_baseline else "wrong_share"
+    default = result.metric or (result.score if result.score_baseline else "wrong_share")
     measure = choose("measure", measure or default, table.columns[table.columns.get_loc("cost") :])
     over_training = table.duplicated(table.columns.intersection(["recording", "seed", *ranges])).any()
     along = "sequences" if over_training else max(ranges, key=lambda size: result.table[size].nunique())
@@ -53,7 +54,8 @@ def plot_evaluation(table: pd.DataFrame | Evaluation, measure: str | None = None
         axes[0].set_yticks(SHARES, [f"{100 * share:g}%" for share in SHARES])
         axes[0].set_ylim(-SHARES[1] / 5, 1)
     figure.supylabel(labels.get(measure, measure), fontsize=9)
-    title(figure, f"{result.task}: {result.episodes:,} fresh episodes at each size")
+    under = f", under {result.interventions}" if result.interventions else ""
+    title(figure, f"{result.task}: {result.episodes:,} fresh episodes at each size{under}")
     marks = {"median": MEDIAN, "seed": SEED}
     if not over_training:
         marks |= {"unsolved_seed": UNSOLVED} if table["solved"].eq(False).any() else {}

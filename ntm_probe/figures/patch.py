@@ -10,6 +10,7 @@ from matplotlib.ticker import MaxNLocator
 from ntm_probe.analysis.patch import Patches
 from ntm_probe.errors import ProbeError, choose
 from ntm_probe.figures.style import DIVERGING, FAINT, GREY, new_figure, styled
+from ntm_probe.figures.subspaces import plot_subspaces
 from ntm_probe.interventions.site import AXIS_SELECTORS
 
 MOST_LABELS = 8  # On one panel's vertical axis.
@@ -23,7 +24,7 @@ def plot_patch(table: pd.DataFrame, seed: int | None = None, measure: str = "ans
 
     A panel has a line for every seed. Cells that were split, or taken at several checkpoints, do not line up across
     seeds, so then it shows one `seed`: by default the first that is solved. `measure="restored"` shows the logit
-    difference in place of the answer.
+    difference in place of the answer. A table with a `rank` gives each seed's subspace beside its controls.
     """
     result, measure = Patches.of(table), choose("measure", measure, SHAMS)
     lines = next((name for name in (*AXIS_SELECTORS, "sequences") if name in table), "seed")
@@ -33,6 +34,8 @@ def plot_patch(table: pd.DataFrame, seed: int | None = None, measure: str = "ans
         if seed not in table.seed.array:
             raise ProbeError(f"the table has no seed {seed}; choose from: {', '.join(map(str, table.seed.unique()))}")
         table = table[table.seed == seed]
+    if "rank" in table:
+        return plot_subspaces(table, result.name, result.sizes, measure, SCALES[measure])
     if "sequences" in table and lines != "sequences":
         table = table[table.sequences == table.sequences.max()]
 

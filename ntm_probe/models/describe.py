@@ -9,6 +9,7 @@ from ntm_probe.models.architecture import PLAIN, Architecture, ControllerSetting
 from ntm_probe.models.controller import Controller
 from ntm_probe.models.layers import Feedforward, Lstm
 from ntm_probe.models.machine import Machine
+from ntm_probe.models.network import Network
 from ntm_probe.tasks import Task
 
 
@@ -19,6 +20,13 @@ def architecture_of(model: Machine, task: Task) -> Architecture:
     number_gain = float(f"{model.input_gain[-1]:.7g}") if task.data_bits < task.inputs else 1.0  # It was a float32.
     encoding = Encoding(signed_bits=bool(model.input_centre.any()), number_gain=number_gain)
     return Architecture(_settings_of(model.controller), memory, encoding)
+
+
+def untrained_twin(model: Machine, task: Task, seed: int) -> Machine | None:
+    """A network of the same settings and seed, before training. A script or a bare `Controller` has none."""
+    if not isinstance(model.controller, Network):
+        return None
+    return architecture_of(model, task).build(task, seed, model.without).to(model.initial_memory)
 
 
 def _settings_of(controller: Controller) -> ControllerSettings:

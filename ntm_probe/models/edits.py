@@ -76,7 +76,7 @@ class AtStart:
 def project(value: Tensor, basis: Tensor) -> Tensor:
     """The part of each value [episode, *shape] that lies along an orthonormal basis [direction, *shape]."""
     directions = basis.reshape(len(basis), -1)
-    return (value.reshape(len(value), -1) @ directions.T @ directions).reshape(value.shape)
+    return (value.reshape(len(value), directions.shape[1]) @ directions.T @ directions).reshape(value.shape)
 
 
 def hold(hook: str, value: Tensor, when: Tensor) -> Edit:

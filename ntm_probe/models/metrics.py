@@ -4,7 +4,10 @@ import inspect
 from collections.abc import Callable, Mapping
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from ntm_probe.errors import ProbeError
+from ntm_probe.registry import faults_of
 from ntm_probe.tasks import Episodes
 
 #: `metric(episodes, logits)`. Any further argument that is named after a hook point is given its trace.
@@ -29,6 +32,22 @@ def hooks_needed(metric: Metric, points: Mapping[str, Any]) -> list[str]:
             f"{metric_name(metric)} must take the episodes, the logits, and then only this model's hook points: {error}"
         ) from None
     return needed
+
+
+def measure_with(
+    metric: Metric, episodes: Episodes, logits: np.ndarray, traces: Mapping[str, np.ndarray]
+) -> np.ndarray:
+    """[episode]: the metric's values, checked. It is given a copy of the episodes, which other runs share."""
+    name = metric_name(metric)
+    with faults_of(f"the metric {name}"):
+        given = metric(episodes[:], logits, **traces)
+        values = np.asarray(given)
+    if values.dtype.kind not in "biuf":
+        raise ProbeError(f"the metric {name} must give a number for each episode, not a {type(given).__name__}")
+    check_shape(name, values.shape, episodes)
+    if not np.isfinite(values).all() and np.isfinite(logits).all():
+        raise ProbeError(f"the metric {name} gave NaN or infinity for episode {np.isfinite(values).argmin()}")
+    return values.astype(np.float64)
 
 
 def check_shape(name: str, shape: tuple[int, ...], episodes: Episodes) -> None:

@@ -1,5 +1,6 @@
 """Tables as text: for people, for spreadsheets and for LaTeX. Users' text stays text in each."""
 
+import numpy as np
 import pandas as pd
 
 from ntm_probe.display import LONG_TEXT, cell_text
@@ -41,6 +42,8 @@ def to_csv(table: pd.DataFrame) -> str:
     """CSV in which text that a spreadsheet would run as a formula starts with an apostrophe."""
 
     def defuse(value: object) -> object:
+        if isinstance(value, np.ndarray):  # Printed as it is, a long one would lose its middle.
+            return value.tolist()
         is_formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
         return f"'{value}" if is_formula else value
 

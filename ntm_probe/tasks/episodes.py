@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -143,6 +144,25 @@ def join(task: Task, phases: list[Phase], sizes: dict[str, np.ndarray], truth: d
             targets[episode, step, : phase.target.shape[-1]] = _pick(phase.target, episode, within)
             scored[episode, step] = _pick(phase.scored, episode, within)
     return Episodes(task, inputs, targets, shown, scored, codes, sizes, truth)
+
+
+def concatenate(batches: Sequence[Episodes]) -> Episodes:
+    """Batches of one task as one, padded to the longest."""
+
+    def joined(parts: list[np.ndarray], blank: int = 0) -> np.ndarray:
+        shape = np.max([part.shape for part in parts], 0)
+        widths = ([(0, 0), *((0, lack) for lack in (shape - part.shape)[1:])] for part in parts)
+        return np.concatenate([np.pad(*one, constant_values=blank) for one in zip(parts, widths, strict=True)])
+
+    first = batches[0]
+    return replace(
+        first,
+        **{
+            name: joined([getattr(one, name) for one in batches], PADDING if name == "phase" else 0) for name in BY_STEP
+        },
+        sizes={name: joined([one.sizes[name] for one in batches]) for name in first.sizes},
+        truth={name: joined([one.truth[name] for one in batches]) for name in first.truth},
+    )
 
 
 def _pick(values: ArrayLike, episode: np.ndarray, step: np.ndarray) -> np.ndarray:

@@ -48,3 +48,21 @@ def match_steps(phase: np.ndarray, other: np.ndarray, *, from_end: bool = False,
         steps = np.maximum.accumulate(steps, -1)
     matched = steps[np.arange(len(phase))[:, None], phase, place_in_phase(phase)]
     return np.where(phase == PADDING, NO_MATCH, matched)
+
+
+def match_answers(scored: np.ndarray, other: np.ndarray, other_steps: np.ndarray) -> np.ndarray:
+    """[episode, step]: for each scored step, the one of `other` [episode, step] that gives the answer of that number.
+
+    If `other` has more answers, the two go on in step after the last that both have, for all of its `other_steps`.
+
+    >>> short, long = np.array([[False, True, False, False]]), np.array([[False, False, True, True]])
+    >>> match_answers(short, long, np.array([4])), match_answers(long, short, np.array([2]))
+    (array([[-1,  2,  3, -1]]), array([[-1, -1,  1, -1]]))
+    """
+    matched = match_steps(np.where(scored, 0, PADDING), np.where(other, 0, PADDING))
+    last = scored.cumsum(1).argmax(1)[:, None]
+    lead = np.take_along_axis(matched, last, 1) - last
+    has_more = (other.sum(1) > scored.sum(1))[:, None] & scored.any(1, keepdims=True)
+    step = np.arange(max(scored.shape[1], np.where(has_more, other_steps[:, None] - lead, 0).max()))
+    matched = np.pad(matched, [(0, 0), (0, len(step) - scored.shape[1])], constant_values=NO_MATCH)
+    return np.where(has_more & (step > last) & (step + lead < other_steps[:, None]), step + lead, matched)

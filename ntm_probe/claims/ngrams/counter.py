@@ -92,7 +92,7 @@ class Counter(Claim):
                 **_effects(by_row),
                 "long_recency": _ratio(long_by_row, ORDER, OUTCOMES),
                 **{f"direct_{name}": value for name, value in _effects(direct).items()},
-                "edit_slope": edit_effects(model, batch, probes[-1])["edit_slope"],
+                "edit_slope": edit_effects(model, batch, probes[-1])["step_slope"],
                 "probe_score": ("probed", [found.score for found in probes]),
                 "probe_gain": ("probed", [found.gain for found in probes]),
                 "prediction": direct.mean("episode"),

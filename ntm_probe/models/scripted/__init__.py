@@ -61,6 +61,8 @@ SCRIPTS: dict[str, Script] = {
     "scripted-copies": Script("repeat-copy"),
     "scripted-last-mark": Script("repeat-copy"),
     "scripted-timer": Script("repeat-copy", dial=1.0),
+    "scripted-rotated": Script("repeat-copy"),
+    "scripted-dormant": Script("repeat-copy", dial=1.0),
     # recall
     "scripted-lookup": Script("recall", dial=0),
     "scripted-pairs": Script("recall", dial=1),
