@@ -63,6 +63,12 @@ class Pairs:
         extended = both.gathered(row, np.where(is_own, own_step, twin_step), is_own | (twin_step != NO_MATCH))
         return replace(extended, scored=is_compared)
 
+    @cached_property
+    def runs_on(self) -> np.ndarray:
+        """[row]: it has fewer answers of its own than its twin."""
+        answers = self._both.scored.sum(1)
+        return answers < answers[self.twin]
+
     def steps_at(self, step: int) -> np.ndarray:
         """[row]: each one's own step for this step of the clean run. It is `NO_MATCH` unless both twins have one."""
         matched = self._matched[:, step]

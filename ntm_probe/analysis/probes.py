@@ -126,7 +126,7 @@ def fit_probe(
     chosen = np.zeros_like(labelled)
     chosen[episode, step + lag] = True
     is_scalar, baseline = is_number and labels.shape[1] == 1, score(cheap, labels)
-    step_up = steering_direction(features, labels[:, 0], cheap) if is_scalar else None
+    step_up = steering_direction(features, labels[:, 0], cheap, episode) if is_scalar else None
     return Probe(
         variable,
         measure="r2" if is_number else "accuracy",

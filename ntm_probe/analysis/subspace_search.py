@@ -14,9 +14,10 @@ from ntm_probe.analysis.patch_sweep import Moment, Sweep
 from ntm_probe.engines.offsets import fastest_offset_gradient, offset_gradient
 from ntm_probe.models.edits import project
 
-UPDATES, BATCH = 80, 16
-FIRST_TURN = 0.2  # In radians. Each update turns the directions less, down to 0.
+UPDATES, BATCH = 100, 24
+FIRST_TURN = 0.3  # In radians. Each update turns the directions less, down to 0.
 MOMENTUM = 0.8
+LEAST_GAP = 0.1  # In answers for each row. With less there is nothing to learn from.
 
 
 class Cell:
@@ -70,8 +71,9 @@ def learn_subspace(cell: Cell, rank: int, rng: np.random.Generator) -> Tensor:
         return spare
     basis = start = orthonormal(torch.cat([cell.main_differences(), spare])[:rank])
     gradient_by_change, velocity = _Gradient(cell), torch.zeros_like(start)
+    teachers = _teachers(cell)
     for update in range(UPDATES):
-        batch = rng.permutation(len(cell.rows))[:BATCH]
+        batch = rng.permutation(teachers)[:BATCH]
         difference = cell.difference[batch]
         by_change = gradient_by_change(batch, project(difference, basis))
         gradient = (basis @ difference.T) @ by_change + (basis @ by_change.T) @ difference
@@ -79,6 +81,16 @@ def learn_subspace(cell: Cell, rank: int, rng: np.random.Generator) -> Tensor:
         velocity = MOMENTUM * velocity + (1 - MOMENTUM) * torch.nn.functional.normalize(gradient, dim=(0, 1), eps=1e-30)
         basis = orthonormal(basis - FIRST_TURN * (1 - update / UPDATES) * rank**0.5 * velocity)
     return max(start, basis, key=lambda one: np.nansum(cell.restored_along(one)[:, 0]))
+
+
+def _teachers(cell: Cell) -> np.ndarray:
+    """The places in `cell.rows` to learn from. A row that runs on past its own end is left out, if others will do.
+
+    No training has shaped what a model does there, so the gradient is mostly noise.
+    """
+    ends_itself = ~cell.sweep.pairs.runs_on[cell.rows]
+    has_gap = cell.sweep.gap[cell.rows][ends_itself].sum() > LEAST_GAP * ends_itself.sum()
+    return np.flatnonzero(ends_itself) if has_gap else np.arange(len(cell.rows))
 
 
 class _Gradient:
@@ -97,7 +109,5 @@ class _Gradient:
             change.view(-1, *cell.shape),
         )
         found = offset_gradient(cell.sweep.model, cell.hook, *run, [window]) if window.own_edits else self.fastest(*run)
-        # A recurrent run can make one row's gradient explode, so none may be longer than most are.
-        found = found.reshape(len(rows), -1).nan_to_num(0, 0, 0).double()
-        lengths = found.norm(dim=1, keepdim=True)
-        return (found * (lengths.quantile(0.75) / lengths).nan_to_num(0).clamp(max=1)).float()
+        found = found.reshape(len(rows), -1).nan_to_num(0, 0, 0)  # A long run's gradient may overflow.
+        return found / (found.abs().max() or 1)  # Only its direction is used.
