@@ -124,3 +124,20 @@ def test_the_commands_take_names_from_the_imported_file(command, published, tmp_
     assert set(cells.corrupt) == {"stuck"} and cells.restored.min() > 0.1
     assert "did you mean 'half'" in command("evaluate", recording, "--import", mine, "--intervene", "halve")[2]
     assert "--import FILE" in command("evaluate", recording, "--intervene", "half")[2]
+
+
+def test_show_runs_the_episode_among_others_beside_the_intact_one(monkeypatch):
+    monkeypatch.setattr("ntm_probe.reports.show.plot_episode", lambda traces, **_: traces)
+    traces = ntm_probe.show(ONE.model, "copy", at=AT, interventions={"half": {0: HALF}, "mean": Mean("input")})
+    assert list(traces) == ["intact", "half", "mean"]
+    assert_allclose(traces["half"].logits, ntm_probe.run(ONE.model, COPY.sample(1, **AT), HALF).logits, atol=1e-5)
+    assert abs(traces["mean"].input[0, 0, :8] - 0.5).max() < 0.25
+
+
+def test_a_report_has_a_section_for_them_and_names_the_model_that_they_do_not_fit():
+    models = {"ntm": ONE, "plain": ModelSet(COPY, "", [SeedModel(0, build_network(COPY, {"read_heads": 0}, 0), True)])}
+    html = ntm_probe.report(models, task="copy", at=AT, episodes=8, interventions={"<i>half": HALF}).html
+    assert "Your interventions" in html and "&lt;i&gt;half" in html and "<i>half" not in html
+    assert "They could not be run on plain: unknown hook point" in html
+    with pytest.raises(ProbeError, match="did you mean 'read_vector'"):
+        ntm_probe.report(models, task="copy", interventions=Scale("read_vectr", 0))

@@ -29,7 +29,6 @@ from ntm_probe.analysis.scores import (
 )
 from ntm_probe.analysis.sizes import At, far_sizes, size_combinations
 from ntm_probe.errors import ProbeError, as_names
-from ntm_probe.interventions.heads import Without
 from ntm_probe.interventions.plans import Interventions, Plan, named_plans
 from ntm_probe.models.machine import Machine
 from ntm_probe.models.mechanisms import check_mechanism, is_partial, removal_of
@@ -126,12 +125,10 @@ def _plans(given: Any, model: Machine) -> tuple[dict[str, Plan], bool]:
     """Each ablation's interventions by its name, and whether any is more than the removal of mechanisms."""
     given = list(given) if isinstance(given, Iterator) else given
     if given is None or _is_names(given):
-        given = {name: name for name in removable(given, model)}
+        given = {name: name for name in _ablations(given, model)}
     if not (isinstance(given, Mapping) and all(isinstance(name, str) for name in given)):
         return named_plans(given), True
-    removals = {
-        name: Without(removable(own, model)[0].split("+")) for name, own in given.items() if isinstance(own, str)
-    }
+    removals = {name: _ablations(own, model)[0] for name, own in given.items() if isinstance(own, str)}
     return named_plans({**given, **removals}), len(removals) < len(given)
 
 
@@ -143,7 +140,7 @@ def _is_names(given: Any) -> bool:
     return not any(hasattr(one, "edits") or callable(one) for one in listed)
 
 
-def removable(mechanisms: Any, model: Machine) -> list[str]:
+def _ablations(mechanisms: Any, model: Machine) -> list[str]:
     """The checked names. One that would undo what the model was trained without is refused, or by default left out."""
     names = [] if mechanisms is None else as_names(mechanisms, "mechanisms")
     if not names:

@@ -21,6 +21,7 @@ def report(
             min=1, parser=options.whole, metavar="N", help="Episodes at each size. By default, each analysis's own."
         ),
     ] = None,
+    intervene: options.InterveneEach = None,
     solved_below: options.SolvedBelow = None,
     title: Annotated[str | None, typer.Option(metavar="TEXT", help="The report's heading.")] = None,
     device: options.Device = "auto",
@@ -33,6 +34,7 @@ def report(
         baseline=baseline,
         at=options.sizes(at),
         episodes=episodes,
+        interventions=options.each_imported(intervene, import_),
         solved_below=solved_below,
         title=title,
         device=device,

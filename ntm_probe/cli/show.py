@@ -22,6 +22,7 @@ def show(
         list[str] | None,
         typer.Option(metavar="MECHANISM", help="Show the run without this beside the intact one. Join several with +."),
     ] = None,
+    intervene: options.InterveneEach = None,
     vary: Annotated[
         list[str] | None,
         typer.Option(metavar="KEY=A,B", help="A run for each value, such as sharpness=1,2,3 for a scripted model."),
@@ -52,6 +53,7 @@ def show(
         set=changes,
         checkpoint=checkpoint,
         without=removals,
+        interventions=options.each_imported(intervene, import_),
         vary=varied,
         episode=episode,
         crop=crop,

@@ -6,6 +6,7 @@ from numbers import Integral
 from typing import Any, TypeAlias
 
 from ntm_probe.errors import ProbeError
+from ntm_probe.interventions.heads import Without
 from ntm_probe.models.edits import Intervenes
 from ntm_probe.models.machine import Machine
 from ntm_probe.models.rollout import listed_interventions
@@ -50,9 +51,12 @@ class Plan:
 
 
 def named_plans(given: Interventions | Mapping[str, Any] | Plan | None) -> dict[str, Plan]:
-    """Several sets of interventions by name, or else one under its own."""
+    """Several sets of interventions by name, or else one under its own. In place of a set, text names a mechanism."""
     if isinstance(given, Mapping) and all(isinstance(name, str) for name in given):
-        return {str(name): Plan(own, str(name)) for name, own in given.items()}
+        return {
+            str(name): Plan(Without(own.split("+")) if isinstance(own, str) else own, str(name))
+            for name, own in given.items()
+        }
     plan = Plan(given)  # type: ignore[arg-type]
     return {plan.name: plan} if plan else {}
 

@@ -37,6 +37,7 @@ def findings(results: TaskResults) -> list[Finding]:
         ("Generalisation", "generalisation", _generalisation(results)),
         ("Comparison", "comparison", between_models(results)),
         ("Ablations", "ablations", _ablations(results)),
+        ("Your interventions", "interventions", _experiments(results)),
         (results.claims_title, "claims", _claims(results)),
     ]
     return [Finding(topic, results.anchor(place), lines) for topic, place, lines in topics if lines]
@@ -154,6 +155,21 @@ def _ablations(results: TaskResults) -> list[Text]:
     if untested:
         lines.append(f"Too few seeds are solved for a test in {_names(untested, results)}, so this goes by the median.")
     return [*map(Text, lines)]
+
+
+def _experiments(results: TaskResults) -> list[Text]:
+    lines = []
+    for one in results.models:
+        name = results.label(one.name)
+        if isinstance(one.experiments, Ablations) and one.experiments.table["seeds"].any():
+            harmful = _reliance(one.experiments, {})
+            found = f"it does harm to apply {listing(harmful, 'or')}" if harmful else "none clearly does harm"
+            aside = "Too few seeds are solved for a test." if _has_too_few_seeds(one.experiments.table) else ""
+            lines.append(Text(f"In {name}, {found}.", aside=aside))
+        elif one.experiments is not None:
+            cause = "no seed solves the task" if isinstance(one.experiments, Ablations) else "they could not be run"
+            lines.append(Text(f"In {name}, {cause}."))
+    return lines
 
 
 def _has_too_few_seeds(ablations: pd.DataFrame) -> bool:

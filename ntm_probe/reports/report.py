@@ -13,12 +13,13 @@ from ntm_probe.analysis.model_sets import ModelSet, Sources, gather_all
 from ntm_probe.analysis.sizes import At, size_combinations
 from ntm_probe.errors import ProbeError, choose
 from ntm_probe.figures.style import check_figure_path
+from ntm_probe.interventions.plans import Interventions, named_plans
 from ntm_probe.recording.store import as_list, is_stored, load_all
 from ntm_probe.registry import is_built_in
 from ntm_probe.reports.findings import findings
 from ntm_probe.reports.methods import methods_section
 from ntm_probe.reports.page import Page, render
-from ntm_probe.reports.results import run_analyses
+from ntm_probe.reports.results import run_analyses, try_plans
 from ntm_probe.reports.sections import task_section
 from ntm_probe.tasks import Task
 from ntm_probe.wording import counted, listing
@@ -32,6 +33,7 @@ def report(
     baseline: Any = None,
     at: At | None = None,
     episodes: int | None = None,
+    interventions: Interventions | Mapping[str, Any] | None = None,
     solved_below: float | None = None,
     title: str | None = None,
     device: str = "auto",
@@ -40,21 +42,24 @@ def report(
 
     Models in memory, or {name: models}, are given with their `task`.
     `baseline` is a recording's name or folder, or KEY=VALUE in a grid. It and each size in `at` apply to the tasks
-    that have them. `episodes` replaces each analysis's own number.
+    that have them. `episodes` replaces each analysis's own number. `interventions`, as `ablate` takes them, get a
+    section of their own.
     """
     if not isinstance(output, str | PathLike | None):
         raise ProbeError("the second argument is the file to write; put recordings in a list, and give a task as task=")
     output = None if output is None else check_figure_path(output, ["html"])
+    plans = named_plans(interventions)
     by_task = _gather_by_task(as_list(sources), task, solved_below=solved_below, device=device)
     model_sets = [one for group in by_task.values() for one in group]
     sizes = _sizes_by_task(at or {}, [group[0].task for group in by_task.values()])
     baselines = {} if baseline is None else _baseline_by_task(baseline, by_task)
 
     shared: dict[str, Any] = {"episodes": episodes, "solved_below": solved_below, "device": device}
+    tried = try_plans(model_sets, plans, sizes, episodes)
     all_results = [
-        run_analyses(by_task[name], baseline=baselines.get(name), at=sizes[name], **shared) for name in by_task
+        run_analyses(by_task[name], tried, baseline=baselines.get(name), at=sizes[name], **shared) for name in by_task
     ]
-    command = _command(model_sets, at or {}, baseline=baseline, title=title, **shared, output=output)
+    command = _command(model_sets, at or {}, list(plans), baseline=baseline, title=title, **shared, output=output)
     title = title or f"What was learned on {listing(by_task)}"
     kinds = counted(len(model_sets), "recording" if command else "model")
     seeds = counted(sum(len(one.members) for one in model_sets), "seed")
@@ -104,15 +109,17 @@ def _baseline_by_task(wanted: Any, model_sets: dict[str, list[ModelSet]]) -> dic
     return found
 
 
-def _command(model_sets: list[ModelSet], at: At, **options: Any) -> str | None:
+def _command(model_sets: list[ModelSet], at: At, plans: list[str], **options: Any) -> str | None:
     """It names each recording, since a folder of them may gain more. No command can name models in memory."""
     recordings = [one.recording for one in model_sets if one.recording]
     if len(recordings) < len(model_sets):
         return None
     words = ["ntm_probe", "report", *(str(recording.path) for recording in recordings)]
     parts = [part for one in model_sets for part in (one.task, one.model.controller, one.model.memory)]
-    if not all(map(is_built_in, parts)):
+    if plans or not all(map(is_built_in, parts)):
         words += ["--import", "YOUR_FILE.py"]
+    for name in plans:
+        words += ["--intervene", name if name.isidentifier() else "ITS_NAME"]
     for name, values in at.items():
         words += ["--at", f"{name}={','.join(map(str, np.ravel(values)))}"]  # type: ignore[arg-type]
     for name, value in options.items():

@@ -1,5 +1,6 @@
 """All that a report says about one task, measured before anything is drawn."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,6 +18,8 @@ from ntm_probe.analysis.summary import seeds_of
 from ntm_probe.claims.claim import claims_about
 from ntm_probe.claims.comparisons.verdicts import compare_claims
 from ntm_probe.claims.verdicts import Examination, examine
+from ntm_probe.errors import ProbeError
+from ntm_probe.interventions.plans import Plan
 from ntm_probe.recording.outcomes import choose_bar
 from ntm_probe.registry import is_built_in
 from ntm_probe.tasks import Task
@@ -33,6 +36,7 @@ class ModelResults:
     ablations: Ablations | None = None
     examination: Examination | None = None
     formation: Examination | None = None
+    experiments: Ablations | ProbeError | None = None  # The user's interventions, or why they do not fit this model.
 
     @property
     def name(self) -> str:
@@ -75,8 +79,26 @@ class TaskResults:
         return f"{self.task.name}-{topic}"
 
 
+def try_plans(
+    model_sets: list[ModelSet], plans: Mapping[str, Plan], sizes: Mapping[str, At], episodes: int | None
+) -> dict[ModelSet, Ablations | ProbeError]:
+    """The effects of a user's interventions. They need not fit every model, but they must fit one."""
+    count: dict[str, Any] = {} if episodes is None else {"episodes": episodes}
+    tried: dict[ModelSet, Ablations | ProbeError] = {}
+    for one in model_sets if plans else []:
+        try:
+            tried[one] = Ablations.of(ablate(one, plans, at=sizes[one.task.name], **count))
+        except ProbeError as refusal:
+            tried[one] = refusal
+    refusals = [one for one in tried.values() if isinstance(one, ProbeError)]
+    if len(refusals) == len(model_sets):
+        raise refusals[0]
+    return tried
+
+
 def run_analyses(
     model_sets: list[ModelSet],
+    tried: Mapping[ModelSet, Ablations | ProbeError],
     *,
     baseline: str | None,
     at: At | None,
@@ -100,7 +122,9 @@ def run_analyses(
         # A model with no memory has only its recurrence to lose, and nothing is left without it.
         if model.has_memory and model.mechanisms:
             ablations = Ablations.of(ablate(model_set, at=at, **count))
-        return ModelResults(model_set, seeds_of(model_set, bar), ablations, examination, formation)
+        return ModelResults(
+            model_set, seeds_of(model_set, bar), ablations, examination, formation, tried.get(model_set)
+        )
 
     models = [results_of(one) for one in model_sets]  # The claims come first: they are the first to want for memory.
     evaluation = Evaluation.of(evaluate(model_sets, at=at, **count))

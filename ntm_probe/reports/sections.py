@@ -14,6 +14,7 @@ from ntm_probe.analysis.sizes import size_combinations
 from ntm_probe.claims.verdicts import Examination
 from ntm_probe.display import notes_of
 from ntm_probe.engines.run import run
+from ntm_probe.errors import ProbeError
 from ntm_probe.figures.ablate import plot_ablations
 from ntm_probe.figures.claims import plot_claim, plot_verdicts
 from ntm_probe.figures.compare import plot_comparison
@@ -36,6 +37,7 @@ def task_section(results: TaskResults) -> Section:
         ("Generalisation", "generalisation", _generalisation),
         ("Comparison", "comparison", _comparison),
         ("Ablations", "ablations", _ablations),
+        ("Your interventions", "interventions", _experiments),
         (results.claims_title, "claims", _claims),
         ("How it forms", "formation", _formation),
         ("Watch it run", "explorer", _explorer),
@@ -144,6 +146,23 @@ def _ablations(results: TaskResults) -> list[Block]:
         "trained without the mechanism may find another way."
     )
     return [Text(opening), *blocks] if blocks else []
+
+
+def _experiments(results: TaskResults) -> list[Block]:
+    def write(one: ModelResults) -> list[Block]:
+        found, name = one.experiments, _file_name(results, one.name, "interventions")
+        if found is None:
+            return []
+        if isinstance(found, ProbeError):
+            return [Text(f"They could not be run on {one.name}: {found}.")]
+        return [
+            Picture(name, plot_ablations(found), f"What each seed of {one.name} loses under each intervention."),
+            Table(name, found.table, "The loss over solved seeds, with its 95% interval and corrected p."),
+            Notes(found.notes),
+            Fold("Each seed", [Table(f"{name}-seeds", found.per_seed, "Each seed's loss.")]),
+        ]
+
+    return _for_each(results, write)
 
 
 def _claims(results: TaskResults) -> list[Block]:

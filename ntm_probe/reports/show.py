@@ -1,7 +1,8 @@
 """`show`: run one episode, and draw it or make a page to explore it."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from functools import partial
 from itertools import islice, product
 from os import PathLike
 from pathlib import Path
@@ -14,17 +15,23 @@ from ntm_probe.analysis import limits
 from ntm_probe.analysis.model_sets import ModelSet, Source, gather
 from ntm_probe.analysis.sizes import At, size_combinations
 from ntm_probe.analysis.summary import summary
+from ntm_probe.engines.choice import run_tensors
+from ntm_probe.engines.run import label as label_trace
 from ntm_probe.engines.run import run
 from ntm_probe.errors import ProbeError
 from ntm_probe.figures.episode import plot_episode
 from ntm_probe.figures.style import FORMATS, check_figure_path, save
 from ntm_probe.interventions.heads import Without
+from ntm_probe.interventions.plans import Interventions, named_plans
 from ntm_probe.models.machine import Machine
 from ntm_probe.models.mechanisms import check_mechanism
 from ntm_probe.recording.store import Recording, load
 from ntm_probe.reports.explorer import explore, shown_hooks
 from ntm_probe.reports.page import Page
-from ntm_probe.tasks import Task
+from ntm_probe.tasks import Episodes, Task
+from ntm_probe.tasks.episodes import concatenate
+
+OTHERS = 63  # With the one that is shown, as many episodes as `evaluate` runs.
 
 
 class Variant(NamedTuple):
@@ -33,6 +40,7 @@ class Variant(NamedTuple):
     labels: dict[str, Any]
     model: Machine
     sizes: dict[str, int]
+    seed: int
 
 
 def show(
@@ -44,6 +52,7 @@ def show(
     set: Mapping[str, Any] | None = None,
     checkpoint: int | str | None = None,
     without: str | Sequence[str] = (),
+    interventions: Interventions | Mapping[str, Any] | None = None,
     vary: Mapping[str, Iterable[Any]] | None = None,
     episode: int = 0,
     crop: bool = True,
@@ -55,6 +64,8 @@ def show(
     By default it takes the first solved seed, at the largest training size. Each mechanism in `without` (or several
     joined by +) is shown beside the intact model. Several values in `vary` or in `at`, or `checkpoint="all"`, give a
     run for each, which a page puts on a slider. Another `episode` number gives other data.
+
+    `interventions`, as `evaluate` takes them or {name: such}, are shown beside the intact model too.
     """
     if output is not None:
         output = check_figure_path(output, ["html"] if interactive else [*FORMATS, "html"])
@@ -63,35 +74,53 @@ def show(
         raise ProbeError(f"episode must be a whole number from 0 up, not {episode!r}")
     choices = {key: list(dict.fromkeys(_listed(values))) for key, values in (vary or {}).items()}
     model_set = _gather_one(source, task, seed)
-    sides = 1 + len(_listed(without))
+    plans = named_plans(interventions)
+    sides = 1 + len(_listed(without)) + len(plans)
     limits.check_shown_runs(math.prod(map(len, choices.values())) * sides)  # Before a model is built for each.
     task, title, variants = _choose(model_set, seed, at, dict(set or {}), checkpoint, choices)
     removals = _read_removals(without, variants[0].model)
+    changes = [*removals, *plans]
     limits.check_show(task, [(one.model, one.sizes) for one in variants for _ in range(sides)], interactive, crop)
 
     traces: dict[str, xr.Dataset] = {}
     stops: dict[str, list[str]] = {}
-    for labels, model, sizes in variants:
+    for labels, model, sizes, own_seed in variants:
         episodes, label = task.sample(1, seed=episode, **sizes), _describe(labels)
-        names = {name: _join(label, name) for name in (["intact", *removals] if removals else [""])}
+        names = {name: _join(label, name) for name in (["intact", *changes] if changes else [""])}
         for name, full_name in names.items():
-            interventions = [Without(removals[name])] if name in removals else []
-            # For one episode, PyTorch has finished before the fused kernel would have loaded.
             keep = shown_hooks(model, episodes.steps) if interactive else None
-            traces[full_name] = run(model, episodes, interventions, keep, engine="torch")
-        stops |= {_join(label, name if len(removals) > 1 else ""): [names["intact"], names[name]] for name in removals}
-        stops |= {} if removals else {label: [label]}
+            if name in plans:
+                others = task.sample(OTHERS, seed=episode + 1, **sizes)
+                traces[full_name] = _run_among(model, episodes, others, partial(plans[name], own_seed), keep)
+            else:  # For one episode, PyTorch has finished before the fused kernel would have loaded.
+                removal = [Without(removals[name])] if name in removals else []
+                traces[full_name] = run(model, episodes, removal, keep, engine="torch")
+        stops |= {_join(label, name if len(changes) > 1 else ""): [names["intact"], names[name]] for name in changes}
+        stops |= {} if changes else {label: [label]}
 
     if not interactive:
         figure = plot_episode(traces, title=title, crop=crop)
         if output is not None:
             save(figure, output)
         return figure
-    slider = _join(*variants[0].labels, "ablation" if len(removals) > 1 else "")
+    slider = _join(*variants[0].labels, "ablation" if len(changes) > 1 else "")
     page = explore(traces, slider=slider, stops=stops, title=title, crop=crop)
     if output is not None:
         page.save(output)
     return page
+
+
+def _run_among(
+    model: Machine,
+    shown: Episodes,
+    others: Episodes,
+    make: Callable[[Machine, Episodes], Any],
+    keep: Collection[str] | None,
+) -> xr.Dataset:
+    """The trace of the one episode. It runs beside others, whose mean or value an intervention may take."""
+    batch = concatenate([shown, others])
+    traces = run_tensors(model, batch, make(model, batch), keep, engine="torch").traces
+    return label_trace(model, shown, {name: trace[:1, : shown.steps].clone() for name, trace in traces.items()})
 
 
 def _gather_one(source: Source, task: Task | str | None, seed: int | None) -> ModelSet:
@@ -133,7 +162,7 @@ def _choose(
             (changed | ({} if checkpoint is None else {"checkpoint": one.sequences}), one.model) for one in chosen
         ]
     combinations = product(models, size_combinations(model_set.task, at))
-    variants = [Variant(sizes | labels, model, sizes) for (labels, model), sizes in combinations]
+    variants = [Variant(sizes | labels, model, sizes, member.seed) for (labels, model), sizes in combinations]
 
     shared = {key: value for key, value in variants[0].labels.items() if all(v.labels[key] == value for v in variants)}
     variants = [v._replace(labels={key: v.labels[key] for key in v.labels if key not in shared}) for v in variants]
