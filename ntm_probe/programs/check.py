@@ -86,7 +86,8 @@ class Comparison:
         self.program, self.experiments, self.wiring = program, experiments, wiring
         self.inputs = experiments.steps(program.inputs)
         self._runs: dict[int, Run] = {}
-        self._outputs, self._has_outputs = np.empty(experiments.intact.output.shape), set()
+        self._outputs = np.empty(experiments.intact.output.shape)
+        self._has_outputs: set[int] = set()
         self.steps_run = 0
 
     def run(self, episode: int) -> Run:
@@ -152,7 +153,7 @@ class Comparison:
 
     def _as_array(self, answers: list[list]) -> np.ndarray:
         outputs = np.full((len(answers), *self._outputs.shape[1:]), np.nan)
-        inside = np.arange(outputs.shape[1]) < np.array(list(map(len, answers)))[:, None]
+        inside = np.arange(self.experiments.scored.shape[1]) < np.array(list(map(len, answers)))[:, None]
         outputs[inside] = self.program.as_outputs(itertools.chain.from_iterable(answers))
         return outputs
 
@@ -257,7 +258,7 @@ def match_heads(program: Program, experiments: Experiments) -> Wiring:
 
     def merit(wiring: Wiring) -> int:
         comparison.wiring = wiring  # The intact runs do not depend on it.
-        total = comparison.counts(pilot).sum(0)
+        total = comparison.counts(pilot.tolist()).sum(0)
         return 2 * (total[MOVED] + total[STAYED]) - total[MOVING] - total[STAYING]
 
     merits = {best: merit(best)}

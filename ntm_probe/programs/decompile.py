@@ -128,7 +128,7 @@ def _decompiled(
     for sizes in far_sizes(task):
         episodes = _sample(task, FAR, FAR_STEPS, FAR_EPISODES, sizes)
         outputs = network.behaviour(episodes).output, verdict.program.run(episodes.input, episodes.shown)
-        right = [np.where(episodes.target > 0.5, one > 0.5, one <= 0.5).all(-1)[episodes.scored] for one in outputs]
+        right = [np.where(episodes.target > 0.5, one > 0.5, one <= 0.5)[episodes.scored].all(-1) for one in outputs]
         reach.append(Reach(sizes, *(float(one.mean()) for one in right)))
     if all_sizes:
         doctor = Doctor(network, verdict.program, verdict.wiring, experiments)

@@ -78,9 +78,10 @@ def with_hedges(judge: Judge, draft: Draft) -> Judged:
 
 def _literals(runs: OwnRuns) -> tuple[list[tuple[str, bool]], np.ndarray]:
     """Each guard and its opposite, with their truth [step, literal]. Of guards that are alike, the cheapest stays."""
-    names, cheapest = list(runs.guards), {}
+    names = list(runs.guards)
+    cheapest: dict[bytes, int] = {}
     packed = np.packbits(runs.truth ^ runs.truth[0], axis=0).T
-    for index in np.argsort(list(runs.guards.values()), kind="stable"):
+    for index in np.argsort(list(runs.guards.values()), kind="stable").tolist():
         cheapest.setdefault(packed[index].tobytes(), index)
     truth = runs.truth[:, list(cheapest.values())]
     return [(names[index], value) for value in (True, False) for index in cheapest.values()], np.hstack([truth, ~truth])

@@ -116,7 +116,7 @@ class Judge:
         for count, slack in ROUNDS:
             chosen = episodes[: count // 3]
             wrong[chosen] = self._wrong(comparison, chosen)
-            wrong_total = best_wrong + _scaled(wrong - best.wrong, chosen, best.wrong.any(1))
+            wrong_total = best_wrong + _scaled(wrong - best.wrong, chosen, best.wrong.sum(1) > 0)
             if self.merit(wrong_total, best_totals, size) < best.merit - slack - best.shortfall:
                 return None
             if len(new := trials[done:count]):
@@ -169,7 +169,7 @@ class Judge:
         """Episodes, by turns right and wrong. Then trials, drawn by what there is to win in them, and to lose."""
         if self._orders is None or self._orders[0] is not best:
             episodes = self.rng.permutation(len(best.wrong))
-            is_wrong = best.wrong.any(1)[episodes]
+            is_wrong = best.wrong[episodes].sum(1) > 0
             turn = np.where(is_wrong, is_wrong.cumsum(), (~is_wrong).cumsum())
 
             wrong, totals, counts = best.wrong.sum(0), self.kind_of @ best.counts, best.counts[self.telling]

@@ -34,13 +34,13 @@ class OwnRuns:
         runs = [comparison.run(episode).answers for episode in episodes.tolist()]
         runs += [comparison.answers(experiments.trials[trial]) for trial in trials]
         judge.steps_run += 4 * comparison.steps_run
-        truth, self.said = zip(*itertools.chain.from_iterable(runs), strict=True)
+        noted, self.said = zip(*itertools.chain.from_iterable(runs), strict=True)
         self.program = comparison.program
 
         of_run = np.concatenate([episodes, judge.episode_of[trials]])
         self.inside = np.arange(experiments.scored.shape[1]) < experiments.lengths[of_run, None]  # [run, step]
         run, step = np.nonzero(self.inside)
-        truth = np.frombuffer(b"".join(map(bytes, truth)), bool).reshape(len(step), -1)
+        truth = np.frombuffer(b"".join(map(bytes, noted)), bool).reshape(len(step), -1)
         self.steps = Steps(
             of_run[run], step, np.where(step, np.arange(len(step)) - 1, -1), run < len(episodes), guards, truth
         )

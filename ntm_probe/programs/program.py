@@ -353,6 +353,7 @@ def _output_of(answer: Any, layout: tuple[tuple[str, int], ...]) -> tuple[float,
     if isinstance(answer, str) and answer in dict(layout):
         return tuple(float(name == answer) for name, count in layout for _ in range(count))
     values = answer if isinstance(answer, tuple) else (answer,)
-    if len(values) > width or not all(isinstance(one, Real | np.bool_) and not (one < 0 or one > 1) for one in values):
+    are_numbers = all(isinstance(one, Real | np.bool_) for one in values)
+    if len(values) > width or not are_numbers or any(one < 0 or one > 1 for one in values):
         raise ValueError(f"{answer!r:.60}; return up to {width} numbers from 0 to 1, a name in OUTPUTS, or None")
     return (*map(float, values), *[0.0] * (width - len(values)))

@@ -59,7 +59,8 @@ class Replay:
         moves = (np.diff(rows) % self.experiments.rows)[self.experiments.shown[:, 1:] & (rows[:, 1:] != BLURRED)]
         self.direction = -1 if (moves == self.experiments.rows - 1).sum() > (moves == 1).sum() else 1
 
-        guards, self.searches = dict(vocabulary.input_guards), {}
+        guards = dict(vocabulary.input_guards)
+        self.searches: dict[str, float] = {}
         for last in lasts:
             guards |= vocabulary.cell_guards(last)
             self.searches |= vocabulary.searches(last)
@@ -73,7 +74,8 @@ class Replay:
         self.replayed: list[Replayed] = []
         self._replay_all()
         columns = list(zip(*self.replayed, strict=True))
-        self.steps = Steps(*map(np.array, columns[:4]), guards, np.array(columns[6], bool))
+        episode, step, before, is_intact = map(np.array, columns[:4])
+        self.steps = Steps(episode, step, before, is_intact, guards, np.array(columns[6], bool))
         self.rows, self.last_rows = np.array(columns[4]), np.array(columns[5])
         self.found = np.nan_to_num(np.array(columns[7], float), nan=BLURRED).astype(int)
         marks = [f"{last}.{mark}" for last in lasts for mark in vocabulary.marks]
@@ -257,7 +259,7 @@ class Replay:
                 for written_at, written in history.get(row, []):
                     fits = np.array([bool(value) and change(value, now) == answer for value in written])
                     credit[written_at] += fits - 1 if is_stored else fits
-                    is_stored |= fits.any()
+                    is_stored |= bool(fits.any())
             if not (experiments.writes_first and cell == "cell"):
                 writes.append((number, values))
         return credit

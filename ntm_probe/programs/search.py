@@ -74,7 +74,8 @@ class Search:
 
     def _corrected(self, draft: Draft) -> tuple[Draft, float]:
         """The draft, edited until it gives the network's intact answers. That needs no trials, so it is cheap."""
-        agreement, deadline = self.judge.agrees_more(draft, (-1, -1)), self.judge.steps_run + BUDGET // 16
+        agreement = self.judge.agreement(draft, FEW), self.judge.agreement(draft, MORE)
+        deadline = self.judge.steps_run + BUDGET // 16
         while agreement[1] < 0.985:
             edits = (other for _, other in itertools.chain(self._simpler(draft), self._other(draft)))
             for other in itertools.chain(fit_answer(self.judge, draft, with_trials=False)[:1], edits):
@@ -106,7 +107,7 @@ class Search:
         """The draft, judged as the check will. If it falls short, with the cases in which it had better give up."""
         draft = draft.in_use()
         best = self.final.judge(draft)
-        blurred = replace(draft, starts=draft.starts | {part: None for part in draft.starts if part.job == MOVE_READER})
+        blurred = replace(draft, starts={part: None if part.job == MOVE_READER else 0 for part in draft.starts})
         for variant in draft, blurred:
             if best.shortfall > 0 and self.judge.agreement(variant, MORE) > 0.9:
                 best = max(best, with_hedges(self.final, variant), key=lambda one: one.merit)
@@ -132,8 +133,7 @@ class Search:
         if pair in self.tried:
             return None
         self.tried.add(pair)
-        better = self.judge.challenge(best, draft)
-        return better
+        return self.judge.challenge(best, draft)
 
     def _simpler(self, draft: Draft) -> Iterator[tuple[object, Draft]]:
         """The draft with one rule dropped."""

@@ -108,7 +108,7 @@ class Evidence:
         values = self.gains[self._at(path)].sum(0) - 1e-3 * self.action_costs
         return [self.actions[action] for action in np.argsort(-values, kind="stable")[:count]]
 
-    def best_splits(self, path: Path, count: int, price: float) -> list[Rule]:
+    def best_splits(self, path: Path, count: int, price: float) -> list[Branch]:
         """The single questions that gain most at the end of a path, each with its best two actions."""
         values, yes, no = self._splits(self._at(path), price)
         best = [guard for guard in np.argsort(-values, kind="stable") if yes[guard] != no[guard]][:count]

@@ -88,7 +88,8 @@ class Variables:
         """The steps' guards and their truth, and after them the questions about each variable."""
         known = {*steps.guards, ""}
         usable = {f"var{n}": one for n, one in enumerate(self.all) if {one.up, one.down, one.reset} <= known}
-        guards, columns = dict(steps.guards), []
+        guards = dict(steps.guards)
+        columns: list[np.ndarray] = []
         for (name, variable), value in zip(usable.items(), self._values(steps, list(usable.values())).T, strict=True):
             if variable.is_switch:
                 asked = {name: value > 0}

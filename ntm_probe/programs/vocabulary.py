@@ -73,8 +73,10 @@ class Vocabulary:
             for guard, value in path:
                 if guard in self.input_guards:
                     left = left[left[:, self._asked.index(guard)] == value]
-            fixed = zip(self._asked, left.all(0), ~left.any(0), strict=True)
-            self._constants[path] = {asked: bool(always) for asked, always, never in fixed if always or never}
+            times_true = zip(self._asked, left.sum(0).tolist(), strict=True)
+            self._constants[path] = {
+                asked: times == len(left) for asked, times in times_true if times in (0, len(left))
+            }
         return self._constants[path]
 
     def cell_guards(self, cell: str) -> dict[str, float]:
