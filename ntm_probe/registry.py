@@ -41,7 +41,7 @@ def register(thing: Thing) -> Thing:
     if kind not in _registered:
         raise ProbeError(f"only a Task, a Controller, a Memory or a Claim can be registered, not {cls.__name__}")
     if name is None:
-        name = cls.name = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "-", cls.__name__).lower()  # type: ignore[attr-defined]
+        name = cls.name = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "-", cls.__name__).lower()  # type: ignore[union-attr]
     if not (isinstance(name, str) and NAME.fullmatch(name)):
         raise ProbeError(f"{cls.__name__} needs a `name` of up to 64 letters, digits, - and _, not {name!r}")
     if missing := sorted(getattr(cls, "__abstractmethods__", ())):

@@ -18,7 +18,8 @@ import xarray as xr
 import ntm_probe
 from ntm_probe import ProbeError
 from ntm_probe.recording import dispatch, format, jobs, writing
-from ntm_probe.recording.cells import grid, open_cell, read_config
+from ntm_probe.recording.cells import grid, open_cell
+from ntm_probe.recording.config import read_config
 from ntm_probe.recording.format import TraceOptions
 from ntm_probe.recording.progress import Display
 from ntm_probe.recording.store import differing_settings, load_all
@@ -236,6 +237,11 @@ def test_a_second_writer_is_refused(copy, tmp_path):
 def test_a_config_saved_on_windows(tmp_path):
     (tmp_path / "a.toml").write_bytes('\ufeffModel = "ntm-ff"\r\n[training]\r\nlearning-rate = 1e-3\r\n'.encode())
     assert read_config(tmp_path / "a.toml") == {"model": "ntm-ff", "learning_rate": 0.001}
+
+
+def test_a_config_pasted_from_a_page(tmp_path):
+    (tmp_path / "a.toml").write_text("units\xa0=\xa050\n", encoding="utf-8")
+    assert read_config(tmp_path / "a.toml") == {"units": 50}
 
 
 def test_other_settings_under_an_existing_name_are_refused(copy, tmp_path):

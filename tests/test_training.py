@@ -4,10 +4,12 @@ import numpy as np
 import pytest
 import torch
 
+import ntm_probe
 from ntm_probe import ProbeError
 from ntm_probe.training.loop import train
 from ntm_probe.training.optimiser import MOMENTS, Optimiser
 from ntm_probe.training.schedule import TrainingSettings
+from ntm_probe.training.scoring import passes_mock_tests
 from ntm_probe.training.settings import Settings, resolve
 from ntm_probe.training.state import Point, SeedState, surplus
 from tests.networks import MODELS, TASKS
@@ -174,3 +176,46 @@ def test_the_docs_list_every_initial_bias():
             f"{values['read_heads']}, {values['write_heads']}",
         ]
         assert f"| {' | '.join(cells)} | {values['initial_memory']} |" in text and not values["bias_deviation"]
+
+
+def trained(**changes):
+    return train(resolve("copy", QUICK | changes), [SeedState(0)])[0]
+
+
+def test_a_small_memory_trains_as_a_model_of_that_size_and_validates_with_the_whole():
+    small, mixed = trained(locations=4), trained(small_memory=4, whole_memory_every=0)
+    np.testing.assert_array_equal(mixed.arrays["parameters"], small.arrays["parameters"])
+    assert mixed.curve[-1].validation != small.curve[-1].validation
+
+
+def test_some_rounds_have_the_whole_memory():
+    training = TrainingSettings(small_memory=4, whole_memory_every=3, validate_every=100)
+    assert [training.has_small_memory_at(100 * index) for index in range(6)] == [True, True, False] * 2
+    always = trained(small_memory=4, whole_memory_every=1)
+    np.testing.assert_array_equal(always.arrays["parameters"], trained().arrays["parameters"])
+
+
+def test_a_learned_memory_cannot_be_made_small():
+    with pytest.raises(ProbeError, match="small_memory must be 0"):
+        resolve("ngrams", {"small_memory": 32})
+
+
+def test_a_size_can_be_drawn_from_below_its_training_range():
+    settings = resolve("sort", {"shrink_size": "items", "curriculum": 0})
+    low, high = settings.training.sizes_at(settings.task, 0)["items"]
+    assert low < high == settings.task.training_sizes["items"][0]
+
+
+def test_a_seed_that_fails_a_mock_test_has_not_converged():
+    """Every validation is calm here, but the model has learned nothing."""
+    calm = {"converged_below": 1e6, "patience": 2}
+    assert (trained(**calm).status, trained(**calm).sequences) == ("converged", 40)
+    doubted = trained(**calm, confirmations=1)
+    assert (doubted.status, doubted.sequences) == ("exhausted", 200) and doubted.best.sequences >= 160
+
+
+@pytest.mark.parametrize(("seed", "passes"), [(0, False), (5, False), (1, True)])
+def test_mock_tests_catch_the_released_seeds_that_converged_and_then_failed(published, seed, passes):
+    recording = ntm_probe.load(published / "repeat-copy" / "ntm-lstm")
+    count = resolve("repeat-copy").training.confirmations
+    assert passes_mock_tests(recording.model(seed), recording.task, count) == passes

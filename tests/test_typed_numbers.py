@@ -12,7 +12,8 @@ from ntm_probe import ProbeError
 from ntm_probe.analysis.model_sets import gather
 from ntm_probe.cli import options
 from ntm_probe.cli.patch import read_steps
-from ntm_probe.recording.cells import grid, read_config
+from ntm_probe.recording.cells import grid
+from ntm_probe.recording.config import read_config
 from ntm_probe.reports.export import cell_text
 from ntm_probe.training.settings import resolve
 from tests.networks import MODELS, TASKS

@@ -153,7 +153,7 @@ def _ablations(mechanisms: Any, model: Machine) -> list[str]:
         ]
     if not names:
         raise ProbeError("this model has no mechanism left to remove")
-    checked = [[check_mechanism(part, model.mechanisms, model.removals) for part in name.split("+")] for name in names]
+    checked = [[check_mechanism(part, model.mechanisms) for part in name.split("+")] for name in names]
     for parts in checked:
         removal_of([*model.without, *parts], model.removals)
     return list(dict.fromkeys("+".join(parts) for parts in checked))

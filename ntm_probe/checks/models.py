@@ -118,7 +118,8 @@ def _check_value(name: str, value: object, point: HookPoint, shape: tuple[int, .
 def _check_results_are_used(model: Machine, seen: Tensor) -> None:
     """Hands back a copy of each value and spoils the original, which shows if the step goes on with the original."""
     state = {name: value.clone() for name, value in model.initial_state(len(seen)).items()}
-    handed_on, spoilt = list(state.values()), []
+    handed_on = list(state.values())
+    spoilt: list[str] = []
 
     def hook(name: str, value: Tensor) -> Tensor:
         require(

@@ -23,9 +23,9 @@ def is_partial(mechanism: str) -> bool:
     return mechanism.startswith(("read-", "write-"))
 
 
-def check_mechanism(name: str, present: Collection[str], known: Collection[str] = ()) -> str:
-    """The mechanism that `name` means, which must be one of those `present`. Others that are `known` are gone."""
-    if not present or plain(name) in {"memory", "recurrence", *known} - {*present}:
+def check_mechanism(name: str, present: Collection[str]) -> str:
+    """The mechanism that `name` means, which must be one of those `present`."""
+    if not present or plain(name) in _of_any_model() - {*map(plain, present)}:
         raise ProbeError(f"this model has no {plain(name)!r} to remove; choose from: {', '.join(present) or 'nothing'}")
     return choose("mechanism", name, present)
 

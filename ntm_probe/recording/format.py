@@ -56,15 +56,16 @@ class TaskFacts(JsonFile):
     @classmethod
     def of(cls, task: Task) -> Self:
         facts = {name: getattr(task, name) for name in cls.model_fields}
-        return cls(**facts | {"fingerprint": task.fingerprint()})
+        return cls.model_validate(facts | {"fingerprint": task.fingerprint()})
 
 
 class Manifest(_Versioned):
     """recording.json"""
 
     settings: FlatSettings
-    task: TaskFacts | None = None  # Recordings from before version 0.3 lack these two, and are of built-in things.
+    task: TaskFacts | None = None  # Recordings from before version 0.3 lack these three, and are of built-in things.
     parameters: int | None = None
+    chosen: tuple[str, ...] = ()  # The settings in which the user departed from the recipe of that day.
     traces: TraceOptions
     checkpoints: int = Field(ge=0)
 

@@ -15,9 +15,12 @@ from ntm_probe.engines import DEVICES, ENGINES
 from ntm_probe.errors import ProbeError, choose, plain
 from ntm_probe.recording import dispatch, estimates, jobs, planning, writing
 from ntm_probe.recording.advice import advice_for
-from ntm_probe.recording.cells import Cell, check_name, default_name, grid, open_cell, read_config
+from ntm_probe.recording.cells import Cell, grid, open_cell
+from ntm_probe.recording.config import read_config
 from ntm_probe.recording.format import MANIFEST, finished_seeds
+from ntm_probe.recording.homes import Home, find_homes
 from ntm_probe.recording.locks import locked
+from ntm_probe.recording.names import check_name
 from ntm_probe.recording.planning import Work
 from ntm_probe.recording.progress import Display
 from ntm_probe.recording.store import Recording
@@ -77,13 +80,13 @@ def record(
         folder /= check_name(name)
 
     def survey() -> list[Work]:
-        paths = (folder if name and not vary else folder / default_name(settings) for settings in every_cell)
-        cells = (open_cell(*pair, episodes, with_, checkpoints) for pair in zip(paths, every_cell, strict=True))
+        cells = (open_cell(home.path, home.settings, episodes, with_, checkpoints, home.chosen) for home in homes)
         return [_work_left(cell, range(first_seed, first_seed + seeds)) for cell in cells]
 
     every_cell = grid(task, changes, vary or {})
     if vary and (folder / MANIFEST).exists():
         raise ProbeError(f"{folder} is one recording, so it cannot hold a grid. Choose another name")
+    homes = find_homes(folder, every_cell, [*changes, *(vary or {})], is_named=bool(name) and not vary)
     work = survey()
     disk = sum(part.runs * estimates.disk_bytes(part.cell) for part in work)
     estimates.check_disk(folder, disk)
@@ -94,6 +97,7 @@ def record(
     display = Display(sum(part.runs for part in work), bool(vary), quiet)
     for key, values in (vary or {}).items():
         display.say(f"{key} takes the values: {'; '.join(str(getattr(value, 'name', value)) for value in values)}")
+    _say_what_is_inherited(homes, display)
     _warn_of_small_memories(work, display)
 
     with ExitStack() as stack:
@@ -133,6 +137,12 @@ def _work_left(cell: Cell, seeds: range) -> Work:
     finished = finished_seeds(cell.path)
     stale = [seed for seed in finished if not writing.has_traces(cell.path, seed, cell.traces)]
     return Work(cell, sorted({*seeds} - {*finished}) if finished else seeds, stale)
+
+
+def _say_what_is_inherited(homes: list[Home], display: Display) -> None:
+    for home in (home for home in homes if home.inherited):
+        kept = ", ".join(f"{key}={value}" for key, value in home.inherited.items())
+        display.say(f"{home.path.name} keeps the settings that it was begun with, which are not the recipe's: {kept}")
 
 
 def _warn_of_small_memories(work: list[Work], display: Display) -> None:

@@ -14,9 +14,10 @@ from ntm_probe.models.catalogue import choose_model
 from ntm_probe.models.describe import architecture_of
 from ntm_probe.models.machine import Machine, Models, by_seed
 from ntm_probe.recording import encoding, estimates, writing
-from ntm_probe.recording.cells import check_name, open_cell
+from ntm_probe.recording.cells import open_cell
 from ntm_probe.recording.format import finished_seeds
 from ntm_probe.recording.locks import locked
+from ntm_probe.recording.names import check_name
 from ntm_probe.recording.store import Recording
 from ntm_probe.recording.weights import restore
 from ntm_probe.registry import describe_fault, register

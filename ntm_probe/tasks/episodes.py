@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -113,7 +113,7 @@ class Phase:
     name: str | np.ndarray  # or a name for each step, where phases take turns
     steps: np.ndarray | int  # [episode]
     bits: np.ndarray | None = None  # for the first input channels
-    channels: dict[int, ArrayLike] | None = None  # other input channels, by number
+    channels: Mapping[int, ArrayLike] | None = None  # other input channels, by number
     target: np.ndarray | None = None  # for the first output channels; a phase with a target is scored
     shown: ArrayLike = True  # which steps have bits, if not all
     scored: ArrayLike = True  # which steps count in the cost, if not all

@@ -19,6 +19,7 @@ GENERAL: Recipe = COMMON | {
     "max_sequences": 60_000,
     "validation_episodes": 256,
     "converged_below": 0.005,
+    "confirmations": 2,
 }
 
 

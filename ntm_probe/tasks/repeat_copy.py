@@ -14,7 +14,12 @@ REPEATS = 9
 REPEATS_MEAN, REPEATS_DEVIATION = 5.5, 8.25**0.5  # Of the whole numbers from 1 to 10.
 
 #: The budget, the validation and the stop. `ntm-lstm` and the baselines share them, so that they can be compared.
-SHARED = COMMON | {"max_sequences": 100_000, "validation_episodes": 256, "converged_below": 0.005}
+SHARED = COMMON | {
+    "max_sequences": 100_000,
+    "validation_episodes": 256,
+    "converged_below": 0.005,
+    "confirmations": 8,  # One lost episode in thousands is enough to fail the test.
+}
 NTM_LSTM = {
     "read_gate_bias": -2,  # Less than on copy, since the read head must also jump.
     "write_gate_bias": -2,

@@ -8,11 +8,12 @@ import math
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.utils import parameters_to_vector
+from torch.nn.utils import parameters_to_vector, vector_to_parameters
 
 from ntm_probe.engines.choice import make_learner
 from ntm_probe.engines.denormals import flushing_denormals
@@ -21,9 +22,16 @@ from ntm_probe.tasks import Task
 from ntm_probe.tasks.streams import Stream
 from ntm_probe.training.optimiser import MOMENTS, Optimiser
 from ntm_probe.training.schedule import TrainingSettings
-from ntm_probe.training.scoring import fixed_episodes
+from ntm_probe.training.scoring import fixed_episodes, passes_mock_tests
 from ntm_probe.training.settings import Settings
 from ntm_probe.training.state import SeedState
+
+
+class Learners(NamedTuple):
+    """The same seeds with their whole memory, which holds their parameters between rounds, and with a small one."""
+
+    whole: Learner
+    small: Learner
 
 
 def train(
@@ -37,25 +45,44 @@ def train(
     """Advances seeds until they stop, or for about `seconds`. Those still training must have got equally far."""
     task, training, deadline = settings.task, settings.training, time.perf_counter() + seconds
     assert training is not None and len({len(state.curve) for state in states if state.status == "training"}) <= 1
-    learner, stack = make_learner([settings.build(state.seed).to(device) for state in states], engine), states
+    learners, stack = _learners(settings, states, engine, device), states
     while active := [state for state in states if state.status == "training"]:
-        if learner.restacks_freely and len(active) < len(stack):
-            models = [model for model, state in zip(learner.models, stack, strict=True) if state.status == "training"]
-            learner, stack = make_learner(models, engine), active
+        if learners.whole.restacks_freely and len(active) < len(stack):
+            learners, stack = _learners(settings, active, engine, device), active
         for state in active:
             if "moments" not in state.arrays:
                 _begin_attempt(state, settings)
-        with flushing_denormals(), _lent_to(learner, stack) as moments:
+        with flushing_denormals(), _lent_to(learners.whole, stack) as moments:
             while all(state.status == "training" and "moments" in state.arrays for state in active):
                 began = time.perf_counter()
-                _round(learner, moments, task, training, stack)
+                _round(learners, moments, task, training, stack)
                 for state in active:
-                    state.seconds += (time.perf_counter() - began) / len(active)
+                    if state.status == "converged" and not _is_confirmed(state, settings, engine):
+                        state.doubt(training)
+                spent = time.perf_counter() - began
+                for state in active:
+                    state.seconds += spent / len(active)
                     if checkpoints:
                         state.take_snapshot(checkpoints)
                 if time.perf_counter() > deadline:
                     return states
     return states
+
+
+def _learners(settings: Settings, states: list[SeedState], engine: str, device: str) -> Learners:
+    assert settings.training is not None
+    whole = make_learner([settings.build(state.seed).to(device) for state in states], engine)
+    if not (settings.training.small_memory and whole.models[0].has_memory):
+        return Learners(whole, whole)
+    shrunk = [settings.build(state.seed).resized(settings.training.small_memory).to(device) for state in states]
+    return Learners(whole, make_learner(shrunk, engine))
+
+
+def _is_confirmed(state: SeedState, settings: Settings, engine: str) -> bool:
+    assert settings.training is not None
+    model = settings.build(state.seed)
+    vector_to_parameters(torch.tensor(state.arrays["best"]), model.parameters())
+    return passes_mock_tests(model, settings.task, settings.training.confirmations, engine)
 
 
 @contextmanager
@@ -76,7 +103,9 @@ def _begin_attempt(state: SeedState, settings: Settings) -> None:
     state.arrays |= {"parameters": parameters, "moments": moments}
 
 
-def _round(learner: Learner, moments: Tensor, task: Task, training: TrainingSettings, states: list[SeedState]) -> None:
+def _round(
+    learners: Learners, moments: Tensor, task: Task, training: TrainingSettings, states: list[SeedState]
+) -> None:
     """The first round only validates. A seed that has stopped may still be in the stack; its results are ignored."""
     leader = next(state for state in states if state.status == "training")
     start, count = leader.sequences, training.round_after(leader.sequences) if leader.curve else 0
@@ -87,14 +116,17 @@ def _round(learner: Learner, moments: Tensor, task: Task, training: TrainingSett
             task.generate(Stream.TRAINING.rng(state.seed, start), count, training.sizes_at(task, age), training.batch)
             for state, age in zip(states, ages, strict=True)
         ]
+        learner = learners.small if training.has_small_memory_at(start) else learners.whole
+        learner.parameters.copy_(learners.whole.parameters)
         steps = learner.parameters.new_tensor(ages) / training.batch
         optimiser, costs = Optimiser(training, learner.parameters, learner.gradient, moments, steps), []
         for index, cost in enumerate(learner.gradients(episodes, training.batch)):
             optimiser.update(training.rate_at(start + index * training.batch))
             costs.append(cost)
+        learners.whole.parameters.copy_(learner.parameters)
 
     validation = fixed_episodes(task, Stream.VALIDATION, training.validation_episodes)
-    results = torch.stack(costs, 1).mean(1).tolist(), learner.logits(validation), learner.parameters
+    results = torch.stack(costs, 1).mean(1).tolist(), learners.whole.logits(validation), learners.whole.parameters
     for state, cost, logits, parameters in zip(states, *results, strict=True):
         if state.status == "training":
             state.arrays["parameters"] = _copied(parameters)

@@ -33,6 +33,12 @@ class TrainingSettings(Group):
     """The sequences over which the largest size grows to that of the training range. 0 starts at the full range."""
     curriculum_size: str = "all"
     """The task size that the curriculum grows, or all."""
+    shrink_size: str = "none"
+    """A task size that each batch draws from its smallest up, even where the training range starts higher."""
+    small_memory: int = Field(default=0, ge=0)
+    """Locations to train with, if not the model's own. Few teach tidy writes. Validation always has the model's own."""
+    whole_memory_every: int = Field(default=2, ge=0)
+    """With a small memory, one round in this many still has all the locations. With 0, none does."""
     validate_every: int = Field(default=1000, ge=1, le=1000)
     """Sequences between validations, rounded down to whole batches."""
     validation_episodes: int = Field(default=128, ge=1, le=4096)
@@ -43,6 +49,8 @@ class TrainingSettings(Group):
     """A seed has converged when its validation score stays below this many bits."""
     patience: int = Field(default=3, ge=1)
     """The validations in a row for which it must stay there."""
+    confirmations: int = Field(default=0, ge=0, le=100)
+    """Mock tests that the kept weights must pass, at half the task's bar, before a seed stops as converged."""
     restart_after: int = Field(default=0, ge=0)
     """Sequences after which a stuck attempt starts again from new weights. 0 never restarts."""
     restart_above: float = Field(default=1.0, ge=0)
@@ -62,14 +70,18 @@ class TrainingSettings(Group):
         left = 1 - sequences / self.max_sequences
         return self.learning_rate * (1 if left >= 1 - self.hold else left / (1 - self.hold))
 
+    def has_small_memory_at(self, sequences: int) -> bool:
+        """Whether the round that starts here trains with `small_memory` locations."""
+        rounds, every = sequences // self.round_after(0) + 1, self.whole_memory_every
+        return self.small_memory > 0 and not (every and rounds % every == 0)
+
     def sizes_at(self, task: Task, sequences: int) -> dict[str, tuple[int, int]]:
-        """The ranges that the curriculum narrows, `sequences` into an attempt."""
-        if sequences >= self.curriculum:
-            return {}
-        grown, ranges = (sequences + self.round_after(0)) / self.curriculum, {}
+        """The range of each size, `sequences` into an attempt."""
+        ranges = {}
         for name, (low, high) in task.training_sizes.items():
-            if self.curriculum_size in ("all", name):
-                least = task.smallest_sizes.get(name, 1)
-                largest = min(least + math.ceil((high - least) * grown), high)
-                ranges[name] = min(low, largest), largest
+            least = task.smallest_sizes.get(name, 1)
+            if sequences < self.curriculum and self.curriculum_size in ("all", name):
+                grown = (sequences + self.round_after(0)) / self.curriculum
+                high = min(least + math.ceil((high - least) * grown), high)
+            ranges[name] = least if name == self.shrink_size else min(low, high), high
         return ranges

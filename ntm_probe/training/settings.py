@@ -111,10 +111,7 @@ class Settings:
             choose("setting", key, _keys_of(model))
         memory, controller = parts_of(model)
         architecture = Architecture(_take(controller, values), _take(memory, values), _take(Encoding, values))
-        training = None if recipe == SAVED else _take(TrainingSettings, values)
-        if training is not None:
-            size = choose("curriculum_size", training.curriculum_size, ["all", *task.training_sizes])
-            training = training.updated({"curriculum_size": size})
+        training = None if recipe == SAVED else _fitted(_take(TrainingSettings, values), task, architecture.memory)
         return cls(task, model, recipe, _mechanisms(without, architecture), architecture, training)
 
     def __reduce__(self) -> tuple[Callable[[bytes], Settings], tuple[bytes]]:
@@ -148,6 +145,13 @@ def resolve(task: str | Task, changes: Mapping[str, Any] | None = None) -> Setti
     changes = {choose(f"{model} setting", key, keys): value for key, value in changes.items()}
     settings = Settings.from_flat(head | _each_head(start) | split_heads(changes))
     return _with_matching_units(settings) if model == MATCHED and "units" not in changes else settings
+
+
+def changed_keys(settings: Settings) -> list[str]:
+    """Those whose values are not what the model's recipe gives today."""
+    plain = resolve(settings.task, {"model": settings.model, "recipe": settings.recipe}).flat()
+    plain["recipe"] = resolve(settings.task, {"model": settings.model}).recipe
+    return [key for key, value in settings.flat().items() if value != plain.get(key)]
 
 
 def settable(settings: Settings) -> dict[str, tuple[Any, str]]:
@@ -192,7 +196,7 @@ def _keys_of(model: str) -> list[str]:
     if model in SCRIPTS:
         return [key for key in ScriptSettings.model_fields if key not in SCRIPTS[model].unused]
     memory, controller = parts_of(model)
-    groups = (
+    groups: list[type[Group]] = (
         [controller, memory, Encoding, TrainingSettings] if memory.hooks else [controller, Encoding, TrainingSettings]
     )
     keys = [key for group in groups for key in group.model_fields if key != "controller"]
@@ -202,6 +206,19 @@ def _keys_of(model: str) -> list[str]:
 def _take(group: type[AnyGroup], values: Mapping[str, Any]) -> AnyGroup:
     """A key that two groups have, such as `locations`, goes to both."""
     return group.of({key: value for key, value in values.items() if key in group.model_fields})
+
+
+def _fitted(training: TrainingSettings, task: Task, memory: Memory) -> TrainingSettings:
+    """Checks the settings that name a size of the task, or change that of the memory."""
+    if training.small_memory and memory.initial_memory == "learned":
+        raise ProbeError("a learned initial memory has a fixed number of rows, so small_memory must be 0")
+    if training.small_memory and memory.hooks:
+        memory.updated({"locations": training.small_memory})
+    sizes = {
+        "curriculum_size": choose("curriculum_size", training.curriculum_size, ["all", *task.training_sizes]),
+        "shrink_size": choose("shrink_size", training.shrink_size, ["none", *task.training_sizes]),
+    }
+    return training.updated(sizes)
 
 
 def _like_a_script(name: str, script: ScriptSettings) -> Architecture:

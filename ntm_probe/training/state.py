@@ -25,6 +25,7 @@ class SeedState:
     seconds: float = 0.0
     attempt: int = 0
     attempt_began: int = 0  # In sequences.
+    doubted: int = 0  # The first points of the curve that are passed over, since their best was not confirmed.
     engines: list[str] = field(default_factory=list)  # More than one if it was resumed on another.
     devices: list[str] = field(default_factory=list)
     curve: list[Point] = field(default_factory=list)
@@ -38,7 +39,8 @@ class SeedState:
     @property
     def best(self) -> Point:
         """The point whose weights are kept."""
-        return min(self.curve, key=lambda point: point.validation if math.isfinite(point.validation) else math.inf)
+        points = self.curve[self.doubted :]
+        return min(points, key=lambda point: point.validation if math.isfinite(point.validation) else math.inf)
 
     def add(self, training: float, validation: float, sequences: int, settings: TrainingSettings) -> None:
         """Takes in a validation of the present parameters, and decides whether to go on, stop or start again."""
@@ -49,17 +51,25 @@ class SeedState:
 
         scores = [point.validation for point in self.curve if point.attempt == self.attempt]
         has_diverged = not (math.isfinite(validation) and np.isfinite(self.arrays["parameters"]).all())
-        is_calm = all(score < settings.converged_below for score in scores[-settings.patience :])
+        recent = scores[-min(settings.patience, len(self.curve) - self.doubted) :]
+        is_calm = len(recent) == settings.patience and all(score < settings.converged_below for score in recent)
         is_due = 0 < settings.restart_after <= sequences - self.attempt_began
         if has_diverged:
             self.status = "diverged"
-        elif settings.stop_early and is_calm and len(scores) >= settings.patience:
+        elif settings.stop_early and is_calm:
             self.status = "converged"
         elif not settings.round_after(sequences):
             self.status = "exhausted"
         elif is_due and min(scores) >= settings.restart_above:
             self.attempt, self.attempt_began = self.attempt + 1, sequences
             del self.arrays["moments"]  # The next round begins the attempt.
+
+    def doubt(self, settings: TrainingSettings) -> None:
+        """The kept weights have failed further episodes, so the seed has not converged. It goes on if it can."""
+        if settings.round_after(self.sequences):
+            self.status, self.doubted, self.arrays["best"] = "training", len(self.curve) - 1, self.arrays["parameters"]
+        else:
+            self.status = "exhausted"
 
     def take_snapshot(self, wanted: int) -> None:
         """Keeps spares while training goes on, since it is not yet known where the score will fall."""

@@ -20,7 +20,8 @@ class PackedEdits:
     """Affine edits in a frame's layout. It must outlive any pass that is given its `sources`."""
 
     def __init__(self, layout: Layout, edits: Sequence[Edit], episodes: int, steps: range) -> None:
-        self.sources, self._arrays = np.zeros((episodes, len(steps), len(edits)), np.int64), []
+        self.sources = np.zeros((episodes, len(steps), len(edits)), np.int64)
+        self._arrays: list[np.ndarray] = []
         self.spans, self.frame_size = layout.room_for([edit.hook for edit in edits])
         for index, edit in enumerate(edits):
             assert edit.scale is not None and edit.offset is not None

@@ -156,6 +156,7 @@ class NtmMemory(Memory):
         "write_gate_bias": -3,
         "read_strength_bias": 4,  # A read that does go by content is sharp.
         "sharpness_bias": 1,  # Or the weightings blur before they have learned to move.
+        "erase_bias": 2,  # A write replaces its row. With 0, some seeds never learn a queue.
     }
 
     read_heads: int = Field(default=1, ge=0, le=64)
