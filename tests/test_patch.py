@@ -18,7 +18,9 @@ from ntm_probe.figures.style import to_bytes
 from ntm_probe.models.scripted import build_script
 from ntm_probe.models.scripted.rewind import Rewind
 from ntm_probe.models.settings import ScriptSettings
+from ntm_probe.training.settings import resolve
 from tests.networks import build_network
+from tests.pages import mine_source
 
 COPY = ntm_probe.get_task("copy")
 SMALL = {"locations": 7, "columns": 5, "units": 6, "read_heads": 2, "initial_memory": "random", "weight_gain": 2}
@@ -108,6 +110,26 @@ def test_a_sweep_matches_one_whole_run_for_each_cell(hooks, corrupt, by, from_st
     assert table.restored.abs().max() > 0.1
 
 
+@pytest.mark.parametrize(("dimension", "column"), [("move", "move"), ("direction", "by_direction")])
+def test_a_users_memory_is_split_along_its_own_dimension(dimension, column, own_registry):
+    exec(mine_source().replace('"move"', f'"{dimension}"'), {"__name__": "mine"})
+    model, clean = resolve(COPY, {"model": "stack-gru", "units": 4}).build(0), COPY.sample(3, length=2)
+    stack = ModelSet(COPY, "stack", [SeedModel(0, model, True)])
+    table = patch(stack, ["action", "pushed"], at={"length": 2}, episodes=3, step=1, by=dimension.upper())
+    rows = table[(table.hook == "action") & (table.direction == "clean-into-corrupted")]
+    assert rows[column].tolist() == ["push", "pop", "keep"] and table[column][table.hook == "pushed"].isna().all()
+
+    corrupted = COPY.corrupt(clean, "item", None)
+    own, donor = (ntm_probe.run(model, episodes) for episodes in (corrupted, clean))
+    weight = (donor.output - own.output).where(own.scored)
+    for label, restored in zip(rows[column], rows.restored, strict=True):
+        mixed = donor.action.where(donor[dimension] == label, own.action)
+        patched = ntm_probe.run(model, corrupted, Patch("action", mixed / mixed.sum(dimension), step=1))
+        expected = (weight * (patched.logits - own.logits)).sum() / (weight * (donor.logits - own.logits)).sum()
+        assert restored == pytest.approx(float(expected), rel=0.02, abs=1e-4)
+    assert [text.get_text() for text in ntm_probe.plot_patch(table).axes[0].get_yticklabels()] == [*rows[column]]
+
+
 def test_batches_of_any_size_give_the_same_table(monkeypatch):
     options = {"at": {"length": 2}, "episodes": 3, "by": "head"}
     whole = patch(untrained(), "read_vector", **options)
@@ -179,7 +201,7 @@ def test_a_corruption_that_changes_nothing_and_an_unsolved_seed_are_named():
         ({"hooks": "memroy"}, "did you mean 'memory'"),
         ({"corrupt": "query"}, "choose from: item, head-position"),
         ({"corrupt": lambda episodes: episodes[:2]}, "a twin for each of the 64"),
-        ({"by": "row"}, "choose from: head, location"),
+        ({"by": "row"}, "unknown dimension 'row'.*head.*location.*offset"),
         ({"hooks": "memory", "by": "head"}, "memory cannot be split by head.*read_key"),
         ({"from_step": 41}, "from_step 41 is out of range; choose from 0 to 40"),
         ({"step": [41]}, "step 41 is out of range"),

@@ -14,7 +14,7 @@ from ntm_probe.analysis.model_sets import ModelSet, SeedModel, Source, gather
 from ntm_probe.analysis.parallel import parallel_map
 from ntm_probe.analysis.patch_pairs import DIRECTIONS, DISPLACEMENT, Corruption, Pairs, choose_corruption, make_pairs
 from ntm_probe.analysis.patch_runs import PairRuns
-from ntm_probe.analysis.patch_sweep import Sweep, split_axis
+from ntm_probe.analysis.patch_sweep import Sweep, last_word, split_axis
 from ntm_probe.analysis.results import Result
 from ntm_probe.analysis.sizes import At, size_combinations
 from ntm_probe.analysis.subspaces import searchable, subspace_notes, subspace_rows
@@ -22,12 +22,13 @@ from ntm_probe.errors import ProbeError, as_names, choose, plain
 from ntm_probe.interventions.base import hooks_named
 from ntm_probe.interventions.plans import Interventions, Plan
 from ntm_probe.interventions.selection import Index, indices
-from ntm_probe.interventions.site import AXIS_SELECTORS
+from ntm_probe.models.hooks import HookPoints
 from ntm_probe.resources import check_memory
 from ntm_probe.tasks import Episodes, Task
 from ntm_probe.wording import plural
 
 ROW_BYTES = 2000  # While its table is printed.
+PART = "the part"  # The column of `by`, until it is known whether that name is free.
 MEASURES = (
     "These summaries go by answer_restored. restored is the share of the logit difference, by which a patch that only "
     "destroys the output scores about 0.5."
@@ -40,6 +41,7 @@ class Patches(Result):
 
     name: str
     sizes: list[str]  # The columns that hold the task's sizes.
+    by: str | None  # The column that says which part of a hook point was patched.
 
 
 def patch(
@@ -69,14 +71,13 @@ def patch(
 
     `corrupt` names one of the task's corruptions, one of its sizes, or `head-position`. It may also be a function from
     episodes to their twins, or interventions that make the corrupted run. `interventions` apply to both runs.
-    `step` limits the sweep, `from_step` takes every patch from that one step, and `by` patches one head, location,
-    column, unit or channel at a time. A value that two paths carry at once can show little in each: read both
-    directions.
+    `step` limits the sweep, `from_step` takes every patch from that one step, and `by` names a dimension, such as
+    `head` or `location`, along which one part is patched at a time. A value that two paths carry at once can show
+    little in each: read both directions.
 
     With `rank`, only a learned subspace of that many `directions` is patched. docs/subspaces.md explains its columns.
     """
     names = as_names(hooks, "hook points")
-    by = None if by is None else choose("way to split a cell", by, AXIS_SELECTORS)
     if not isinstance(episodes, Integral) or episodes < 2:
         raise ProbeError(f"patch needs at least 2 episodes, since the sham comes from another pair; not {episodes!r}")
     if from_step is not None and not isinstance(from_step, Integral):
@@ -91,10 +92,7 @@ def patch(
             named = [hook for hook in chosen if plain(hook) in map(plain, names)]
             chosen = searchable(member.model, chosen, named, rank)
         corruption = choose_corruption(corrupt, model_set.task, member.model, chosen)
-    splittable = [hook for hook, point in member.model.hooks.items() if split_axis(point, by)]
-    if by and not any(hook in splittable for hook in chosen):
-        fitting = ", ".join(splittable) or "none in this model"
-        raise ProbeError(f"{' and '.join(chosen)} cannot be split by {by}; these hook points can: {fitting}")
+    by = None if by is None else _choose_dimension(by, chosen, member.model.hooks)
 
     all_sizes, jobs = size_combinations(model_set.task, at), []
     longest = limits.most_steps(model_set.task, all_sizes)
@@ -116,7 +114,9 @@ def patch(
     notes = [
         _notes(pd.concat(parts, ignore_index=True), model_set, job) for job, *parts in zip(jobs, *found, strict=True)
     ]
-    return Patches(table, [*chain(*notes), MEASURES], model_set.name, list(model_set.task.training_sizes)).to_frame()
+    column = f"by_{by}" if by in table else by  # A user's memory may call a dimension `direction`.
+    table, size_names = table.rename(columns={PART: column}), list(model_set.task.training_sizes)
+    return Patches(table, [*chain(*notes), MEASURES], model_set.name, size_names, column).to_frame()
 
 
 class _Job(NamedTuple):
@@ -131,6 +131,16 @@ class _Job(NamedTuple):
     plan: Plan
     rank: int | None
     fitted: Pairs | None  # Other pairs, on which a subspace is learned.
+
+
+def _choose_dimension(by: str, hooks: Sequence[str], points: HookPoints) -> str:
+    """A dimension that one of the `hooks` has, or the last word of one: `head` is `read_head` or `write_head`."""
+    dims = [dim for point in points.values() for dim in point.dims]
+    by = choose("dimension", by, sorted({*dims, *map(last_word, dims)}))
+    splittable = [hook for hook, point in points.items() if split_axis(point, by)]
+    if not any(hook in splittable for hook in hooks):
+        raise ProbeError(f"{' and '.join(hooks)} cannot be split by {by}; these can: {', '.join(splittable)}")
+    return by
 
 
 def _check_rows(model_set: ModelSet, jobs: list[_Job]) -> None:
@@ -163,13 +173,12 @@ def _sweep_tables(member: SeedModel, job: _Job) -> Iterator[pd.DataFrame]:
     for hook, shares in sweep.restored(job.hooks, job.steps, by, job.from_step).items():
         real, sham = np.moveaxis(shares[:, :, :, ::-1], 2, 0)  # Each [step, part, direction, 2].
         index, part, direction = np.indices(real.shape[:3]).reshape(3, -1)
-        parts = part if split_axis(member.model.hooks[hook], by) else [None] * len(part)
         yield pd.DataFrame(
             {
                 "hook": hook,
                 "step": np.array(job.steps)[index],
                 **({} if job.from_step is None else {"from_step": job.from_step}),
-                **({by: pd.array(parts, "Int64")} if by else {}),
+                **({PART: _labels(member.model.hooks, hook, by, part)} if by else {}),
                 "direction": np.array(DIRECTIONS)[direction],
                 "answer_restored": real[..., 0].ravel(),
                 "answer_sham": sham[..., 0].ravel(),
@@ -178,6 +187,14 @@ def _sweep_tables(member: SeedModel, job: _Job) -> Iterator[pd.DataFrame]:
                 "difference": sweep.difference[::-1][direction] / len(job.pairs),
             }
         )
+
+
+def _labels(points: HookPoints, hook: str, by: str, parts: np.ndarray) -> pd.api.extensions.ExtensionArray:
+    """These parts as a trace labels them. They are null if the hook point has no such dimension."""
+    axis = split_axis(points[hook], by)
+    if axis is None:
+        return pd.array([None] * len(parts), "Int64")
+    return pd.array(np.asarray(points.axes[points[hook].dims[axis - 1]])[parts].tolist())
 
 
 def _phase_names(episodes: Episodes) -> np.ndarray:
@@ -217,7 +234,7 @@ def _notes(table: pd.DataFrame, model_set: ModelSet, job: _Job) -> list[str]:
     for hook, rows in table.sort_index().groupby("hook", sort=False):
         median, seeds = rows.groupby("step")[["answer_restored", "answer_sham"]].median(), rows.seed.nunique()
         peak, most = median.loc[median.answer_restored.idxmax()], median.index[median.answer_restored >= 0.5].tolist()
-        name = f"{hook} (its best {by})" if by and rows[by].notna().any() else hook
+        name = f"{hook} (its best {by})" if by and rows[PART].notna().any() else hook
         pooled = f" (medians of {seeds} seeds)" if seeds > 1 else ""
         notes.append(
             f"{name} restores half or more at {_runs('step', most)}; its peak is {peak.answer_restored:z.2f}, "

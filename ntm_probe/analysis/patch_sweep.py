@@ -177,4 +177,8 @@ def sham(point: HookPoint, own: Tensor, donor: Tensor, valid: Tensor) -> Tensor:
 
 def split_axis(point: HookPoint, by: str | None) -> int | None:
     """The axis of a value [episode, ...] that `by` names, if the hook point has it."""
-    return next((axis for axis, dim in enumerate(point.dims, 1) if dim.rpartition("_")[2] == by), None)
+    return next((axis for axis, dim in enumerate(point.dims, 1) if by in (dim, last_word(dim))), None)
+
+
+def last_word(dim: str) -> str:
+    return dim.rpartition("_")[2]

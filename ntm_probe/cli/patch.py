@@ -29,7 +29,7 @@ FromStep = Annotated[
     int | None, typer.Option(parser=options.whole, metavar="STEP", help="Take every patch from this step.")
 ]
 By = Annotated[
-    str | None, typer.Option(metavar="head|location", help="Patch one at a time. Also: column, unit, channel.")
+    str | None, typer.Option(metavar="DIMENSION", help="Patch one part at a time, such as one head or location.")
 ]
 Rank = Annotated[
     int | None,

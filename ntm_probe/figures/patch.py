@@ -11,7 +11,6 @@ from ntm_probe.analysis.patch import Patches
 from ntm_probe.errors import ProbeError, choose
 from ntm_probe.figures.style import DIVERGING, FAINT, GREY, new_figure, styled
 from ntm_probe.figures.subspaces import plot_subspaces
-from ntm_probe.interventions.site import AXIS_SELECTORS
 
 MOST_LABELS = 8  # On one panel's vertical axis.
 SHAMS = {"answer_restored": "answer_sham", "restored": "sham"}
@@ -27,7 +26,7 @@ def plot_patch(table: pd.DataFrame, seed: int | None = None, measure: str = "ans
     difference in place of the answer. A table with a `rank` gives each seed's subspace beside its controls.
     """
     result, measure = Patches.of(table), choose("measure", measure, SHAMS)
-    lines = next((name for name in (*AXIS_SELECTORS, "sequences") if name in table), "seed")
+    lines = result.by or ("sequences" if "sequences" in table else "seed")
     if seed is None and lines != "seed":
         seed = table.seed[table.solved.ne(False).idxmax()]
     if seed is not None:
@@ -72,7 +71,8 @@ def plot_patch(table: pd.DataFrame, seed: int | None = None, measure: str = "ans
 
 def _draw_panel(axes: Axes, rows: pd.DataFrame, value: str, lines: str) -> QuadMesh:
     """Grey shows through where there is no value. A dotted line marks each change of phase."""
-    cells = rows.assign(line=rows[lines].fillna(0)).pivot(index="line", columns="step", values=value)
+    place, labels = pd.factorize(rows[lines], sort=lines in ("seed", "sequences"), use_na_sentinel=False)
+    cells = rows.assign(line=place).pivot(index="line", columns="step", values=value)
     first, last = cells.columns[[0, -1]]
     cells = cells.reindex(columns=range(first, last + 1))
     edges = np.arange(first, last + 2) - 0.5, np.arange(len(cells) + 1) - 0.5
@@ -84,7 +84,7 @@ def _draw_panel(axes: Axes, rows: pd.DataFrame, value: str, lines: str) -> QuadM
     unsolved = set(rows.seed[rows.solved.eq(False)]) if lines == "seed" else set()
     every = 1 if unsolved else -(-len(cells) // MOST_LABELS)
     ticks = range(0, len(cells), every) if rows[lines].notna().any() else range(0)
-    axes.set_yticks(ticks, [f"*{line}" if line in unsolved else str(line) for line in cells.index[ticks]])
+    axes.set_yticks(ticks, [f"*{line}" if line in unsolved else str(line) for line in labels[ticks]])
     axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
     axes.set(facecolor=FAINT, ylim=(len(cells) - 0.5, -0.5))
     return mesh
