@@ -4,20 +4,21 @@ The model stays as it is. The directions start where the twins differ most, and 
 """
 
 from dataclasses import replace
+from operator import itemgetter
 
 import numpy as np
 import torch
 from scipy.special import expit
 from torch import Tensor
+from torch.nn.functional import normalize
 
 from ntm_probe.analysis.patch_sweep import Moment, Sweep
 from ntm_probe.engines.offsets import fastest_offset_gradient, offset_gradient
 from ntm_probe.models.edits import project
 
-UPDATES, BATCH = 100, 24
+UPDATES, BATCH = 60, 8  # In each of the two rounds.
 FIRST_TURN = 0.3  # In radians. Each update turns the directions less, down to 0.
 MOMENTUM = 0.8
-LEAST_GAP = 0.1  # In answers for each row. With less there is nothing to learn from.
 
 
 class Cell:
@@ -65,32 +66,37 @@ def random_basis(rank: int, size: int, rng: np.random.Generator) -> Tensor:
 
 
 def learn_subspace(cell: Cell, rank: int, rng: np.random.Generator) -> Tensor:
-    """An orthonormal basis [direction, number]. It is no worse on these pairs than the one that it started from."""
+    """An orthonormal basis [direction, number]. It is no worse on these pairs than the one that it started from.
+
+    The first round learns only from the rows that end by themselves. No training has shaped what a model does when it
+    runs on past its own end, so there the gradient says little until the directions are nearly right.
+    """
     spare = random_basis(rank, cell.own.shape[1], rng)
     if not cell.difference.any():
         return spare
-    basis = start = orthonormal(torch.cat([cell.main_differences(), spare])[:rank])
-    gradient_by_change, velocity = _Gradient(cell), torch.zeros_like(start)
-    teachers = _teachers(cell)
+
+    def scored(basis: Tensor) -> tuple[float, Tensor]:
+        return np.nansum(cell.restored_along(basis)[:, 0]), basis
+
+    best, gradient = scored(orthonormal(torch.cat([cell.main_differences(), spare])[:rank])), _Gradient(cell)
+    for teachers in np.flatnonzero(~cell.sweep.pairs.runs_on[cell.rows]), np.arange(len(cell.rows)):
+        if len(teachers):
+            best = max(best, scored(_descend(best[1], gradient, teachers, rng)), key=itemgetter(0))
+    return best[1]
+
+
+def _descend(basis: Tensor, gradient: "_Gradient", teachers: np.ndarray, rng: np.random.Generator) -> Tensor:
+    """Turns the directions down the gradient. `teachers` are the places in the cell's `rows` to learn from."""
+    velocity = torch.zeros_like(basis)
     for update in range(UPDATES):
         batch = rng.permutation(teachers)[:BATCH]
-        difference = cell.difference[batch]
-        by_change = gradient_by_change(batch, project(difference, basis))
-        gradient = (basis @ difference.T) @ by_change + (basis @ by_change.T) @ difference
-        gradient -= project(gradient, basis)  # A turn within the subspace changes nothing.
-        velocity = MOMENTUM * velocity + (1 - MOMENTUM) * torch.nn.functional.normalize(gradient, dim=(0, 1), eps=1e-30)
-        basis = orthonormal(basis - FIRST_TURN * (1 - update / UPDATES) * rank**0.5 * velocity)
-    return max(start, basis, key=lambda one: np.nansum(cell.restored_along(one)[:, 0]))
-
-
-def _teachers(cell: Cell) -> np.ndarray:
-    """The places in `cell.rows` to learn from. A row that runs on past its own end is left out, if others will do.
-
-    No training has shaped what a model does there, so the gradient is mostly noise.
-    """
-    ends_itself = ~cell.sweep.pairs.runs_on[cell.rows]
-    has_gap = cell.sweep.gap[cell.rows][ends_itself].sum() > LEAST_GAP * ends_itself.sum()
-    return np.flatnonzero(ends_itself) if has_gap else np.arange(len(cell.rows))
+        difference = gradient.cell.difference[batch]
+        by_change = gradient(batch, project(difference, basis))
+        by_basis = (basis @ difference.T) @ by_change + (basis @ by_change.T) @ difference
+        by_basis -= project(by_basis, basis)  # A turn within the subspace changes nothing.
+        velocity = MOMENTUM * velocity + (1 - MOMENTUM) * normalize(by_basis, dim=(0, 1), eps=1e-30)
+        basis = orthonormal(basis - FIRST_TURN * (1 - update / UPDATES) * len(basis) ** 0.5 * velocity)
+    return basis
 
 
 class _Gradient:

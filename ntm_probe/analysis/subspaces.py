@@ -60,13 +60,13 @@ def subspace_rows(
 
 def _examine(rank: int, fitted: Cell, held_out: Cell, *untrained: Cell) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
     """What the subspace and each control restore, and what else is known of the subspace."""
-    rng, size = Stream.NOISE.rng(0), fitted.own.shape[1]
+    rng = Stream.NOISE.rng(0)
     basis, slope = _oriented(learn_subspace(fitted, rank, rng), fitted)
     change = project(held_out.difference, basis)
     shares = {
         "restored": held_out.restored(change),
         "whole": held_out.restored(held_out.difference),
-        "random": np.mean([held_out.restored_along(random_basis(rank, size, rng)) for _ in range(RANDOM_SUBSPACES)], 0),
+        "random": held_out.restored(_along_random(held_out.difference, rank, rng)),
         "untrained": np.full((2, 2), np.nan),
         "in_range": held_out.restored(_in_range(change, held_out)),
     }
@@ -89,6 +89,15 @@ def finding(shares: dict[str, np.ndarray], r2: float) -> str | None:
     if restored.mean() < ENOUGH:
         return "not found"
     return "dormant" if min(whole.max(), in_range.max()) < ENOUGH * restored.max() or r2 < ENOUGH else "found"
+
+
+def _along_random(difference: Tensor, rank: int, rng: np.random.Generator) -> Tensor:
+    """The part of each row that lies in a random subspace. Several take turns, so that one run tries them all."""
+    change = torch.zeros_like(difference)
+    for turn in range(RANDOM_SUBSPACES):
+        rows = slice(turn, None, RANDOM_SUBSPACES)
+        change[rows] = project(difference[rows], random_basis(rank, difference.shape[1], rng))
+    return change
 
 
 def _in_range(change: Tensor, cell: Cell) -> Tensor:
