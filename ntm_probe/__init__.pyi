@@ -74,8 +74,8 @@ from .recording.save import save as save
 from .recording.store import Recording as Recording
 from .recording.store import load as load
 from .registry import register as register
-from .reports.explorer import Listing as Listing
 from .reports.explorer import explore as explore
+from .reports.listings import Listing as Listing
 from .reports.page import Page as Page
 from .reports.report import report as report
 from .reports.show import show as show

@@ -21,7 +21,7 @@ def networks(task, seeds=2, **settings):
 
 
 def findings(page):
-    return " ".join(re.sub("<.*?>", "", re.search(r'(?s)id="findings".*?</section>', page.html)[0]).split())
+    return " ".join(re.sub("<.*?>", "", "".join(re.findall(r'(?s)class="findings".*?</div>', page.html))).split())
 
 
 @pytest.fixture(scope="module")
@@ -43,7 +43,7 @@ def test_a_saved_recording_has_no_time_to_solve_and_no_budget(saved, tmp_path, m
     assert "Nothing is known of the training of theirs" in table.attrs["notes"][-1]
     monkeypatch.setattr("ntm_probe.reports.results.claims_about", lambda task: {})
     monkeypatch.setattr("ntm_probe.reports.sections.plot_ablations", lambda *_: ntm_probe.plot_curves(FIXTURE))
-    said = findings(ntm_probe.report(both, at={"length": 2}, **options))
+    said = findings(ntm_probe.report(both, at={"length": 2}, programs=0, **options))
     assert re.search(
         r"theirs solves the task in 2 of 2 seeds; its median seed ends at [\d.]+ bits per sequence\. It was", said
     )

@@ -15,6 +15,7 @@ from tests.pages import mine_source
 pytestmark = pytest.mark.browser
 browser, visit = chromium.browser, chromium.visit
 
+PLAIN = {"interactive": True, "program": False}
 AWKWARD = ["<b>a&b $x$", "</script><img src=x onerror=alert(1)> =1+1"]
 
 
@@ -178,7 +179,7 @@ def test_two_explorers_in_a_notebook_keep_apart(visit, trace):
 
 
 def test_ngrams_shows_its_context_and_every_cell_can_be_pointed_at(visit, published):
-    tab = visit(ntm_probe.show(published / "ngrams/ntm-lstm", interactive=True), 700)
+    tab = visit(ntm_probe.show(published / "ngrams/ntm-lstm", **PLAIN), 700)
     tab.fill("#step", "100")
     bits = "".join(map(str, ntm_probe.get_task("ngrams").sample(1).truth["bits"][0, 96:101]))
     assert tab.inner_text("[data-name=context_now]") == bits and "above Bayes" in tab.inner_text("h2")
@@ -213,7 +214,7 @@ def test_an_intervention_is_marked_and_both_runs_share_their_colours(visit):
 
 
 def test_a_blur_can_be_seen(visit, published):
-    tab = visit(ntm_probe.show(published / "copy/ntm-lstm", without="sharpen", at={"length": 30}, interactive=True))
+    tab = visit(ntm_probe.show(published / "copy/ntm-lstm", without="sharpen", at={"length": 30}, **PLAIN))
     tab.fill("#step", "31")
     intact, blurred = (colour_at(tab, f"[data-name=read_heads] >> nth={run}", (60, 0), (128, 1)) for run in (0, 1))
     assert intact[0] > 250 and blurred[0] < 235
@@ -232,7 +233,7 @@ def test_sort_names_its_channels_and_heads_and_explains_its_colours(visit):
 
 def test_each_size_has_its_own_steps_and_crop_and_the_address_keeps_the_view(visit):
     model = build_script("scripted-rewind", ScriptSettings(), 0)
-    tab = visit(ntm_probe.show(model, "copy", at={"length": [2, 20]}, interactive=True))
+    tab = visit(ntm_probe.show(model, "copy", at={"length": [2, 20]}, **PLAIN))
     tab.click("#play")
     tab.wait_for_selector("#play:has-text('Play')")
     assert tab.inner_text("#step-label").startswith("step 4 of 4") and tab.locator(".head").first.is_visible()

@@ -136,7 +136,7 @@ def test_show_runs_the_episode_among_others_beside_the_intact_one(monkeypatch):
 
 def test_a_report_has_a_section_for_them_and_names_the_model_that_they_do_not_fit():
     models = {"ntm": ONE, "plain": ModelSet(COPY, "", [SeedModel(0, build_network(COPY, {"read_heads": 0}, 0), True)])}
-    html = ntm_probe.report(models, task="copy", at=AT, episodes=8, interventions={"<i>half": HALF}).html
+    html = ntm_probe.report(models, task="copy", at=AT, episodes=8, programs=0, interventions={"<i>half": HALF}).html
     assert "Your interventions" in html and "&lt;i&gt;half" in html and "<i>half" not in html
     assert "They could not be run on plain: unknown hook point" in html
     with pytest.raises(ProbeError, match="did you mean 'read_vector'"):

@@ -108,7 +108,9 @@ def test_vary_gives_a_slider_over_runs(script, command, tmp_path, monkeypatch):
 
 
 def test_each_stop_pairs_an_ablation_with_its_intact_run(script):
-    page = ntm_probe.show(script, at={"length": [2, 3]}, without=["shift", "erase+content"], interactive=True)
+    page = ntm_probe.show(
+        script, at={"length": [2, 3]}, without=["shift", "erase+content"], interactive=True, program=False
+    )
     data = page_data(page.html)
     names = [[data["runs"][place]["name"] for place in stop["runs"]] for stop in data["stops"]]
     assert len(names) == 4 and names[-1] == ["length 3, intact", "length 3, without erase and content"]

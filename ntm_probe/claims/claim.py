@@ -72,6 +72,7 @@ class Claim(ABC):
 
     episodes: int = 32  # In each run, unless the user says otherwise.
     least_episodes: int = 8  # Fewer would leave some condition with none, so a smaller request is raised to this.
+    scores_intact: bool = False  # It scores the intact model as `evaluate` does, so a report runs the same episodes.
     cost: Cost = Cost()
     every_seed_counts: bool = False  # Solved or not: for a claim about the very score that decides what is solved.
 

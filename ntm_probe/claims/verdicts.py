@@ -51,15 +51,20 @@ def examine(
     episodes: int | None = None,
     set: Mapping[str, Any] | None = None,
     device: str = "auto",
+    scoring_episodes: int | None = None,
 ) -> Examination:
-    """As `test`, but with each seed's findings and measurements beside the verdicts."""
+    """As `test`, but with each seed's findings and measurements beside the verdicts.
+
+    `scoring_episodes` replaces `episodes` for the claims that score the intact model, to match another analysis.
+    """
     model_set = gather(source, task, set=set, checkpoint=checkpoint, solved_below=solved_below, device=device)
     chosen = _choose_claims(model_set.task, claims, model_set.model)
-    room = min(_room_for(claim, model_set, episodes) for claim in chosen.values())
+    counts = {name: (scoring_episodes or episodes) if one.scores_intact else episodes for name, one in chosen.items()}
+    room = min(_room_for(claim, model_set, counts[name]) for name, claim in chosen.items())
 
     def measure(job: tuple[Claim, SeedModel]) -> xr.Dataset:
         claim, member = job
-        measured, finding = claim.examine(member.model, model_set.task, episodes)
+        measured, finding = claim.examine(member.model, model_set.task, counts[claim.name])
         eligible = all_seeds or claim.every_seed_counts or member.is_evidence
         counted = eligible and finding.mechanism not in NO_EVIDENCE
         facts = {"solved": member.solved is not False, "eligible": eligible, "counted": counted}

@@ -18,10 +18,16 @@ def report(
     episodes: Annotated[
         int | None,
         typer.Option(
-            min=1, parser=options.whole, metavar="N", help="Episodes at each size. By default, each analysis's own."
+            min=1, parser=options.whole, metavar="N", help="Episodes at each size. By default 64; a claim has its own."
         ),
     ] = None,
     intervene: options.InterveneEach = None,
+    programs: Annotated[
+        int,
+        typer.Option(
+            min=0, parser=options.whole, metavar="N", help="Decompile the first N solved seeds of each recording."
+        ),
+    ] = 10,
     solved_below: options.SolvedBelow = None,
     title: Annotated[str | None, typer.Option(metavar="TEXT", help="The report's heading.")] = None,
     device: options.Device = "auto",
@@ -35,6 +41,7 @@ def report(
         at=options.sizes(at),
         episodes=episodes,
         interventions=options.each_imported(intervene, import_),
+        programs=programs,
         solved_below=solved_below,
         title=title,
         device=device,

@@ -30,6 +30,10 @@ def show(
     episode: Annotated[
         int, typer.Option(min=0, parser=options.whole, metavar="K", help="Another number gives other data.")
     ] = 0,
+    check: Annotated[
+        Path | None, typer.Option("--check", metavar="FILE.py", help="In the explorer, check and show this program.")
+    ] = None,
+    program: Annotated[bool, typer.Option(help="In the explorer, find the seed's program and show it.")] = True,
     crop: Annotated[bool, typer.Option(help="Show only the locations in use.")] = True,
     output: Annotated[
         Path | None,
@@ -43,7 +47,7 @@ def show(
     import_: options.Import = None,
 ) -> None:
     """Draw one episode, or write a page that steps through it."""
-    output = output or Path("trace.html" if vary else "trace.png")
+    output = output or Path("trace.html" if vary or check else "trace.png")
     sizes, changes, varied = options.sizes(at), options.assignments(set), options.lists(vary)
     removals = options.names(without)
     ntm_probe.show(
@@ -56,6 +60,7 @@ def show(
         interventions=options.each_imported(intervene, import_),
         vary=varied,
         episode=episode,
+        program=check or program,
         crop=crop,
         output=output,
     )

@@ -18,7 +18,19 @@ from ntm_probe.claims.panels import Dots, Heatmap, Lines, Panel, Scatter
 from ntm_probe.claims.verdicts import Examination
 from ntm_probe.errors import check_made_by, choose
 from ntm_probe.figures.facets import title
-from ntm_probe.figures.style import BLUE, GREEN, GREY, INK, ORANGE, PALETTE, RED, VERDICT_COLOURS, new_figure, styled
+from ntm_probe.figures.style import (
+    BLUE,
+    GREEN,
+    GREY,
+    INK,
+    MOST_WIDTH,
+    ORANGE,
+    PALETTE,
+    RED,
+    VERDICT_COLOURS,
+    new_figure,
+    styled,
+)
 from ntm_probe.registry import faults_of
 
 RIVAL_COLOURS = (ORANGE, RED, *PALETTE[4:7])
@@ -36,7 +48,7 @@ def plot_verdicts(examination: Examination) -> Figure:
     """Each claim's verdict, with each seed's score, and how many seeds have each mechanism."""
     check_made_by("examine", examination, Examination)
     rows = examination.table.drop_duplicates("claim", keep="last").to_dict("records")
-    figure = new_figure(9, 1.2 + 0.75 * len(rows))
+    figure = new_figure(MOST_WIDTH, 1.2 + 0.75 * len(rows))
     scores, counts = figure.subplots(1, 2, sharey=True, width_ratios=[2, 3])
     for place, row in enumerate(rows):
         seeds = examination.seeds[examination.seeds["claim"] == row["claim"]].drop_duplicates("seed", keep="last")
@@ -58,7 +70,13 @@ def plot_verdicts(examination: Examination) -> Figure:
     scores.set(ylim=(len(rows) - 0.5, -0.5), xlabel="score of each seed (hollow: no evidence)")
     counts.set(xlabel="seeds with each mechanism")
     counts.locator_params("x", integer=True)
-    figure.legend(handles=legend_entries(KINDS, KINDS), loc="outside lower center", ncols=len(KINDS))
+    figure.legend(
+        handles=legend_entries(KINDS, KINDS),
+        loc="outside lower center",
+        ncols=len(KINDS),
+        handletextpad=0,
+        columnspacing=1,
+    )
     title(figure, f"{examination.model_set.name}: the claims about {examination.model_set.task.name}")
     return figure
 
@@ -102,9 +120,10 @@ def _all_measurements(measured: xr.Dataset) -> list[Panel]:
 
 def _plot_panels(panels: Sequence[Panel], measured: xr.Dataset) -> Figure:
     parts = list(_split(panels, measured))
-    columns = 2 if len(parts) == 4 else min(len(parts), 3)
+    has_long_labels = any(isinstance(panel, Dots) for panel, _ in parts)
+    columns = min(len(parts), 2 if len(parts) == 4 or has_long_labels else 3)
     rows = math.ceil(len(parts) / columns)
-    figure = new_figure(min(4.5 + 2.5 * columns, 10), 0.4 + 2.9 * rows)
+    figure = new_figure(min(4.5 + 2.5 * columns, MOST_WIDTH), 0.4 + 2.9 * rows)
     first_solved = measured.isel(seed=measured["solved"].values.argmax())
     whose = f"Seed {first_solved['seed'].item()}: "
     by_variable: dict[str, Axes] = {}  # The parts of a split panel share their scale.

@@ -13,9 +13,9 @@ from ntm_probe.analysis.scores import spell
 from ntm_probe.errors import ProbeError
 from ntm_probe.figures.effects import DOT, FOUND, HOLLOW, NOT_FOUND, draw_effects, draw_seeds, scale_bits, scale_shares
 from ntm_probe.figures.facets import key_to, title, wrap
-from ntm_probe.figures.style import FAINT, GREY, colours, new_figure, styled
+from ntm_probe.figures.style import FAINT, GREY, MOST_WIDTH, colours, new_figure, styled
 
-MOST_COLUMNS = 5
+MOST_COLUMNS = 4
 ROW_HEIGHT = 0.4  # Inches.
 TERMS = ["setting", "interaction", "pair"]
 TITLES = {"solved": "seeds solved", "solved_at": "time to solve", "wrong_share": "wrong bits"}
@@ -41,7 +41,7 @@ def plot_comparison(table: pd.DataFrame | Comparison) -> Figure:
 
     bands = math.ceil(len(measures) / MOST_COLUMNS)
     columns, heights = math.ceil(len(measures) / bands), [len(names) + 0.4, len(contrasts) + 0.4]
-    figure = new_figure(min(10, 3.6 + 1.7 * columns), 0.7 + bands * (1.3 + ROW_HEIGHT * sum(heights)))
+    figure = new_figure(min(MOST_WIDTH, 3.6 + 1.7 * columns), 0.7 + bands * (1.3 + ROW_HEIGHT * sum(heights)))
     axes = figure.subplots(2 * bands, columns, sharey="row", squeeze=False, height_ratios=heights * bands)
     for index in range(bands * columns):
         band, column = divmod(index, columns)
@@ -124,7 +124,7 @@ def _scale_ratios(panel: Axes, values: np.ndarray | pd.Series) -> None:
 
 
 def _label_rows(panel: Axes, labels: list[str]) -> None:
-    panel.set_yticks(range(len(labels)), [wrap(label, 36) for label in labels])
+    panel.set_yticks(range(len(labels)), [wrap(label, 28) for label in labels])
     panel.set_ylim(len(labels) - 0.4, -0.6)
     panel.grid(axis="y", color=FAINT, linewidth=0.6)
     panel.set_axisbelow(True)

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from ntm_probe.analysis.grids import axes_of, in_order
-from ntm_probe.figures.style import GREY, LABELS, new_figure
+from ntm_probe.figures.style import GREY, LABELS, MOST_WIDTH, new_figure
 
 Mark = dict[str, Any]  # The properties of a matplotlib line.
 
@@ -49,11 +49,11 @@ def panels(titles: Sequence[str], height: float = 2.8, most_columns: int = MOST_
     """A titled panel for each, on shared scales."""
     rows = math.ceil(len(titles) / most_columns)
     columns = math.ceil(len(titles) / rows)
-    figure = new_figure(min(10, 3.8 + 2.8 * columns), 0.9 + height * rows)
+    figure = new_figure(min(MOST_WIDTH, 3.8 + 2.8 * columns), 0.9 + height * rows)
     axes = figure.subplots(rows, columns, sharex=True, sharey=True, squeeze=False).ravel()
     for index, panel in enumerate(axes):
         if index < len(titles):
-            panel.set_title(wrap(titles[index], 36), fontsize=9)
+            panel.set_title(wrap(titles[index], 36 if columns < 3 else 26), fontsize=9)
             panel.tick_params(labelbottom=True)
         else:
             panel.remove()

@@ -10,7 +10,7 @@ from ntm_probe.claims.verdicts import Examination
 from ntm_probe.errors import ProbeError, check_made_by
 from ntm_probe.figures.claims import legend_entries, mechanism_colours
 from ntm_probe.figures.facets import title
-from ntm_probe.figures.style import GREY, HEAD_COLOURS, INK, ORANGE, PALETTE, PURPLE, new_figure, styled
+from ntm_probe.figures.style import GREY, HEAD_COLOURS, INK, MOST_WIDTH, ORANGE, PALETTE, PURPLE, new_figure, styled
 
 COLUMNS = 3
 MODE_COLOURS = (ORANGE, PURPLE, PALETTE[-1])
@@ -33,7 +33,7 @@ def plot_formation(examination: Examination) -> Figure:
     with_modes = [(name, head) for name, head in heads if _modes(head)]
     count = 1 + len(examination.claims) + len(heads) + len(with_modes)
     rows, columns = -(-count // COLUMNS), min(count, COLUMNS)
-    figure = new_figure(10, 0.7 + 2 * rows)
+    figure = new_figure(MOST_WIDTH, 0.7 + 2.1 * rows)
     panels = (
         figure.add_subplot(rows, columns, place + 1, sharex=next(iter(figure.axes), None)) for place in range(count)
     )
@@ -45,7 +45,7 @@ def plot_formation(examination: Examination) -> Figure:
         _draw_lines(axes := next(panels), seeds, "score", GREY)
         palette = mechanism_colours(examination.claims[name])
         axes.scatter(seeds["time"], seeds["score"], s=9, c=seeds["mechanism"].map(palette).tolist(), zorder=3)
-        axes.legend(handles=legend_entries(palette, seeds["mechanism"].unique()), fontsize=6.5, handletextpad=0)
+        axes.legend(handles=legend_entries(palette, seeds["mechanism"].unique()), handletextpad=0, labelspacing=0.2)
         axes.set(title=name, ylabel="score")
         axes.update_datalim([(0, 0), (0, 1)])
     for name, head in heads:
@@ -53,8 +53,8 @@ def plot_formation(examination: Examination) -> Figure:
         axes.set(title=f"{name}: sharpness", ylabel="largest weight", ylim=(0, 1.05))
     for name, head in with_modes:
         _draw_modes(axes := next(panels), head)
-        axes.set(title=f"{name}: addressing mode", ylabel="share of steps", ylim=(0, 1))
-        axes.legend(fontsize=6.5, frameon=True)
+        axes.set(title=f"{name}: mode", ylabel="share of steps", ylim=(0, 1))
+        axes.legend(frameon=True, labelspacing=0.2)
 
     for axes in figure.axes:
         axes.axvline(0, color=GREY, linestyle="--", linewidth=0.8)

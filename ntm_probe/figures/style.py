@@ -32,6 +32,7 @@ from ntm_probe.files import check_replaceable, replace_file
 from ntm_probe.resources import check_disk
 
 FORMATS = ("png", "svg", "pdf")
+MOST_WIDTH = 8.4  # Inches. Shrunk to a page of A4 or a narrow window, its 8-point text can still be read.
 
 PALETTE = tuple(seaborn.color_palette("colorblind").as_hex())
 BLUE, ORANGE, GREEN, RED, PURPLE = PALETTE[:5]

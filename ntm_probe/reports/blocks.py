@@ -15,6 +15,7 @@ from ntm_probe.reports import export
 from ntm_probe.reports.page import Page
 
 PIXELS_PER_INCH = 104  # A figure's 9-point text then matches that of the tables.
+MOST_KEYS = 4
 RASTER_DPI = 150  # For the parts of an SVG that are pictures.
 
 
@@ -25,6 +26,24 @@ class Text:
     lead: str = ""  # Set in bold before it.
     verdict: str = ""
     aside: str = ""  # Set in grey after it.
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """A claim, and a line for each verdict on it."""
+
+    kind: ClassVar = "judgement"
+    statement: str
+    where: str  # Who makes the claim, if that is known.
+    lines: Sequence[Text]
+
+
+@dataclass(frozen=True)
+class Findings:
+    """What a section shows, in words, set off at its head."""
+
+    kind: ClassVar = "findings"
+    lines: Sequence[Text | Judgement]
 
 
 @dataclass(frozen=True)
@@ -43,6 +62,16 @@ class Command:
 class Embedded:
     kind: ClassVar = "embedded"
     page: Page
+
+
+class Code:
+    """A program, which can be saved."""
+
+    kind = "code"
+
+    def __init__(self, name: str, source: str) -> None:
+        self.name, self.source = name, source
+        self.file = _data_address("text/x-python;charset=utf-8", source.encode())
 
 
 class Picture:
@@ -66,6 +95,7 @@ class Table:
         self.name, self.caption = name, caption
         self.header, self.rows = [str(name) for name in shown.columns], export.cell_texts(shown)
         self.is_numeric = [export.is_numeric(column) for _, column in shown.items()]
+        self.keys = _key_columns(shown)
         self.csv = _data_address("text/csv;charset=utf-8", export.to_csv(table).encode())
         self.latex = _data_address("text/x-tex;charset=utf-8", export.to_latex(shown).encode())
 
@@ -89,7 +119,13 @@ class Section:
     anchor: str = ""  # With one, the section is in the contents.
 
 
-Block = Text | Notes | Command | Embedded | Picture | Table | Fold | Section
+Block = Text | Judgement | Findings | Notes | Command | Embedded | Code | Picture | Table | Fold | Section
+
+
+def _key_columns(table: pd.DataFrame) -> int:
+    """How many of the first columns tell the rows apart. Each part of a table that is too wide repeats them."""
+    texts = table.iloc[:, :MOST_KEYS].astype(str)
+    return next((count for count in range(1, MOST_KEYS) if not texts.iloc[:, :count].duplicated().any()), MOST_KEYS)
 
 
 def _data_address(media_type: str, contents: bytes) -> str:

@@ -1,4 +1,4 @@
-"""A comparison in plain sentences, for a report's first screen.
+"""A comparison in plain sentences, for a report.
 
 A difference is stated only where its corrected p is below 0.05. Where it is not, the sentence says "not clear", and
 never that there is none.
@@ -18,8 +18,22 @@ from ntm_probe.reports.results import TaskResults
 from ntm_probe.wording import MOST_LISTED, briefly, counted, listing, percent
 
 TINY_SHARE = 0.001  # Of the bits. A smaller effect is not spelt out.
+MOST_TIMES = 1e6  # A larger ratio comes only of seeds that were solved before any training.
 
 Row = Mapping[str, Any]
+
+
+def settings_sentence(results: TaskResults) -> str:
+    """Which settings of a grid matter. Empty if there is no grid."""
+    if results.comparison is None:
+        return ""
+    rows = results.comparison.table.query("term == 'setting'")
+    if rows.empty:
+        return ""
+    matter = dict.fromkeys(str(row["a"]).partition("=")[0] for row in _clear(rows) if not _is_tiny(row))
+    if len(matter) > 1:
+        return f"The settings {listing(matter)} clearly matter."
+    return f"The setting {listing(matter)} clearly matters." if matter else "No setting clearly matters."
 
 
 def between_settings(results: TaskResults) -> list[Text]:
@@ -98,10 +112,14 @@ def _effect(row: Row) -> str:
         shares = f"{percent(row['value_a'])} against {percent(row['value_b'])}"
         return f"gets {'more' if effect > 0 else 'fewer'} bits wrong at {sizes} ({shares})"
     if score == "solved_at":
-        ratio = max(effect, 1 / effect) if effect else np.inf
-        bound = "at least " if row["low"] == 0 or np.isinf(row["high"]) else ""  # Unsolved seeds hide the rest.
-        if bound:
-            ratio = 1 / row["high"] if effect < 1 else row["low"]
-        amount = f" ({bound}{cell_text(ratio)} times)" if 1 < ratio < np.inf else ""
-        return f"learns {'faster' if effect < 1 else 'more slowly'}{amount}"
-    return f"costs {cell_text(abs(effect))} bits {'less' if effect < 0 else 'more'} at {sizes or 'the training sizes'}"
+        return f"learns {'faster' if effect < 1 else 'more slowly'}{_times(row)}"
+    costs = f"{cell_text(row['value_a'])} bits against {cell_text(row['value_b'])}"
+    return f"costs {'less' if effect < 0 else 'more'} at {sizes or 'the training sizes'} ({costs})"
+
+
+def _times(row: Row) -> str:
+    """The two medians; or, where unsolved seeds hide one, the least ratio that the interval allows."""
+    if np.isfinite([row["value_a"], row["value_b"]]).all():
+        return f" (a median of {row['value_a']:,.0f} sequences against {row['value_b']:,.0f})"
+    least = row["low"] if row["effect"] > 1 else 1 / max(row["high"], np.finfo(float).tiny)
+    return f" (at least {cell_text(least)} times)" if 1 < least < MOST_TIMES else ""

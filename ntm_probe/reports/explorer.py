@@ -4,7 +4,7 @@ import base64
 import json
 import zlib
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -17,19 +17,12 @@ from ntm_probe.errors import ProbeError
 from ntm_probe.figures.framing import Traces, cropped, frame, named_channels, phase_spans, reach
 from ntm_probe.models.hooks import heads_among, writes_first
 from ntm_probe.models.machine import Machine
+from ntm_probe.reports.listings import Listing
 from ntm_probe.reports.page import Page, render
 from ntm_probe.reports.stories import stories
 
 DECIMALS = 4
 MOST_ON_REQUEST = 5_000_000  # Numbers in the whole trace of one hook point.
-
-
-class Listing(NamedTuple):
-    """Lines of text to show beside a run, such as a program's."""
-
-    title: str
-    lines: Sequence[str]
-    active: Sequence[Sequence[int]]  # For each step, the indices of the lines to mark.
 
 
 def explore(

@@ -10,13 +10,23 @@ from ntm_probe.reports.blocks import Block, Command, Fold, Section, Table, Text
 from ntm_probe.reports.differences import TINY_SHARE
 from ntm_probe.reports.findings import NOTABLE_BITS
 from ntm_probe.reports.results import TaskResults
+from ntm_probe.training.scoring import TEST_EPISODES
+from ntm_probe.wording import counted
 
 LIBRARIES = ("ntm_probe", "torch", "numba", "numpy", "scipy", "statsmodels", "scikit-learn", "pandas", "seaborn")
 
 METHODS = {
     "Unit.": (
         "The unit of every test is the seed. Every seed of every model of a task runs the same episodes, which "
-        "neither training nor the choice of checkpoint saw. Cost is cross-entropy, in bits per sequence."
+        "neither training nor the choice of checkpoint saw. Cost is cross-entropy, in bits per sequence. "
+        f"A seed's final cost is its mean over {TEST_EPISODES:,} test episodes from the training range, and is "
+        "compared as one number."
+    ),
+    "Programs.": (
+        "A program is searched for on some episodes, and checked on others. agreement is the share of its outputs that "
+        "are the network's. Then a head is moved, or a cell replaced, in both: moves is the share of the changes that "
+        "it predicts which the network shows, stays is the same for the outputs that it says will not change, and "
+        "covered is the share of the outputs for which it has a value."
     ),
     "Comparisons.": (
         "Every seed counts, solved or not, and seeds are unpaired. Shares of seeds are compared by Fisher's exact "
@@ -48,10 +58,12 @@ METHODS = {
 
 def methods_section(all_results: list[TaskResults], command: str | None) -> Section:
     methods: list[Block] = [Text(text, lead) for lead, text in METHODS.items()]
-    sections: list[Block] = [
-        *methods,
-        Table("episodes", pd.DataFrame(map(_episodes, all_results)), "Episodes for each seed at each size."),
-    ]
+    count = counted(all_results[0].evaluation.episodes, "episode")
+    episodes = (
+        f"At each size, generalisation, comparisons and ablations all run the same {count}. "
+        "A claim's experiment may need episodes of its own."
+    )
+    sections = [*methods, Text(episodes, "Episodes.")]
     libraries = ", ".join(f"{name} {version(name)}" for name in LIBRARIES)
     made_with = Text(f"This report was made with Python {platform.python_version()}, {libraries}.")
     if command is None:  # Models in memory have no recorded settings.
@@ -64,15 +76,9 @@ def methods_section(all_results: list[TaskResults], command: str | None) -> Sect
     return Section("Methods", sections, "methods")
 
 
-def _episodes(results: TaskResults) -> dict[str, object]:
-    ablations = next((one.ablations for one in results.models if one.ablations is not None), None)
-    found = {"generalisation": results.evaluation, "comparison": results.comparison, "ablations": ablations}
-    counts = {name: result.episodes if result else None for name, result in found.items()}
-    return {"task": results.task.name, **counts}
-
-
 def _settings(results: TaskResults) -> Fold:
     table = pd.DataFrame({one.name: one.model_set.settings for one in results.models}, dtype=object)
+    table.loc["folder"] = [str(one.model_set.recording.path) for one in results.models if one.model_set.recording]
     table = table.iloc[(table.nunique(axis=1, dropna=False) == 1).argsort(kind="stable")]
     table = table.rename_axis("setting").reset_index(allow_duplicates=True)
     shown = table.map(lambda value: "–" if pd.isna(value) else str(value))  # With every digit.

@@ -16,13 +16,16 @@ from ntm_probe.figures.style import check_figure_path
 from ntm_probe.interventions.plans import Interventions, named_plans
 from ntm_probe.recording.store import as_list, is_stored, load_all
 from ntm_probe.registry import is_built_in
-from ntm_probe.reports.findings import findings
+from ntm_probe.reports.abstract import abstract
 from ntm_probe.reports.methods import methods_section
+from ntm_probe.reports.naming import as_cells
 from ntm_probe.reports.page import Page, render
 from ntm_probe.reports.results import run_analyses, try_plans
 from ntm_probe.reports.sections import task_section
 from ntm_probe.tasks import Task
 from ntm_probe.wording import counted, listing
+
+PROGRAMS = 10  # Seeds to decompile in each recording. Each takes some seconds.
 
 
 def report(
@@ -34,6 +37,7 @@ def report(
     at: At | None = None,
     episodes: int | None = None,
     interventions: Interventions | Mapping[str, Any] | None = None,
+    programs: int = PROGRAMS,
     solved_below: float | None = None,
     title: str | None = None,
     device: str = "auto",
@@ -43,21 +47,29 @@ def report(
     Models in memory, or {name: models}, are given with their `task`.
     `baseline` is a recording's name or folder, or KEY=VALUE in a grid. It and each size in `at` apply to the tasks
     that have them. `episodes` replaces each analysis's own number. `interventions`, as `ablate` takes them, get a
-    section of their own.
+    section of their own. The first `programs` solved seeds of each recording are decompiled.
     """
     if not isinstance(output, str | PathLike | None):
         raise ProbeError("the second argument is the file to write; put recordings in a list, and give a task as task=")
     output = None if output is None else check_figure_path(output, ["html"])
+    if not isinstance(programs, int) or isinstance(programs, bool) or programs < 0:
+        raise ProbeError(f"programs is how many seeds of each recording to decompile, from 0 up, not {programs!r}")
     plans = named_plans(interventions)
     by_task = _gather_by_task(as_list(sources), task, solved_below=solved_below, device=device)
-    model_sets = [one for group in by_task.values() for one in group]
     sizes = _sizes_by_task(at or {}, [group[0].task for group in by_task.values()])
-    baselines = {} if baseline is None else _baseline_by_task(baseline, by_task)
+    named = {name: as_cells(group) for name, group in by_task.items()}
+    baselines = {} if baseline is None else _baseline_by_task(baseline, by_task, named)
+    model_sets = [one for group in named.values() for one in group]
 
-    shared: dict[str, Any] = {"episodes": episodes, "solved_below": solved_below, "device": device}
+    shared: dict[str, Any] = {
+        "episodes": episodes,
+        "programs": programs,
+        "solved_below": solved_below,
+        "device": device,
+    }
     tried = try_plans(model_sets, plans, sizes, episodes)
     all_results = [
-        run_analyses(by_task[name], tried, baseline=baselines.get(name), at=sizes[name], **shared) for name in by_task
+        run_analyses(named[name], tried, baseline=baselines.get(name), at=sizes[name], **shared) for name in by_task
     ]
     command = _command(model_sets, at or {}, list(plans), baseline=baseline, title=title, **shared, output=output)
     title = title or f"What was learned on {listing(by_task)}"
@@ -66,8 +78,8 @@ def report(
     html = render(
         "report/page.html",
         title=title,
-        subtitle=f"{kinds}, {seeds}. Clear means a corrected p below 0.05.",
-        findings={results.task.name: findings(results) for results in all_results},
+        subtitle=f"{kinds}, {seeds}",
+        abstract=abstract(all_results),
         parts=[*map(task_section, all_results), methods_section(all_results, command)],
     )
     page = Page(title, html)
@@ -97,11 +109,15 @@ def _sizes_by_task(at: At, tasks: list[Task]) -> dict[str, At]:
     return sizes
 
 
-def _baseline_by_task(wanted: Any, model_sets: dict[str, list[ModelSet]]) -> dict[str, str]:
+def _baseline_by_task(
+    wanted: Any, model_sets: dict[str, list[ModelSet]], named: dict[str, list[ModelSet]]
+) -> dict[str, str]:
+    """It is asked for by a recording's own name, and given by the name that it has in the report."""
     found, refusals = {}, []
     for task, group in model_sets.items():
         try:
-            found[task] = find_baseline(wanted, group)
+            name = find_baseline(wanted, group)
+            found[task] = {old.name: new.name for old, new in zip(group, named[task], strict=True)}.get(name, name)
         except ProbeError as refusal:
             refusals.append(f"in {task}, {refusal}" if len(model_sets) > 1 else str(refusal))
     if not found:
@@ -123,6 +139,6 @@ def _command(model_sets: list[ModelSet], at: At, plans: list[str], **options: An
     for name, values in at.items():
         words += ["--at", f"{name}={','.join(map(str, np.ravel(values)))}"]  # type: ignore[arg-type]
     for name, value in options.items():
-        if value is not None and (name, value) != ("device", "auto"):
+        if value is not None and (name, value) not in [("device", "auto"), ("programs", PROGRAMS)]:
             words += [f"--{name.replace('_', '-')}", str(getattr(value, "path", value))]
     return shlex.join(words)

@@ -1,29 +1,41 @@
-"""All that a report says about one task, measured before anything is drawn."""
+"""All that a report says about one task, measured before anything is drawn.
+
+Each quantity has one value. The final score is the recording's own, and at a given size every analysis runs the same
+episodes.
+"""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ntm_probe.analysis.ablate import Ablations, ablate
 from ntm_probe.analysis.compare import Comparison, compare
-from ntm_probe.analysis.comparison_scores import measure_contest
+from ntm_probe.analysis.comparison_scores import ComparisonScores, measure_contest
 from ntm_probe.analysis.contrasts import median_time
 from ntm_probe.analysis.evaluate import Evaluation, evaluate
-from ntm_probe.analysis.model_sets import ModelSet, is_scripted
-from ntm_probe.analysis.scores import spell
-from ntm_probe.analysis.sizes import At
+from ntm_probe.analysis.model_sets import ModelSet, gather, is_scripted
+from ntm_probe.analysis.scores import Sizes, has_answers, spell
+from ntm_probe.analysis.sizes import At, far_sizes
 from ntm_probe.analysis.summary import seeds_of
-from ntm_probe.claims.claim import claims_about
+from ntm_probe.claims.claim import Claim, claims_about
 from ntm_probe.claims.comparisons.verdicts import compare_claims
 from ntm_probe.claims.verdicts import Examination, examine
+from ntm_probe.display import cell_text
 from ntm_probe.errors import ProbeError
 from ntm_probe.interventions.plans import Plan
+from ntm_probe.models.machine import Machine
+from ntm_probe.programs.decompile import take_census
+from ntm_probe.programs.results import Census
 from ntm_probe.recording.outcomes import choose_bar
-from ntm_probe.registry import is_built_in
+from ntm_probe.reports.naming import cell_names
 from ntm_probe.tasks import Task
+from ntm_probe.wording import briefly, listing, percent
 
+EPISODES = 64  # At each size, in every analysis.
 SNAPSHOT_EPISODES = 8  # A report has many snapshots, and their figure shows a trend, not a verdict.
 
 
@@ -37,6 +49,9 @@ class ModelResults:
     examination: Examination | None = None
     formation: Examination | None = None
     experiments: Ablations | ProbeError | None = None  # The user's interventions, or why they do not fit this model.
+    left_out: dict[str, str] = field(default_factory=dict)  # By claim, why it is not about this model.
+    census: Census | None = None
+    no_census: str = ""  # Why there is none, as a clause, if one was asked for.
 
     @property
     def name(self) -> str:
@@ -58,21 +73,57 @@ class TaskResults:
     comparison: Comparison | None = None
     comparison_claims: pd.DataFrame | None = None
 
-    @property
-    def grids(self) -> dict[str, dict[str, dict[str, Any]]]:
-        return self.comparison.grids if self.comparison else {}
+    @cached_property
+    def are_cells(self) -> bool:
+        """Whether the recordings are named by their settings."""
+        return cell_names([one.model_set for one in self.models]) is not None
 
     @property
-    def claims_title(self) -> str:
-        return "The paper's claims" if all(map(is_built_in, claims_about(self.task.name).values())) else "Claims"
+    def censuses(self) -> dict[str, Census]:
+        return {one.name: one.census for one in self.models if one.census}
+
+    @property
+    def claims(self) -> list[Claim]:
+        """Those that some recording was tested on, or left out of."""
+        names = {name for one in self.models for name in one.left_out}
+        names |= {name for one in self.models if one.examination for name in one.examination.claims}
+        return [claim for name, claim in claims_about(self.task.name).items() if name in names]
+
+    @cached_property
+    def far_sizes(self) -> list[dict[str, int]]:
+        """The sizes that the sentences speak of: each of the task's at its farthest, or else the largest evaluated."""
+        table = self.evaluation.table[list(self.task.training_sizes)].drop_duplicates()
+        evaluated = [{str(name): int(size) for name, size in row.items()} for row in table.to_dict("records")]
+        far, tops = far_sizes(self.task), table.max().to_dict()
+        if far and all(sizes in evaluated for sizes in far) and tops == pd.DataFrame(far).max().to_dict():
+            return far
+        return [max(evaluated, key=lambda sizes: np.prod(list(sizes.values())))]
+
+    def errors(self, name: str, sizes: Sizes) -> pd.Series:
+        """By seed, a recording's share of wrong bits at these sizes; on a task of prediction, its score."""
+        table = self.evaluation.table
+        is_wanted = (table[list(sizes)] == list(sizes.values())).all(axis=1) & (table.get("recording", name) == name)
+        return table[is_wanted].set_index("seed")["wrong_share" if has_answers(self.task) else self.task.score]
+
+    def spell_error(self, error: float) -> str:
+        if has_answers(self.task):
+            return f"{percent(error)} of bits wrong"
+        return f"{cell_text(error)} bits above {self.task.score_baseline}"
+
+    def spell_sizes(self, sizes: Sizes) -> str:
+        """Only those that are not at the top of their training range, if there are any."""
+        return spell({name: size for name, size in sizes.items() if size != self.task.largest_sizes[name]} or sizes)
 
     def label(self, name: str) -> str:
-        """What to call a recording in a sentence. In a grid that is its settings, since its name may be long."""
-        for model, cells in self.grids.items():
-            if name in cells:
-                cell = f"[{spell(cells[name])}]"
-                return cell if len(cells) == len(self.models) else f"{model} {cell}"
-        return name
+        """A recording's name as it stands in a sentence, where its own commas would confuse a list."""
+        return f"[{name}]" if ", " in name else name
+
+    def names(self, names: list[str]) -> str:
+        """Some of the recordings, as a phrase."""
+        total = len(self.models)
+        if len(names) == total > 2:
+            return f"all {total} recordings"
+        return briefly([*map(self.label, names)], f"{len(names)} of the {total} recordings")
 
     def anchor(self, topic: str) -> str:
         """The name of a place in the page, and of a file that is saved from there."""
@@ -83,11 +134,10 @@ def try_plans(
     model_sets: list[ModelSet], plans: Mapping[str, Plan], sizes: Mapping[str, At], episodes: int | None
 ) -> dict[ModelSet, Ablations | ProbeError]:
     """The effects of a user's interventions. They need not fit every model, but they must fit one."""
-    count: dict[str, Any] = {} if episodes is None else {"episodes": episodes}
     tried: dict[ModelSet, Ablations | ProbeError] = {}
     for one in model_sets if plans else []:
         try:
-            tried[one] = Ablations.of(ablate(one, plans, at=sizes[one.task.name], **count))
+            tried[one] = Ablations.of(ablate(one, plans, at=sizes[one.task.name], episodes=_count(episodes)))
         except ProbeError as refusal:
             tried[one] = refusal
     refusals = [one for one in tried.values() if isinstance(one, ProbeError)]
@@ -103,32 +153,94 @@ def run_analyses(
     baseline: str | None,
     at: At | None,
     episodes: int | None,
+    programs: int,
     solved_below: float | None,
     device: str,
 ) -> TaskResults:
     """Runs every analysis that applies to these models of one task, which are loaded once."""
-    task, bar = model_sets[0].task, choose_bar(solved_below, model_sets[0].task)
-    count: dict[str, Any] = {} if episodes is None else {"episodes": episodes}
+    task, bar, count = model_sets[0].task, choose_bar(solved_below, model_sets[0].task), _count(episodes)
 
     def results_of(model_set: ModelSet) -> ModelResults:
         recording, model = model_set.recording, model_set.model
         ablations = examination = formation = None
-        if any(claim.applies_to(model) for claim in claims_about(task.name).values()):
-            examination = examine(model_set, episodes=episodes)
+        claims, left_out = _claims_for(task, model)
+        if claims:
+            examination = examine(model_set, claims, episodes=episodes, scoring_episodes=count)
             if recording and recording.manifest.checkpoints and not is_scripted(model):
-                formation = examine(
-                    recording, checkpoint="all", episodes=SNAPSHOT_EPISODES, solved_below=bar, device=device
-                )
+                snapshots = gather(recording, checkpoint="all", solved_below=bar, device=device)
+                formation = examine(replace(snapshots, name=model_set.name), claims, episodes=SNAPSHOT_EPISODES)
         # A model with no memory has only its recurrence to lose, and nothing is left without it.
         if model.has_memory and model.mechanisms:
-            ablations = Ablations.of(ablate(model_set, at=at, **count))
-        return ModelResults(
-            model_set, seeds_of(model_set, bar), ablations, examination, formation, tried.get(model_set)
-        )
+            ablations = Ablations.of(ablate(model_set, at=at, episodes=count))
+        found = ablations, examination, formation, tried.get(model_set), left_out
+        return ModelResults(model_set, seeds_of(model_set, bar), *found, *_census(model_set, programs))
 
     models = [results_of(one) for one in model_sets]  # The claims come first: they are the first to want for memory.
-    evaluation = Evaluation.of(evaluate(model_sets, at=at, **count))
+    evaluation = Evaluation.of(evaluate(model_sets, at=at, episodes=count))
+    results = TaskResults(task, bar, models, _evaluation_as_recorded(evaluation, models))
     if len(model_sets) == 1 and not task.score_baseline:
-        return TaskResults(task, bar, models, evaluation)
-    measured = measure_contest(model_sets, baseline=baseline, at=at, **count)
-    return TaskResults(task, bar, models, evaluation, Comparison.of(compare(measured)), compare_claims(measured))
+        return results
+    measured = _contest_as_recorded(measure_contest(model_sets, baseline=baseline, at=at, episodes=count), models)
+    return replace(results, comparison=Comparison.of(compare(measured)), comparison_claims=compare_claims(measured))
+
+
+def _count(episodes: int | None) -> int:
+    return EPISODES if episodes is None else episodes
+
+
+def _claims_for(task: Task, model: Machine) -> tuple[list[str], dict[str, str]]:
+    """The claims to test, and why each other claim about its kind of memory is not about this model."""
+    chosen, left_out = [], {}
+    for name, claim in claims_about(task.name).items():
+        if claim.memory not in ("", model.memory.name):
+            continue
+        if lacking := claim.lacking(model):
+            if model.has_memory:
+                left_out[name] = f"Its memory has no {listing(dict.fromkeys(lacking), 'or')}."
+            continue
+        with claim.guarded():
+            decided = claim.decided_in_advance(model)
+        if decided and any(need in model.removals and need not in model.mechanisms for need in claim.needs):
+            left_out[name] = decided
+        else:
+            chosen.append(name)
+    return chosen, left_out
+
+
+def _census(model_set: ModelSet, most: int) -> tuple[Census | None, str]:
+    """That of the first solved seeds, since each takes seconds; or else why there is none."""
+    if not most:
+        return None, ""
+    if not model_set.model.has_memory:
+        return None, "it has no memory, and a program is about the use of one"
+    if not model_set.evidence:
+        return None, "no seed solves the task"
+    try:
+        return take_census(replace(model_set, members=model_set.evidence[:most])), ""
+    except ProbeError as refusal:  # Its memory has no heads, or its episodes are too long.
+        return None, str(refusal)
+
+
+def _contest_as_recorded(measured: ComparisonScores, models: list[ModelResults]) -> ComparisonScores:
+    """Over the training range, each seed is compared by its final score."""
+    scores: dict[str, Any] = {}
+    for one in models:
+        training, *others = measured.scores[one.name]
+        final = {name: one.seeds[[name]].to_numpy(float) for name in ("cost", measured.task.score)}
+        scores[one.name] = [training | final, *others]
+    return replace(measured, scores=scores)
+
+
+def _evaluation_as_recorded(evaluation: Evaluation, models: list[ModelResults]) -> Evaluation:
+    """If a task is trained at one size alone, the scores at that size are the final ones."""
+    task, table = models[0].model_set.task, evaluation.table.copy()
+    if any(low != high for low, high in task.training_sizes.values()):
+        return evaluation
+    is_trained = (table[list(task.largest_sizes)] == list(task.largest_sizes.values())).all(axis=1)
+    if is_trained.any():
+        final = pd.concat([one.seeds for one in models])
+        final["wrong_share"] = final["wrong_bits"] / (task.sample(EPISODES).scored.sum(1).mean() * task.outputs)
+        measures = list(dict.fromkeys(["cost", "wrong_bits", "wrong_share", task.score]))
+        table = table.astype(dict.fromkeys(measures, float))
+        table.loc[is_trained, measures] = final[measures].to_numpy(float)
+    return replace(evaluation, table=table)

@@ -1,17 +1,19 @@
 """The sections of a report about one task: each result with its figure, its table and its notes."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import pandas as pd
 
 from ntm_probe.analysis.compare import RESULT
 from ntm_probe.analysis.curves import Curves, learning_curves
 from ntm_probe.analysis.evaluate import FIRST_ERROR_NOTE
+from ntm_probe.analysis.model_sets import SeedModel
 from ntm_probe.analysis.scores import has_answers, spell
 from ntm_probe.analysis.sizes import size_combinations
-from ntm_probe.claims.verdicts import Examination
+from ntm_probe.claims.verdicts import Examination, meaning
 from ntm_probe.display import notes_of
 from ntm_probe.engines.run import run
 from ntm_probe.errors import ProbeError
@@ -23,31 +25,52 @@ from ntm_probe.figures.evaluate import plot_evaluation
 from ntm_probe.figures.facets import split
 from ntm_probe.figures.formation import plot_formation
 from ntm_probe.figures.style import sharing_colours
-from ntm_probe.reports.blocks import Block, Embedded, Fold, Notes, Picture, Section, Table, Text
+from ntm_probe.programs.results import Decompiled
+from ntm_probe.reports.blocks import Block, Embedded, Findings, Fold, Judgement, Notes, Picture, Section, Table, Text
+from ntm_probe.reports.census import programs_section
+from ntm_probe.reports.differences import between_models, between_settings
 from ntm_probe.reports.explorer import explore, shown_hooks
+from ntm_probe.reports.findings import (
+    ablation_findings,
+    generalisation_findings,
+    intervention_findings,
+    learning_findings,
+)
+from ntm_probe.reports.formation import formation_findings
+from ntm_probe.reports.listings import Listing, no_program, program_listing
 from ntm_probe.reports.results import SNAPSHOT_EPISODES, ModelResults, TaskResults
+from ntm_probe.reports.rulings import badge, comparison_judgements, mechanism_judgements
 
 MOST_OPEN = 3  # With more recordings than this, all but the first are folded away.
+MOST_WATCHED = 2  # Seeds of one recording in the explorer.
 
 
 def task_section(results: TaskResults) -> Section:
-    """A section is left out if no recording has results for it."""
-    writers: list[tuple[str, str, Callable[[TaskResults], list[Block]]]] = [
-        ("Learning", "learning", _learning),
-        ("Generalisation", "generalisation", _generalisation),
-        ("Comparison", "comparison", _comparison),
-        ("Ablations", "ablations", _ablations),
-        ("Your interventions", "interventions", _experiments),
-        (results.claims_title, "claims", _claims),
-        ("How it forms", "formation", _formation),
-        ("Watch it run", "explorer", _explorer),
+    """Each section opens with its findings. It is left out if no recording has results for it."""
+    parts: list[tuple[str, str, Sequence[Text | Judgement], Callable[[TaskResults], list[Block]]]] = [
+        ("Programs", "programs", [], programs_section),
+        ("Learning", "learning", learning_findings(results), _learning),
+        ("Generalisation", "generalisation", generalisation_findings(results), _generalisation),
+        ("Comparison", "comparison", between_settings(results) + between_models(results), _comparison),
+        ("Ablations", "ablations", ablation_findings(results), _ablations),
+        ("Your interventions", "interventions", intervention_findings(results), _experiments),
+        ("Claims", "claims", mechanism_judgements(results) + comparison_judgements(results), _claims),
+        ("How it forms", "formation", formation_findings(results), _formation),
+        ("Watch it run", "explorer", [], _explorer),
     ]
-    if results.grids:  # Which setting matters is the first question about a grid.
-        writers.sort(key=lambda writer: writer[0] != "Comparison")
-    rows = split(results.evaluation.table, results.evaluation.settings, results.evaluation.name)
+    if results.comparison and results.comparison.grids:  # Which setting matters is the next question about a grid.
+        parts.sort(key=lambda part: part[0] not in ("Programs", "Comparison"))
+    rows, sections = split(results.evaluation.table, _settings(results), results.evaluation.name), list[Block]()
     with sharing_colours(dict(zip(rows.get("recording", rows["series"]), rows["series"], strict=True))):
-        sections = [Section(title, write(results), results.anchor(place)) for title, place, write in writers]
-    return Section(f"Task: {results.task.name}", [one for one in sections if one.blocks], results.anchor("results"))
+        for title, place, lines, write in parts:
+            if blocks := [Findings(lines), *write(results)] if lines else write(results):
+                sections.append(Section(title, blocks, results.anchor(place)))
+    return Section(f"Task: {results.task.name}", sections, results.anchor("results"))
+
+
+def _settings(results: TaskResults) -> list[str]:
+    """Those by which a figure names and arranges the recordings. With none, it uses their own names."""
+    return results.evaluation.settings if results.are_cells else []
 
 
 def _file_name(results: TaskResults, *parts: str) -> str:
@@ -67,7 +90,8 @@ def _for_each(results: TaskResults, write: Callable[[ModelResults], list[Block]]
 def _learning(results: TaskResults) -> list[Block]:
     score, blocks = results.task.score, list[Block]()
     if trained := [one.model_set.recording for one in results.models if one.time_to_solve is not None]:
-        curves = replace(Curves.of(learning_curves(trained)), solved_below=results.bar)
+        curves = Curves.of(learning_curves(trained))
+        curves = replace(curves, solved_below=results.bar, settings=curves.settings if results.are_cells else [])
         caption = "The validation score of every seed during training. A seed's line ends where its training did."
         blocks.append(Picture(_file_name(results, "learning"), plot_curves(curves), caption))
     rows = [
@@ -98,7 +122,7 @@ def _generalisation(results: TaskResults) -> list[Block]:
     seeds = Table(f"{name}-seeds", table, "Each seed's means.", table.drop(columns=evaluation.settings))
     caption = "Every seed, solved or not, on the same fresh episodes, at each size."
     return [
-        Picture(name, plot_evaluation(evaluation), caption),
+        Picture(name, plot_evaluation(replace(evaluation, settings=_settings(results))), caption),
         Fold(
             "Medians", [Table(name, medians, "Medians over seeds. exact is the share of episodes with no wrong bit.")]
         ),
@@ -119,7 +143,7 @@ def _comparison(results: TaskResults) -> list[Block]:
         "What else differs, and so could explain a result. budget is the most sequences that a seed could train on."
     )
     return [
-        Picture(name, plot_comparison(comparison), caption),
+        Picture(name, plot_comparison(comparison if results.are_cells else replace(comparison, grids={})), caption),
         Table(name, comparison.table, effects, comparison.table[RESULT]),
         Notes(comparison.notes),
         Table(f"{name}-models", comparison.models, beside, comparison.side_by_side()),
@@ -133,8 +157,8 @@ def _ablations(results: TaskResults) -> list[Block]:
             return []
         caption = f"What each seed of {one.name} loses when a mechanism is removed after training."
         numbers: list[Block] = [
-            Table(name, ablations.table, "The loss over solved seeds, with its 95% interval and corrected p."),
-            Table(f"{name}-seeds", ablations.per_seed, "Each seed's loss."),
+            _losses(name, ablations.table, "The loss over solved seeds, with its 95% interval and corrected p."),
+            _losses(f"{name}-seeds", ablations.per_seed, "Each seed's loss."),
         ]
         if has_answers(results.task):
             numbers.append(Picture(f"{name}-cost", plot_ablations(ablations, "cost"), "The same ablations, by cost."))
@@ -148,6 +172,11 @@ def _ablations(results: TaskResults) -> list[Block]:
     return [Text(opening), *blocks] if blocks else []
 
 
+def _losses(name: str, table: pd.DataFrame, caption: str) -> Table:
+    """The intact scores are shown under Generalisation, and only there."""
+    return Table(name, table, caption, table.drop(columns="intact"))
+
+
 def _experiments(results: TaskResults) -> list[Block]:
     def write(one: ModelResults) -> list[Block]:
         found, name = one.experiments, _file_name(results, one.name, "interventions")
@@ -157,9 +186,9 @@ def _experiments(results: TaskResults) -> list[Block]:
             return [Text(f"They could not be run on {one.name}: {found}.")]
         return [
             Picture(name, plot_ablations(found), f"What each seed of {one.name} loses under each intervention."),
-            Table(name, found.table, "The loss over solved seeds, with its 95% interval and corrected p."),
+            _losses(name, found.table, "The loss over solved seeds, with its 95% interval and corrected p."),
             Notes(found.notes),
-            Fold("Each seed", [Table(f"{name}-seeds", found.per_seed, "Each seed's loss.")]),
+            Fold("Each seed", [_losses(f"{name}-seeds", found.per_seed, "Each seed's loss.")]),
         ]
 
     return _for_each(results, write)
@@ -175,6 +204,7 @@ def _claims(results: TaskResults) -> list[Block]:
         caption = "Each seed's score (near 1 for the claimed mechanism, near 0 by chance), and the mechanisms found."
         return [
             Picture(name, plot_verdicts(examination), caption),
+            Notes(_glossary(examination)),
             *(_claim(examination, row, f"{name}-{row['claim']}") for row in table.to_dict("records")),
             Fold("All verdicts as a table", [Table(name, table, f"The verdicts on {one.name}.", shown)]),
             Notes(notes_of(table)),
@@ -196,7 +226,14 @@ def _claims(results: TaskResults) -> list[Block]:
     return blocks
 
 
-def _claim(examination: Examination, row: dict, name: str) -> Fold:
+def _glossary(examination: Examination) -> list[str]:
+    """What the name of each mechanism that was found stands for, unless it is the claimed one."""
+    found = examination.seeds.query("eligible")[["claim", "mechanism"]].drop_duplicates().to_numpy()
+    named = [(examination.claims[claim], mechanism) for claim, mechanism in found]
+    return list(dict.fromkeys(f"{name}: {meaning(claim, name)}." for claim, name in named if name != claim.mechanism))
+
+
+def _claim(examination: Examination, row: Mapping[Any, Any], name: str) -> Fold:
     claim = examination.claims[row["claim"]]
     seeds = examination.seeds[examination.seeds["claim"] == claim.name].dropna(axis=1, how="all").drop(columns="claim")
     method = {"Observed.": claim.observed, "Intervened.": claim.intervened, "Rule.": claim.rule}
@@ -207,7 +244,7 @@ def _claim(examination: Examination, row: dict, name: str) -> Fold:
         Table(name, seeds, "Each seed's finding, and the numbers that decide it."),
     ]
     where = f" ({claim.where})" if claim.where else ""
-    return Fold(f"{claim.name}: {claim.statement}{where}", blocks, row["verdict"])
+    return Fold(f"{claim.name}: {claim.statement}{where}", blocks, badge(row))
 
 
 def _formation(results: TaskResults) -> list[Block]:
@@ -228,14 +265,25 @@ def _formation(results: TaskResults) -> list[Block]:
 
 def _explorer(results: TaskResults) -> list[Block]:
     sizes = size_combinations(results.task)[0]
-    episodes, traces = results.task.sample(1, **sizes), {}
+    episode, traces, listings = results.task.sample(1, **sizes), {}, dict[str, Listing]()
     for one in results.models:
-        member = (one.model_set.evidence or one.model_set.members)[0]
-        name = f"{one.name}, seed {member.seed}"
-        if not member.is_evidence:
-            name += " (not solved)"
-        traces[name] = run(member.model, episodes, keep=shown_hooks(member.model, episodes.steps))
+        for member, decompiled in _worth_watching(one):
+            name = f"{one.name}, seed {member.seed}" + ("" if member.is_evidence else " (not solved)")
+            traces[name] = run(member.model, episode, keep=shown_hooks(member.model, episode.steps))
+            if decompiled and decompiled.faithful:
+                listings[name] = program_listing(decompiled, episode, traces[name], one.model_set.locations)
+            elif decompiled:
+                listings[name] = no_program(decompiled)
     names = sorted(traces, key=lambda name: "memory" not in traces[name])  # A memory is more worth a first look.
     title = f"One episode of {results.task.name}, {spell(sizes)}"
-    page = explore(traces, slider="recording", stops={name: [name] for name in names}, title=title)
-    return [Text("The first solved seed of each recording. For any other, use ntm_probe show."), Embedded(page)]
+    page = explore(traces, slider="seed", stops={name: [name] for name in names}, listings=listings, title=title)
+    opening = "A seed of each recording's commonest algorithms, or its first solved one. ntm_probe show has any other."
+    return [Text(opening), Embedded(page)]
+
+
+def _worth_watching(one: ModelResults) -> list[tuple[SeedModel, Decompiled | None]]:
+    if one.census is None:
+        return [((one.model_set.evidence or one.model_set.members)[0], None)]
+    members = {member.seed: member for member in one.model_set.members}
+    chosen = [algorithm.seeds[0] for algorithm in one.census.algorithms[:MOST_WATCHED]] or one.census.seeds[:1]
+    return [(members[seed.seed], seed) for seed in chosen]

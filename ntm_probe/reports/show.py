@@ -12,7 +12,7 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from ntm_probe.analysis import limits
-from ntm_probe.analysis.model_sets import ModelSet, Source, gather
+from ntm_probe.analysis.model_sets import ModelSet, SeedModel, Source, gather
 from ntm_probe.analysis.sizes import At, size_combinations
 from ntm_probe.analysis.summary import summary
 from ntm_probe.engines.choice import run_tensors
@@ -25,12 +25,16 @@ from ntm_probe.interventions.heads import Without
 from ntm_probe.interventions.plans import Interventions, named_plans
 from ntm_probe.models.machine import Machine
 from ntm_probe.models.mechanisms import check_mechanism
+from ntm_probe.programs.program import Program
+from ntm_probe.programs.results import Decompiled
 from ntm_probe.recording.store import Recording, load
 from ntm_probe.reports.explorer import explore, shown_hooks
+from ntm_probe.reports.listings import Listing, no_program, program_listing
 from ntm_probe.reports.page import Page
 from ntm_probe.tasks import Episodes, Task
 from ntm_probe.tasks.episodes import concatenate
 
+MOST_SEARCHED_ROWS = 1024  # In a larger memory, the search for a program would keep a page waiting.
 OTHERS = 63  # With the one that is shown, as many episodes as `evaluate` runs.
 
 
@@ -55,6 +59,7 @@ def show(
     interventions: Interventions | Mapping[str, Any] | None = None,
     vary: Mapping[str, Iterable[Any]] | None = None,
     episode: int = 0,
+    program: bool | Program | str | PathLike[str] = True,
     crop: bool = True,
     interactive: bool = False,
     output: str | Path | None = None,
@@ -66,12 +71,17 @@ def show(
     run for each, which a page puts on a slider. Another `episode` number gives other data.
 
     `interventions`, as `evaluate` takes them or {name: such}, are shown beside the intact model too.
+
+    A page of one solved model shows its program, which takes some seconds to find; `program=False` leaves it out. Give
+    a `Program` or its file to check and show that one instead.
     """
     if output is not None:
         output = check_figure_path(output, ["html"] if interactive else [*FORMATS, "html"])
         interactive = output.suffix.lower() == ".html"
     if not isinstance(episode, int) or episode < 0:
         raise ProbeError(f"episode must be a whole number from 0 up, not {episode!r}")
+    if not interactive and not isinstance(program, bool):
+        raise ProbeError("a program is shown only in the explorer; write to a file whose name ends in .html")
     choices = {key: list(dict.fromkeys(_listed(values))) for key, values in (vary or {}).items()}
     model_set = _gather_one(source, task, seed)
     plans = named_plans(interventions)
@@ -82,7 +92,9 @@ def show(
     changes = [*removals, *plans]
     limits.check_show(task, [(one.model, one.sizes) for one in variants for _ in range(sides)], interactive, crop)
 
+    programs = _programs(model_set, variants, program) if interactive else {}
     traces: dict[str, xr.Dataset] = {}
+    listings: dict[str, Listing] = {}
     stops: dict[str, list[str]] = {}
     for labels, model, sizes, own_seed in variants:
         episodes, label = task.sample(1, seed=episode, **sizes), _describe(labels)
@@ -95,6 +107,13 @@ def show(
             else:  # For one episode, PyTorch has finished before the fused kernel would have loaded.
                 removal = [Without(removals[name])] if name in removals else []
                 traces[full_name] = run(model, episodes, removal, keep, engine="torch")
+            if found := programs.get(model):
+                listings[full_name] = no_program(found)
+                if found.faithful or program is not True:
+                    rows, is_changed = len(model.initial_memory), name in changes
+                    listings[full_name] = program_listing(
+                        found, episodes, traces[full_name], rows, is_changed=is_changed
+                    )
         stops |= {_join(label, name if len(changes) > 1 else ""): [names["intact"], names[name]] for name in changes}
         stops |= {} if changes else {label: [label]}
 
@@ -104,10 +123,33 @@ def show(
             save(figure, output)
         return figure
     slider = _join(*variants[0].labels, "ablation" if len(changes) > 1 else "")
-    page = explore(traces, slider=slider, stops=stops, title=title, crop=crop)
+    page = explore(traces, slider=slider, stops=stops, listings=listings, title=title, crop=crop)
     if output is not None:
         page.save(output)
     return page
+
+
+def _programs(
+    model_set: ModelSet, variants: list[Variant], program: bool | Program | str | PathLike[str]
+) -> dict[Machine, Decompiled]:
+    """The given program's check on each model. With none given, a search is worth its time for one solved model."""
+    models, task = list(dict.fromkeys(variant.model for variant in variants)), model_set.task
+    is_solved = any(member.seed == variants[0].seed for member in model_set.evidence)
+    is_worth_a_search = len(models) == 1 and is_solved and 0 < len(models[0].initial_memory) <= MOST_SEARCHED_ROWS
+    if program is False or (program is True and not is_worth_a_search):
+        return {}
+    if not models[0].has_memory:
+        raise ProbeError(f"{model_set.name} has no memory, so no program can be faithful to it")
+    from ntm_probe.programs.decompile import take_census  # Slow to import, and a figure needs none of it.
+
+    chosen = ModelSet(task, model_set.name, [SeedModel(variants[0].seed, model, None) for model in models])
+    try:
+        census = take_census(chosen, check=None if program is True else program)
+    except ProbeError:
+        if program is True:  # Its memory has no heads, or its episodes are too long: the page does without.
+            return {}
+        raise
+    return dict(zip(models, census.seeds, strict=True))
 
 
 def _run_among(

@@ -26,7 +26,7 @@ class Removal(Claim):
     removed: Sequence[str]
     mechanism = "needed-when-long"
     variants = {EVERY_LENGTH: "long copies fail without it, and so do those of the training lengths"}
-    episodes = 16
+    episodes, scores_intact = 16, True
     cost = Cost(steps=241)
     figure = (Lines("error", "length", "errors per bit", "without {}", "removed"),)
 

@@ -166,8 +166,10 @@ function hookChart(view, name, index, kind) {
 }
 
 function listingCard(view) {
-  const { title, lines, active } = view.run.listing;
+  const { title, lines, active, notes, caption } = view.run.listing;
   const made = lines.map((line) => element("div", "", line || " "));
   view.updates.push(() => made.forEach((line, at) => line.classList.toggle("active", !!active[view.step]?.includes(at))));
-  return card("listing", title, element("pre", "", ...made));
+  const note = notes.length ? view.text("p", "listing_note", () => notes[view.step] ?? "", "note") : "";
+  const text = lines.length ? element("pre", "", ...made) : "";
+  return card(`listing ${lines.length ? "" : "empty"}`, title, text, note, element("p", "legend", caption));
 }
