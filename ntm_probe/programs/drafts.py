@@ -12,7 +12,8 @@ from ntm_probe.programs.trees import Branch, Path, Rule, branch, negated, text_o
 from ntm_probe.programs.variables import Variables
 from ntm_probe.programs.vocabulary import BLUR, shifted
 
-MOVE_READER, MOVE_WRITER, STORE, GIVE_UP, ANSWER = "reader", "writer", "store", "give up", "answer"
+MOVE_READER, MOVE_WRITER, STORE = "reader", "writer", "store"
+FREE, GIVE_UP, ANSWER = "free", "give up", "answer"
 INDENT = "    "
 
 
@@ -31,6 +32,7 @@ class Draft:
     starts: Mapping[Part, int | None] = field(default_factory=dict)  # Rows from the origin, or None for a blurred head.
     writes_first: bool = False
     direction: int = 1
+    holds: bool = True  # A step sees the cell as the last step read it. Without, it looks again, which is shorter.
 
     def with_rule(self, part: Part, rule: Rule) -> Draft:
         return replace(self, rules={**self.rules, part: rule})
@@ -80,7 +82,13 @@ class Printer:
             for number, head in enumerate(heads):
                 names[f"{kind}{head}"] = f"m.{kind}s[{number}]" if len(heads) > 1 else f"m.{kind}"
         for number, head in enumerate(readers):
-            body = _name_cells(body, head, f"_{number}" if len(readers) > 1 else "", names)
+            suffix = f"_{number}" if len(readers) > 1 else ""
+            if draft.holds and f"last{head}" in text:
+                start.append(f"m.last{suffix} = reader{head}.cell")
+                body = _hold_cell(body, head, suffix, names)
+            else:
+                body = _name_cell(body, "last", head, suffix, names)
+            body = _name_cell(body, "cell", head, suffix, names)
 
         experiments = self.vocabulary.experiments
         lines = [
@@ -101,9 +109,9 @@ class Printer:
             chosen = [(part, rule) for job in jobs for part, rule in draft.rules.items() if part.job == job]
             return [self._filled(rule, part, fields, ()) for part, rule in chosen]
 
-        reading, writing, answering = rules(MOVE_READER), rules(MOVE_WRITER, STORE), rules(GIVE_UP, ANSWER)
+        reading, writing, answering = rules(MOVE_READER, FREE), rules(MOVE_WRITER, STORE), rules(GIVE_UP, ANSWER)
         if draft.writes_first:
-            return _lines([*writing, *reading, *answering])
+            return [*_lines([*writing, *reading]), READ_HERE, *_lines(answering)]
         return [*_lines(reading), READ_HERE, *_lines([*writing, *answering])]
 
     def _filled(self, rule: Rule, part: Part, fields: list[str], path: Path) -> Rule:
@@ -137,16 +145,23 @@ def size_of(source: str) -> float:
 READ_HERE = "# The readers have moved."
 
 
-def _name_cells(body: list[str], head: int, suffix: str, names: dict[str, str]) -> list[str]:
-    """Gives a reader's cell a name if it is needed after the head moves or a write is made; else spells it out."""
-    for token, name in (f"cell{head}", "cell"), (f"last{head}", "last"):
-        at = body.index(READ_HERE) if name == "cell" and READ_HERE in body else 0
-        changes = r"writer\d+\.(put|add)" + (rf"|reader{head}\.(?!cell)" if name == "last" else "")
-        must_keep = (name == "last" or READ_HERE in body) and _is_used_after(body[at:], token, changes)
-        names[token] = name + suffix if must_keep else f"{names[f'reader{head}']}.cell"
-        if must_keep:
-            body = [*body[:at], f"{token} = reader{head}.cell", *body[at:]]
-    return body
+def _name_cell(body: list[str], name: str, head: int, suffix: str, names: dict[str, str]) -> list[str]:
+    """Names a reader's "last" cell, or its "cell", if that is needed after a move or a write; else spells it out."""
+    token, at = f"{name}{head}", body.index(READ_HERE) if name == "cell" else 0
+    if not _is_used_after(body[at:], token, rf"writer\d+\.(put|add)|reader{head}\.(?!cell)"):
+        names[token] = f"{names[f'reader{head}']}.cell"
+        return body
+    names[token] = name + suffix
+    return [*body[:at], f"{token} = reader{head}.cell", *body[at:]]
+
+
+def _hold_cell(body: list[str], head: int, suffix: str, names: dict[str, str]) -> list[str]:
+    """Keeps what a reader reads in a variable, for the next step."""
+    token, variable, at = f"last{head}", f"m.last{suffix}", body.index(READ_HERE)
+    is_needed_later = any(token in line for line in body[at:])
+    names[token] = f"last{suffix}" if is_needed_later else variable
+    body = [*body[:at], f"{variable} = reader{head}.cell", *body[at:]]
+    return [f"{token} = {variable}", *body] if is_needed_later else body
 
 
 def _is_used_after(lines: list[str], token: str, change: str) -> bool:

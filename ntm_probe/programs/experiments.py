@@ -83,19 +83,22 @@ class Experiments:
         return vars(self) | {"_steps": {}}
 
 
-def plan_trials(intact: Behaviour, lengths: np.ndarray, each: int, rng: np.random.Generator) -> list[Trial]:
+def plan_trials(intact: Behaviour, lengths: np.ndarray, rows: int, each: int, rng: np.random.Generator) -> list[Trial]:
     """`each` trials of each kind in every episode, at random steps. They depend on the network, and on no program."""
     trials = []
-    histories = [history_of(rows[:length]) for rows, length in zip(intact.writes, lengths, strict=True)]
+    histories = [history_of(writes[:length]) for writes, length in zip(intact.writes, lengths, strict=True)]
     for episode, length in enumerate(lengths.tolist()):
         for kind in KINDS * each:
             step = int(rng.integers(length))
             cells = {row: earlier for row, all in histories[episode].items() if (earlier := _before(all, step, kind))}
             row = list(cells)[rng.integers(len(cells))] if cells else None
             if kind != CELL:
-                head = int(rng.integers((intact.reads if kind == READ else intact.writes).shape[-1]))
+                places = (intact.reads if kind == READ else intact.writes)[episode, step].tolist()
+                head = int(rng.integers(len(places)))
                 if row is None or rng.random() < 0.5:
-                    trials.append(Trial(kind, episode, step, head, by=FEW_ROWS[rng.integers(len(FEW_ROWS))]))
+                    by = FEW_ROWS[rng.integers(len(FEW_ROWS))]
+                    row = BLURRED if places[head] == BLURRED else (places[head] + by) % rows
+                    trials.append(Trial(kind, episode, step, head, by, row, cells.get(row, ())))
                 else:
                     trials.append(Trial(kind, episode, step, head, row=row, written=cells[row]))
             elif row is not None:

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ntm_probe.programs.check import BARS, COVERED, LATER, MOVED, MOVING, STAYED, STAYING, Comparison, same
+from ntm_probe.programs.check import BARS, COVERED, LATER, MOVED, MOVING, STAYED, STAYING, Comparison
 from ntm_probe.programs.drafts import Draft, Printer, size_of
 from ntm_probe.programs.experiments import CELL, KINDS
 from ntm_probe.programs.program import Program
 
 #: The search aims above each bar by this much, since the check will draw other cases. Each shortfall has a weight.
-MARGINS = {"agreement": 0.04, "moves": 0.08, "stays": 0.06, "covered": 0.05}
+MARGINS = {"agreement": 0.03, "moves": 0.08, "stays": 0.06, "covered": 0.05}
 WEIGHTS = {"agreement": 10, "moves": 3, "stays": 3, "covered": 3}
 EXPLAINING = 0.15  # For each kind of intervention, the reward for predicting every change that it causes.
 SIZE_PRICE = 0.03  # Of about one line.
@@ -39,6 +39,7 @@ class Judge:
         lets no long episode outweigh the rest, and leaves room in `covered` for the program to give up later.
         """
         self.aims = {name: BARS[name] + MARGINS[name] for name in BARS} | ({} if is_final else {"covered": ROOMY})
+        self.is_final = is_final
         self.printer, self.experiments = printer, printer.vocabulary.experiments
         experiments, trials = self.experiments, self.experiments.trials
         self.steps_run = 0  # The search's clock. Time would make its result depend on the machine.
@@ -124,7 +125,8 @@ class Judge:
             # A trial stands for those like it that were not drawn (priority sampling).
             weights = np.maximum(priorities[min(count, len(trials))] / chances[:count], 1)
             totals = best_totals + (self.kind_of[:, trials[:count]] * weights) @ (counts - best.counts)[trials[:count]]
-            if self.merit(wrong_total, totals, size) <= best.merit - slack * (size < best.size):
+            has_promise = size < best.size or (_errors(counts) < _errors(best.counts)).any()
+            if self.merit(wrong_total, totals, size) <= best.merit - slack * has_promise:
                 return None
         if (counts != best.counts).any() or (wrong != best.wrong).any():
             wrong = self._wrong(comparison, np.arange(len(wrong)))
@@ -136,18 +138,24 @@ class Judge:
     def shortfall(self, wrong: np.ndarray, totals: np.ndarray | None) -> float:
         """From the wrong outputs at each kind of step, and the counts [kind of intervention, count]."""
         aims = self.aims
-        shortfall = WEIGHTS["agreement"] * np.maximum(wrong / self._outputs - (1 - aims["agreement"]), 0).mean()
+        shortfall = self._gaps("agreement", 1 - wrong / self._outputs).mean()
         if totals is not None:
             totals = np.maximum(totals, 0)
             for name, part, whole in ("moves", MOVED, MOVING), ("stays", STAYED, STAYING), ("covered", COVERED, LATER):
                 share = (totals[:, part] + FEW_CASES * aims[name]) / (totals[:, whole] + FEW_CASES)
-                shortfall += WEIGHTS[name] * np.maximum(aims[name] - share, 0).sum()
+                shortfall += self._gaps(name, share).sum()
             shortfall += 2 * max(1 - totals[:, MOVED].max() / 30, 0)  # It must predict some change.
         return float(shortfall)
 
+    def _gaps(self, name: str, shares: np.ndarray) -> np.ndarray:
+        """How far the shares are below their aim. To the final judge, it is far worse to be near the bar or below."""
+        gaps = np.maximum(self.aims[name] - shares, 0)
+        if self.is_final:
+            gaps += 3 * np.maximum(BARS[name] + MARGINS[name] / 3 - shares, 0)
+        return WEIGHTS[name] * gaps
+
     def merit(self, wrong: np.ndarray, totals: np.ndarray, size: float) -> float:
-        errors = totals[:, MOVING] - totals[:, MOVED] + totals[:, STAYING] - totals[:, STAYED]
-        explained = ((totals[:, MOVED] - errors / 2) / self._changes).sum()
+        explained = ((totals[:, MOVED] - _errors(totals) / 2) / self._changes).sum()
         exactness = -2 * (wrong / self._outputs).mean()
         return float(EXPLAINING * explained + exactness - self.shortfall(wrong, totals) - SIZE_PRICE * size)
 
@@ -155,11 +163,6 @@ class Judge:
         """How much the merit rises with each of the totals."""
         nudged = [self.merit(wrong, totals + nudge, 0) for nudge in np.eye(totals.size).reshape(-1, *totals.shape)]
         return np.reshape(nudged, totals.shape) - self.merit(wrong, totals, 0)
-
-    def wrong_in(self, said: np.ndarray) -> np.ndarray:
-        """For each kind of step, how many of a program's intact outputs are not the network's."""
-        agrees = same(said, self.experiments.intact.output, self.experiments.gives_bits)
-        return (~agrees[..., None] & self.step_kinds).sum((0, 1))
 
     def _judged(self, draft: Draft, wrong: np.ndarray, counts: np.ndarray) -> Judged:
         totals, size = (wrong.sum(0), self.kind_of @ counts), _size(self.printer.source(draft)[0])
@@ -195,6 +198,11 @@ class Judge:
         counts = comparison.counts(trials.tolist())
         self.steps_run += comparison.steps_run - before
         return counts
+
+
+def _errors(counts: np.ndarray) -> np.ndarray:
+    """The outputs for which a program has a value, and the wrong one."""
+    return counts[:, MOVING] - counts[:, MOVED] + counts[:, STAYING] - counts[:, STAYED]
 
 
 def _size(source: str) -> float:

@@ -37,6 +37,10 @@ class Cell:
     def __init__(self, fields: dict[str, Any]) -> None:
         self.__dict__ = fields
 
+    def __repr__(self) -> str:
+        fields = ", ".join(f"{name}={value}" for name, value in vars(self).items())
+        return "an unknown cell" if self is UNKNOWN_CELL else f"Cell({fields})"
+
     def __getattr__(self, name: str) -> Nothing:
         if name.startswith("_"):
             raise AttributeError(name)
@@ -56,6 +60,10 @@ class _UnknownCell(Cell):
 EMPTY_CELL, UNKNOWN_CELL = _EmptyCell({}), _UnknownCell({})
 
 
+class AllocatedRow(int):
+    """A row that was handed out as free. A program cannot know which rows lie next to it."""
+
+
 class Memory:
     """A circle of rows, and beside it a cell for each key. A place is a row's number, a key in a tuple, or None."""
 
@@ -64,6 +72,25 @@ class Memory:
         self.cells: dict[Hashable, Cell] = {}  # From the one written longest ago to the newest.
         self.step = 0
         self.writes: list[tuple[int, int, Hashable, Cell]] = []  # The step, the head, the place and the new cell.
+        self.frees: list[tuple[int, int, Hashable]] = []  # The step, the number of writes until then, and the place.
+
+    def free_row(self) -> Hashable:
+        """A row that was never written, or else the one that has been free for longest. None if all are in use."""
+        for row in range(min(len(self.cells), self.rows - 1), -1, -1):
+            if row not in self.cells:
+                return AllocatedRow(row)
+        latest = {place: number for number, (_, _, place, _) in enumerate(self.writes)}
+        return next((place for _, writes, place in self.frees if latest.get(place, writes) < writes), None)
+
+    def linked(self, place: Hashable, way: int) -> Hashable:
+        """The place that was written just after this one (+1), or just before. Writing a cell again cuts its links."""
+        writes = self.writes
+        own = next((number for number in reversed(range(len(writes))) if writes[number][2] == place), None)
+        if own is None or not 0 <= own + way < len(writes):
+            return None
+        other = writes[own + way][2]
+        is_cut = other == place or any(later[2] == other for later in writes[own + way + 1 :])
+        return None if is_cut else other
 
 
 class Head:
@@ -113,6 +140,18 @@ class Head:
     def look_up(self, key: Hashable) -> None:
         """Goes to the key's own cell, as in a hash table. The program does not know which cells lie next to it."""
         self._go((key,))
+
+    def allocate(self) -> bool:
+        """Goes to a row that is not in use, and says whether there is one. If not, the head is lost."""
+        return self._go(self.memory.free_row())
+
+    def free(self) -> None:
+        """Lets the row under the head be allocated again. Until then its cell stays as it is."""
+        self.memory.frees.append((self.memory.step, len(self.memory.writes), self.place))
+
+    def follow_link(self, backward: bool = False) -> bool:
+        """Goes to the cell that was written just after this one, or just before. If there is none, the head is lost."""
+        return self._go(self.memory.linked(self.place, -1 if backward else +1))
 
     def _go(self, place: Hashable) -> bool:
         self.place = place
@@ -177,15 +216,21 @@ class Input:
 
     step: int
     data: tuple[int, ...] | None
-    latest: tuple[int, ...] | None  # The last data so far.
+    earliest: tuple[int, ...] | None  # The first data so far,
+    latest: tuple[int, ...] | None  # and the last.
     blank: bool  # There is no data, and every other channel is 0.
     previous: Input
+    _data: list[tuple[int, ...] | None]  # Of every step.
     _vectors: list[tuple[int, ...]]  # All that the episode shows,
     _shown: int  # and how many of them have come.
 
     def recent(self, count: int) -> tuple[tuple[int, ...], ...]:
         """The last so many data vectors, this step's included. Steps with no data are passed over."""
         return tuple(self._vectors[max(self._shown - count, 0) : self._shown])
+
+    def window(self, count: int) -> tuple[tuple[int, ...] | None, ...]:
+        """The data of the last so many steps, this one included, with None for a step that has none."""
+        return tuple(self._data[max(self.step + 1 - count, 0) : self.step + 1])
 
 
 class Workspace(Input):
@@ -208,10 +253,12 @@ class GiveUp(BaseException):
 RESERVED = (
     "step",
     "data",
+    "earliest",
     "latest",
     "blank",
     "previous",
     "recent",
+    "window",
     "reader",
     "readers",
     "writer",
@@ -234,17 +281,16 @@ def read_inputs(widths: Mapping[str, int], input: np.ndarray, shown: np.ndarray)
         else:
             columns[name], blank[name] = list(map(tuple, values.tolist())), (0,) * values.shape[1]
 
-    shown_so_far, all_vectors = 0, [vector for vector in columns["data"] if vector is not None]
+    shown_so_far, episode = 0, {"_data": columns["data"], "_vectors": list(filter(None, columns["data"]))}
     previous = Input()
-    vars(previous).update(blank, step=-1, latest=None, previous=previous, _vectors=all_vectors, _shown=0)
+    vars(previous).update(blank, step=-1, earliest=None, latest=None, previous=previous, _shown=0, **episode)
     inputs = []
     for step, channels in enumerate(zip(*columns.values(), strict=True)):
         shown_so_far += channels[0] is not None
         now = Input()
         vars(now).update(zip(columns, channels, strict=True))
-        vars(now).update(
-            step=step, latest=now.data or previous.latest, previous=previous, _vectors=all_vectors, _shown=shown_so_far
-        )
+        now.earliest, now.latest = previous.earliest or now.data, now.data or previous.latest
+        vars(now).update(step=step, previous=previous, _shown=shown_so_far, **episode)
         inputs.append(previous := now)
     return inputs
 

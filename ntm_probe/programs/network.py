@@ -51,7 +51,7 @@ class Network:
         traces = self._run(episodes)
         is_read = _is_read(traces)
         intact, lengths = _behaviour(traces, is_read), episodes.valid.sum(1)
-        trials = sorted(plan_trials(intact, lengths, each, rng), key=lambda trial: lengths[trial.episode])
+        trials = sorted(plan_trials(intact, lengths, self.rows, each, rng), key=lambda trial: lengths[trial.episode])
         size = max(BATCH_WEIGHTS // (episodes.steps * self.rows * sum(self.heads.values())), 16)
         parts = [Behaviour(*(part[:0] for part in intact))]
         for start in range(0, len(trials), size):
@@ -97,7 +97,8 @@ class Network:
             weights = np.stack([intact[kind][trial.episode, trial.step] for trial in trials])
             for heads, trial in zip(weights, trials, strict=True):
                 if trial.kind == kind:
-                    on_cell = np.arange(self.rows) == trial.row
+                    # A move changes where a head writes, and not how much.
+                    on_cell = (np.arange(self.rows) == trial.row) * (heads[trial.head].sum() if kind == WRITE else 1)
                     heads[trial.head] = np.roll(heads[trial.head], trial.by) if trial.by else on_cell
             if (where := when & np.array([[trial.kind == kind] for trial in trials])).any():
                 interventions.append(Set(hook, weights, where=where))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import bisect
 import keyword
 import math
 import os
@@ -23,7 +24,18 @@ from numpy.typing import ArrayLike
 
 from ntm_probe.errors import ProbeError
 from ntm_probe.programs import language
-from ntm_probe.programs.language import ENDLESS, Cell, GiveUp, Head, Input, Memory, Nothing, Workspace, read_inputs
+from ntm_probe.programs.language import (
+    ENDLESS,
+    AllocatedRow,
+    Cell,
+    GiveUp,
+    Head,
+    Input,
+    Memory,
+    Nothing,
+    Workspace,
+    read_inputs,
+)
 
 MAX_SOURCE_BYTES = 1_000_000
 MAX_STEP_SECONDS = 3  # A step that loops for longer is taken never to end.
@@ -31,7 +43,11 @@ HEADER = 'INPUTS = {"data": 8, "delimiter": 1} and OUTPUTS = {"data": 8}'
 
 
 class Move(NamedTuple):
-    """Moves a head after its last move of a step: `by` some rows, or if that is 0, to `place`."""
+    """Moves a head after its last move of a step: `by` some rows, or if that is 0, to `place`.
+
+    The program cannot count rows from one that it allocated. There too the head goes to `place`, which is the cell that
+    the network's head lands on, or to a free row if that lands on none.
+    """
 
     step: int
     head: int  # The readers come first.
@@ -54,6 +70,7 @@ class Run(NamedTuple):
     answers: list[Any]  # What `step` returned.
     heads: list[list[tuple[Hashable, int]]]  # [step][head]: its place, and the moves that it has made.
     writes: list[tuple[int, int, Hashable, Cell]]  # The step, the writer, the place and the new cell.
+    frees: list[tuple[int, int, Hashable]]  # As the memory has them.
     variables: list[dict[str, Any]]  # All that `m` has, after each step until it gives up.
 
 
@@ -177,7 +194,7 @@ class Program:
         memory = Memory(rows or ENDLESS)
         m = Workspace(memory, self.readers, self.writers)
         heads: list[Head] = [*m.readers, *m.writers]
-        run, step, show = Run([], [], memory.writes, []), step or self._step, vars(m).update
+        run, step, show = Run([], [], memory.writes, memory.frees, []), step or self._step, vars(m).update
         answer, changed_at = run.answers.append, -1 if change is None else change.step
         self._looping_since = None
         try:
@@ -286,15 +303,15 @@ def _restore(m: Workspace, heads: list[Head], run: Run, step: int) -> None:
     """Puts the workspace as it was in that run before that step."""
     if step > len(run.variables):
         raise GiveUp
-    own, cells = vars(m), m.reader.memory.cells
+    own, memory = vars(m), m.reader.memory
     own.update(run.variables[step - 1] | own)
     for head, state in zip(heads, run.heads[step - 1], strict=True):
         head.place, head.moves = state
-    for written, _, place, cell in run.writes:
-        if written >= step:
-            break
-        cells.pop(place, None)
-        cells[place] = cell
+    memory.writes += run.writes[: bisect.bisect_left(run.writes, (step,))]
+    memory.frees += run.frees[: bisect.bisect_left(run.frees, (step,))]
+    for _, _, place, cell in memory.writes:
+        memory.cells.pop(place, None)
+        memory.cells[place] = cell
 
 
 def _changed_step(step: Callable[[Workspace], Any], m: Workspace, heads: list[Head], change: Any) -> Any:
@@ -306,10 +323,12 @@ def _changed_step(step: Callable[[Workspace], Any], m: Workspace, heads: list[He
 
     def displace() -> None:
         head.displace_after = -1
-        if change.by:
-            head.move(change.by)
-        else:
+        if not change.by:
             head.place = change.place
+        elif isinstance(head.place, AllocatedRow):
+            head.place = head.memory.free_row() if change.place is None else change.place
+        else:
+            head.move(change.by)
 
     head.displace, head.displace_after = displace, change.moves
     if head.moves == change.moves:  # It does not move in this step.

@@ -13,17 +13,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ntm_probe.programs.drafts import ANSWER, MOVE_READER, MOVE_WRITER, STORE, Draft, Part
-from ntm_probe.programs.experiments import BLURRED, CELL
+from ntm_probe.programs.drafts import ANSWER, FREE, MOVE_READER, MOVE_WRITER, STORE, Draft, Part
+from ntm_probe.programs.experiments import BLURRED, CELL, WRITE
 from ntm_probe.programs.language import BUILT_IN, EMPTY_CELL, UNKNOWN_CELL, Cell, Head, Memory
 from ntm_probe.programs.trees import Branch, Evidence, Rule
 from ntm_probe.programs.variables import Steps, Variables
-from ntm_probe.programs.vocabulary import BLUR, MARK, OFFSETS, STAY, function_of, shifted
+from ntm_probe.programs.vocabulary import ALLOCATE, BLUR, FOLLOW, FOLLOW_BACK, MARK, OFFSETS, STAY, function_of, shifted
 
 INTACT_STEPS, TRIAL_STEPS, HORIZON = 3000, 3000, 4  # Replayed in all, and after each intervention.
 BLURRED_WEIGHT = 0.2  # Where a head is blurred, it matters less what the program does.
 UNREAD_WEIGHT = 0.05  # And so it does where a write is never read.
-IDLE = 0.2
+IDLE = 0.2  # What a write gains where no answer is at stake.
+ANY_ROW = 0.7  # Any new row fits `allocate`, so an action that names the row is better evidence.
 PRICES = (0.004, 0.0015)  # The share of the steps that a unit of cost must put right.
 
 
@@ -38,7 +39,8 @@ class Replayed(NamedTuple):
     last_rows: list[int]  # and before it.
     guards: tuple[bool, ...]
     found: list[int | None]  # Where each search would lead.
-    last: list[Cell]  # What each reader was on.
+    last: list[Cell]  # What each reader read at the step before,
+    linked: list[tuple[int, int]]  # and the rows that were written just after that one, and just before.
 
 
 class Replay:
@@ -59,16 +61,19 @@ class Replay:
         moves = (np.diff(rows) % self.experiments.rows)[self.experiments.shown[:, 1:] & (rows[:, 1:] != BLURRED)]
         self.direction = -1 if (moves == self.experiments.rows - 1).sum() > (moves == 1).sum() else 1
 
+        self.allocates = not self._stays_moved()
+
         guards = dict(vocabulary.input_guards)
         self.searches: dict[str, float] = {}
         for last in lasts:
             guards |= vocabulary.cell_guards(last)
             self.searches |= vocabulary.searches(last)
-        self._ask = function_of((f"not not ({guard})" for guard in guards), ", ".join(["m", *lasts]))
+        self._arguments = ", ".join(["m", *lasts])
+        self._ask = function_of((f"not not ({guard})" for guard in guards), self._arguments)
         self._search = function_of(
             (f"{one} or 1) and (HEAD.place" for one in self.searches), ", ".join(["m", "HEAD", *lasts])
         )
-        self._fields = {"data": "m.data", "earlier": "m.previous.data", **vocabulary.fields}
+        self._fields = {"data": "m.data", **vocabulary.fields}
         self._values = function_of(self._fields.values())
 
         self.replayed: list[Replayed] = []
@@ -89,9 +94,29 @@ class Replay:
         for price in PRICES:
             rules = {part: self.evidence[part].fit(price * len(self.rows)) for part in self.parts}
             starts = self._starts(rules)
+            rules |= self._freeing()
             for store, answer in stores:
                 all_rules = {**rules, Part(STORE, self.writer): store, Part(ANSWER): answer}
                 yield Draft(all_rules, starts, self.experiments.writes_first, self.direction)
+
+    def _stays_moved(self) -> bool:
+        """Whether the write head goes on from where it was moved to. If not, it does not count rows."""
+        experiments, stayed = self.experiments, []
+        intact, changed = (one.writes[..., self.writer] for one in (experiments.intact, experiments.changed))
+        for trial, rows in zip(experiments.trials, changed, strict=True):
+            if trial.kind == WRITE and trial.head == self.writer and trial.by and trial.row != BLURRED:
+                later = np.flatnonzero(experiments.shown[trial.episode, trial.step + 1 :]) + trial.step + 1
+                if len(later) and (usual := intact[trial.episode, later[0]]) != BLURRED:
+                    stayed.append(rows[later[0]] == (usual + trial.by) % experiments.rows)
+        return sum(stayed) >= len(stayed) / 3
+
+    def _freeing(self) -> dict[Part, Rule]:
+        """If rows are allocated, a rule that frees each one at the kind of step that answers. It may well be dropped."""
+        if not self.allocates:
+            return {}
+        scored = self.experiments.scored[self.steps.episode, self.steps.step]
+        event = max(self.vocabulary.events.values(), key=lambda one: (self.steps.column(one) == scored).sum())
+        return {Part(FREE): Branch(event, f"reader{self.readers[0]}.free()", "")}
 
     def _replay_all(self) -> None:
         experiments, unplaced = self.experiments, [BLURRED] * len(self.parts)
@@ -100,7 +125,7 @@ class Replay:
         first_step, memories = {}, {}
         for episode, length in enumerate(experiments.lengths.tolist()):
             first_step[episode], rows = len(self.replayed), [unplaced, *intact[episode, :length].tolist()]
-            memories[episode] = self._replay(episode, 0, rows, {}, -1, is_kept=episode < count)
+            memories[episode] = self._replay(episode, 0, rows, {}, self._read({}, unplaced), -1, episode < count)
 
         budget = len(self.replayed) + TRIAL_STEPS
         for number in np.random.default_rng(0).permutation(len(experiments.trials)).tolist():
@@ -109,15 +134,17 @@ class Replay:
             if episode >= count or len(self.replayed) > budget:
                 continue
             rows = changed[number, step : min(step + HORIZON + 1, experiments.lengths[episode])].tolist()
-            cells = dict(memories[episode][step - 1]) if step else {}
+            earlier = memories[episode][step - 1] if step else {}
+            cells = dict(earlier)
             self._write(cells, rows[0][-1], self.experiments.steps(experiments.inputs)[episode][step])
+            last = self._read(cells if experiments.writes_first else earlier, rows[0])
             if trial.kind == CELL:
                 row = trial.row * self.direction % experiments.rows
                 cells[row] = memories[trial.donor][trial.donor_step].get(row, EMPTY_CELL)
-            self._replay(episode, step + 1, rows, cells, first_step[episode] + step)
+            self._replay(episode, step + 1, rows, cells, last, first_step[episode] + step, True)
 
     def _replay(
-        self, episode: int, start: int, rows: list[list[int]], cells: dict, before: int, is_kept: bool = True
+        self, episode: int, start: int, rows: list[list[int]], cells: dict, last: list[Cell], before: int, is_kept: bool
     ) -> list[dict]:
         """Replays from a step on, and returns the memory after each. `rows` begins with the step before."""
         memory, inputs = Memory(self.experiments.rows), self.experiments.steps(self.experiments.inputs)[episode]
@@ -126,15 +153,18 @@ class Replay:
             now, written = inputs[step], dict(cells)
             self._write(written, now_rows[-1], now)
             if is_kept:
-                last = [UNKNOWN_CELL if row == BLURRED else cells.get(row, EMPTY_CELL) for row in last_rows[:-1]]
                 memory.cells = written if self.experiments.writes_first else cells
                 asked, found = self._ask(now, *last), list(self._search(now, head, *last))
+                linked = [_neighbours(row, list(memory.cells)) for row in last_rows[:-1]]
                 self.replayed.append(
-                    Replayed(episode, step, before, start == 0, now_rows, last_rows, asked, found, last)
+                    Replayed(episode, step, before, start == 0, now_rows, last_rows, asked, found, last, linked)
                 )
-                before = len(self.replayed) - 1
+                before, last = len(self.replayed) - 1, self._read(memory.cells, now_rows)
             memories.append(cells := written)
         return memories
+
+    def _read(self, cells: dict, rows: list[int]) -> list[Cell]:
+        return [UNKNOWN_CELL if row == BLURRED else cells.get(row, EMPTY_CELL) for row in rows[:-1]]
 
     def _write(self, cells: dict, row: int, now: Any) -> None:
         if row != BLURRED:
@@ -152,8 +182,15 @@ class Replay:
         bases = {STAY: (0.0, self.last_rows[:, head])}
         bases |= {one: (cost, self.found[:, n]) for n, (one, cost) in enumerate(self.searches.items())}
         bases |= {f"HEAD.go_to(reader{other})": (0.8, self.rows[:, n]) for n, other in enumerate(self.readers[:head])}
+        is_writer = self.parts[head].job == MOVE_WRITER
         actions, fits = {BLUR: 0.5}, [row == BLURRED]
-        for (base, (cost, place)), by in itertools.product(bases.items(), OFFSETS):
+        if self.allocates and is_writer:
+            actions[ALLOCATE] = 0.3
+            fits.append(ANY_ROW * ((row != BLURRED) & (row != self.last_rows[:, head])))
+        elif self.allocates:
+            after, before = np.array([one.linked[head] for one in self.replayed]).T
+            bases |= {FOLLOW: (0.3, after), FOLLOW_BACK: (0.4, before)}
+        for (base, (cost, place)), by in itertools.product(bases.items(), (0,) if self.allocates else OFFSETS):
             fit = np.where(place == BLURRED, BLURRED, (place + by) % size) == row
             if base == STAY or (fit & (row != BLURRED)).mean() > PRICES[-1]:
                 actions[shifted(base, by)] = cost + 0.3 * abs(by)
@@ -162,7 +199,7 @@ class Replay:
             actions[f"HEAD.look_up({key})"] = 1 + 0.1 * number
             fits.append(self._is_usual_row(key, row))
         weight = np.where(row == BLURRED, BLURRED_WEIGHT, 1) * (self.steps.step > 0)
-        if self.parts[head].job == MOVE_WRITER:
+        if is_writer:
             matters = self._is_read_later() | np.roll(self._is_read_later(), -1, 1) | self.experiments.shown
             weight *= np.where(matters[self.steps.episode, self.steps.step], 1, UNREAD_WEIGHT)
         return Evidence(
@@ -190,6 +227,8 @@ class Replay:
 
     def _starts(self, rules: dict[Part, Rule]) -> dict[Part, int | None]:
         """Where each head must start, for its rule to take it to its usual row at step 0. The writer starts at 0."""
+        if self.allocates:
+            return {part: None if part.job == MOVE_READER else 0 for part in self.parts}
         first, size = np.flatnonzero(self.steps.step == 0), self.experiments.rows
         truth = dict(zip(self.guards, self.truth[first[0]], strict=True))
         rows = []
@@ -239,17 +278,13 @@ class Replay:
         """[step, value]: how many later answers it would give if that value were written, less those it would spoil."""
         experiments, inputs = self.experiments, self.experiments.steps(self.experiments.inputs)
         change = eval(f"lambda vector, m: {transform.format('vector')}", dict(BUILT_IN))
+        stored = function_of(self.vocabulary.stored(self.readers), self._arguments)
         credit = np.zeros((len(self.replayed), len(self.vocabulary.stored(self.readers))), np.float32)
         answers = (experiments.intact.output[..., : experiments.outputs.get("data", 0)] > 0.5).astype(int)
         history: dict[int, list] = {}
         for number, one in enumerate(self.replayed[: int(self.steps.is_intact.sum())][:most]):
             now, history = inputs[one.episode][one.step], history if one.step else {}
-            values = [
-                now.data,
-                now.previous.data,
-                now.previous.latest,
-                *(last.data or last.earlier for last in one.last),
-            ]
+            values = stored(now, *one.last)
             writes = history.setdefault(one.rows[-1], [])
             row = (one.rows if cell == "cell" else one.last_rows)[head]
             if experiments.writes_first and cell == "cell":
@@ -263,3 +298,11 @@ class Replay:
             if not (experiments.writes_first and cell == "cell"):
                 writes.append((number, values))
         return credit
+
+
+def _neighbours(row: int, order: list[int]) -> tuple[int, int]:
+    """The rows after this one and before it, in the order of the writes."""
+    if row not in order:
+        return BLURRED, BLURRED
+    padded, at = [BLURRED, *order, BLURRED], order.index(row) + 1
+    return padded[at + 1], padded[at - 1]

@@ -19,6 +19,7 @@ READ_HEAD, WRITE_HEAD, COUNTER = PARTS = ("read head", "write head", "counter")
 #: A word for the label of a program whose source has this in it. The first that applies is taken.
 WORDS = {
     r"look_up\(": "table",
+    r"follow_link\(": "follow",
     r"find_(largest|smallest)\(.*(below|above)=": "descend",
     r"find_(largest|smallest)\(": "select",
     r"find\w*\(key": "match",

@@ -10,19 +10,22 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from ntm_probe.programs.check import Verdict, check_program
-from ntm_probe.programs.drafts import ANSWER, GIVE_UP, MOVE_READER, MOVE_WRITER, STORE, Draft, Part, Printer
-from ntm_probe.programs.experiments import READ, WRITE, Experiments
+from ntm_probe.programs.drafts import ANSWER, FREE, GIVE_UP, MOVE_READER, MOVE_WRITER, STORE, Draft, Part, Printer
+from ntm_probe.programs.experiments import BLURRED, READ, WRITE, Experiments
 from ntm_probe.programs.hedges import with_hedges
 from ntm_probe.programs.judge import FEW, MORE, Judge, Judged
 from ntm_probe.programs.own_runs import fit_answer
 from ntm_probe.programs.program import Program
 from ntm_probe.programs.replay import PRICES, Replay
-from ntm_probe.programs.trees import Branch, Evidence, Path, Rule, branch, nodes, replaced
+from ntm_probe.programs.trees import Branch, Evidence, Path, Rule, branch, nodes, replaced, reworded
 from ntm_probe.programs.variables import Variables
 from ntm_probe.programs.vocabulary import BLUR, MARK, STAY, Vocabulary, shifted
 
-BUDGET = 1_500_000  # Steps of the interpreter, which are some CPU-seconds.
+BUDGET = 1_200_000  # Steps of the interpreter, which are some CPU-seconds.
+GOOD_ENOUGH = 0.1  # A shortfall with which a draft is still well above the check's bars.
 MOST_READERS = 3
+
+Edits = Callable[[Draft], Iterable[tuple[object, Draft]]]  # Each with a name, by which it is known again.
 
 
 class Search:
@@ -32,21 +35,39 @@ class Search:
         self.printer = Printer(self.variables)
         self.judge, self.final = Judge(self.printer, is_final=False), Judge(self.printer, is_final=True)
         self.evidence: dict[Part, Evidence] = {}
-        self.tried: set[tuple[str, str]] = set()
+        self.tried: set[tuple[Judge, str, str]] = set()
 
     def run(self) -> Judged:
         """The best draft that is found within the budget."""
-        readers = sorted(self._heads_that_matter(READ)[:MOST_READERS])
         found: list[Judged] = []
-        for writer, erases in itertools.product(self._heads_that_matter(WRITE)[:2], (False, True)):
-            replay = Replay(self.variables, readers, writer, erases)
-            self.judge.steps_run += 40 * len(replay.replayed)
-            self.evidence = replay.evidence
-            for start in self._starting_points(replay.drafts()):
-                found.append(self._finished(self._refined(start).draft))
-                if found[-1].shortfall == 0 or self._is_spent():
-                    return max(found, key=lambda one: one.merit)
-        return max(found, key=lambda one: one.merit)
+        for start, self.evidence in sorted(self._first_drafts(), key=lambda pair: -pair[0].merit):
+            found.append(self._finished(self._refined(start).draft))
+            if found[-1].shortfall < GOOD_ENOUGH or self._is_spent(0.8):
+                break
+        best = max(found, key=lambda one: one.merit)
+        return self._challenge(self.final, best, replace(best.draft, holds=False)) or best
+
+    def _first_drafts(self) -> Iterator[tuple[Judged, dict[Part, Evidence]]]:
+        """For each write head that matters, and each guess at whether it erases, the drafts from a replay."""
+        readers = sorted(self._heads_that_matter(READ)[:MOST_READERS])
+        for writer in self._heads_that_matter(WRITE)[:2]:
+            for erases in (False, True) if self._writes_over_data(writer) else (False,):
+                replay = Replay(self.variables, readers, writer, erases)
+                self.judge.steps_run += 25 * len(replay.replayed)
+                self.evidence = replay.evidence
+                for start in self._starting_points(replay.drafts()):
+                    yield start, replay.evidence
+                    if start.shortfall < GOOD_ENOUGH:
+                        return
+
+    def _writes_over_data(self, writer: int) -> bool:
+        """Whether, at steps with no data, this head often moves to a row that it has filled."""
+        rows, shown = self.experiments.intact.writes[..., writer], self.experiments.shown
+        step = np.arange(rows.shape[1])
+        is_filled = ((rows[..., None] == rows[:, None]) & shown[:, None] & (step < step[:, None])).any(-1)
+        idle = ~shown & (step < self.experiments.lengths[:, None])
+        arrives = idle & (rows != BLURRED) & (rows != np.roll(rows, 1, axis=1))
+        return bool((is_filled & arrives).sum() > idle.sum() / 3)
 
     def _is_spent(self, share: float = 1) -> bool:
         return self.judge.steps_run + self.final.steps_run > share * BUDGET
@@ -89,31 +110,44 @@ class Search:
         return draft, agreement[1]
 
     def _refined(self, best: Judged) -> Judged:
-        best = self._climb(best, self._simpler, 1.3)
+        best = self._climb(self.judge, best, self._simpler, 1.3)
         while True:
             before = best
-            if best.shortfall > 0 and not self._is_spent():
+            if best.shortfall > 0 and not self._is_spent(0.8):
                 best = self._with_answers_fitted(best)
-            best = self._climb(best, self._simpler, 1.3)
-            best = self._climb(best, self._other, 1)
+            best = self._climb(self.judge, best, self._simpler, 1.3)
+            best = self._climb(self.judge, best, self._other, 0.8)
             if best is before:
                 return best
 
     def _with_answers_fitted(self, best: Judged) -> Judged:
         draft, self.evidence[Part(ANSWER)] = fit_answer(self.judge, best.draft, with_trials=True)
-        return self._challenge(best, draft) or best
+        return self._challenge(self.judge, best, draft) or best
 
     def _finished(self, draft: Draft) -> Judged:
         """The draft, judged as the check will. If it falls short, with the cases in which it had better give up."""
         draft = draft.in_use()
         best = self.final.judge(draft)
-        blurred = replace(draft, starts={part: None if part.job == MOVE_READER else 0 for part in draft.starts})
-        for variant in draft, blurred:
-            if best.shortfall > 0 and self.judge.agreement(variant, MORE) > 0.9:
-                best = max(best, with_hedges(self.final, variant), key=lambda one: one.merit)
-        return best
+        if best.shortfall < GOOD_ENOUGH or self.judge.agreement(draft, MORE) < 0.9:
+            return best
+        best = self._climb(self.final, best, self._cautious, 1.5)
+        return (
+            best
+            if best.shortfall < GOOD_ENOUGH
+            else self._climb(self.final, with_hedges(self.final, best.draft), self._cautious, 1.5)
+        )
 
-    def _climb(self, best: Judged, edits: Callable[[Draft], Iterable[tuple[object, Draft]]], share: float) -> Judged:
+    def _cautious(self, draft: Draft) -> Iterator[tuple[object, Draft]]:
+        """The draft, made to say less or more where only interventions tell: in a cell that is written twice, say."""
+        for old, new in (".put(", ".add("), (".add(m", ".put(m"):
+            yield new, replace(draft, rules={part: reworded(rule, old, new) for part, rule in draft.rules.items()})
+        store = Part(STORE, draft.heads(STORE)[0])
+        for guard in f"writer{store.head}.cell.written", *(f"last{head}.written" for head in draft.heads(MOVE_READER)):
+            yield guard, draft.with_rule(store, branch(guard, "HEAD.add(UNKNOWN, MARKS)", draft.rules[store]))
+        for row in None, 0:
+            yield row, replace(draft, starts={part: row if part.job == MOVE_READER else 0 for part in draft.starts})
+
+    def _climb(self, judge: Judge, best: Judged, edits: Edits, share: float) -> Judged:
         """Takes each edit that does better, until none is left. An edit that has lost is not tried again at once."""
         lost: set = set()
         while True:
@@ -122,18 +156,18 @@ class Search:
                     return best
                 if name not in lost:
                     lost.add(name)
-                    if better := self._challenge(best, draft):
+                    if better := self._challenge(judge, best, draft):
                         best = better
                         break
             else:
                 return best
 
-    def _challenge(self, best: Judged, draft: Draft) -> Judged | None:
-        pair = self.printer.source(best.draft)[0], self.printer.source(draft)[0]
-        if pair in self.tried:
+    def _challenge(self, judge: Judge, best: Judged, draft: Draft) -> Judged | None:
+        old, new = self.printer.source(best.draft)[0], self.printer.source(draft)[0]
+        if old == new or (judge, old, new) in self.tried:
             return None
-        self.tried.add(pair)
-        return self.judge.challenge(best, draft)
+        self.tried.add((judge, old, new))
+        return judge.challenge(best, draft)
 
     def _simpler(self, draft: Draft) -> Iterator[tuple[object, Draft]]:
         """The draft with one rule dropped."""
@@ -161,7 +195,7 @@ class Search:
                             yield (part, path, node, new), draft.with_rule(part, replaced(rule, path, new))
 
     def _other_actions(self, draft: Draft, part: Part, path: Path, node: Rule) -> Iterable[Rule]:
-        if isinstance(node, Branch) or part.job == GIVE_UP:
+        if isinstance(node, Branch) or part.job in (FREE, GIVE_UP):
             return []
         if part.job == STORE:
             values = self.vocabulary.stored(draft.heads(MOVE_READER))

@@ -41,6 +41,13 @@ def replaced(rule: Rule, path: Path, new: Rule) -> Rule:
     return branch(rule.guard, rule.yes, replaced(rule.no, path[1:], new))
 
 
+def reworded(rule: Rule, old: str, new: str) -> Rule:
+    """The rule with a change of text in every leaf."""
+    if isinstance(rule, Branch):
+        return branch(rule.guard, reworded(rule.yes, old, new), reworded(rule.no, old, new))
+    return rule.replace(old, new)
+
+
 def branch(guard: str, yes: Rule, no: Rule) -> Rule:
     return yes if yes == no else Branch(guard, yes, no)
 
@@ -64,7 +71,7 @@ class Evidence:
         self, guards: Mapping[str, float], truth: np.ndarray, actions: Mapping[str, float], gains: np.ndarray
     ) -> None:
         """`guards` and `actions` give costs, in the order of `truth` [sample, guard] and `gains` [sample, action]."""
-        _, first, group = np.unique(_as_keys(truth), return_index=True, return_inverse=True)
+        _, first, group = np.unique(rows_as_keys(truth), return_index=True, return_inverse=True)
         order = np.argsort(group, kind="stable")  # Samples that no guard tells apart become one.
         self.gains = np.add.reduceat(
             gains[order], np.searchsorted(group[order], np.arange(len(first))), dtype=np.float32
@@ -147,6 +154,7 @@ class Evidence:
         return yes.max(1) + no.max(1) - price * self.guard_costs, yes.argmax(1), no.argmax(1)
 
 
-def _as_keys(truth: np.ndarray) -> np.ndarray:
+def rows_as_keys(truth: np.ndarray) -> np.ndarray:
+    """Each row of a table of truth as one value, which is quick to sort."""
     packed = np.ascontiguousarray(np.packbits(truth, axis=1))
     return packed.view(f"V{packed.shape[1]}")[:, 0]

@@ -1,6 +1,6 @@
 """The pieces of source that the search builds programs from. They follow from the channels, and know no task.
 
-Heads keep the network's numbers here: `reader0` is a head, `last0` the cell that it was on when the step began, and
+Heads keep the network's numbers here: `reader0` is a head, `last0` the cell that it read at the step before, and
 `cell0` the one that it is on after its move. `HEAD` stands for the head that a rule moves.
 """
 
@@ -15,7 +15,8 @@ import numpy as np
 from ntm_probe.programs.experiments import Experiments
 from ntm_probe.programs.language import BUILT_IN
 
-STAY, BLUR, ALWAYS = "", "HEAD.blur()", "True"
+STAY, BLUR = "", "HEAD.blur()"
+ALLOCATE, FOLLOW, FOLLOW_BACK = "HEAD.allocate()", "HEAD.follow_link()", "HEAD.follow_link(backward=True)"
 OFFSETS = (0, 1, -1, 2, -2)
 MARK = "HEAD.add(MARKS)"  # MARKS stands for all the fields but the data that the program goes on to use.
 TALLY = "HEAD.add(ones=m.data[0], seen=1)"
@@ -51,8 +52,10 @@ class Vocabulary:
             | {"opening": "m.data and not m.previous.data", "second": "m.step == 1"}
         )
         self.keys = self._keys()
-        self.ranks = {name: f"m.{name}" for name in self.numbers}
-        self.ranks |= {f"previous_{name}": f"m.previous.{name}" for name in self.numbers}
+        times_given = {name: sum(bool(vars(now)[name]) for now in self.inputs) for name in self.numbers}
+        ranked = [name for name, times in times_given.items() if times > len(experiments.lengths)]
+        self.ranks = {name: f"m.{name}" for name in ranked}
+        self.ranks |= {f"previous_{name}": f"m.previous.{name}" for name in ranked}
         self.fields = self.marks | self.keys | self.ranks
 
         #: Each question about the input, with what it costs in simplicity.
@@ -98,10 +101,10 @@ class Vocabulary:
         found |= {f"HEAD.find_newest({mark}=True)": 1.1 for mark in self.marks if mark not in ("first", "second")}
         found["HEAD.find_newest()"] = 1.0
         for name, key in self.keys.items():
-            earlier = key.replace("m.", "m.previous.")
-            found[f"HEAD.find({name}={key.replace('.previous', '')})"] = 1.2
+            wanted = key.replace(".previous", "").replace("window", "recent")
+            found[f"HEAD.find({name}={wanted})"] = 1.2
             if "previous" not in key:
-                found[f"HEAD.find({name}={earlier})"] = 1.3
+                found[f"HEAD.find({name}={wanted.replace('m.', 'm.previous.')})"] = 1.3
         for name, (kind, bound) in itertools.product(self.ranks, [("largest", "below"), ("smallest", "above")]):
             found[f'HEAD.find_{kind}("{name}")'] = 1.0
             found[f'HEAD.find_{kind}("{name}", {bound}={last}.{name})'] = 1.2
@@ -115,7 +118,8 @@ class Vocabulary:
 
     def stored(self, readers: Iterable[int]) -> list[str]:
         """What a write can put in a cell's `data`."""
-        return ["m.data", "m.previous.data", "m.previous.latest", *(f"last{reader}.data" for reader in readers)]
+        read = (f"last{reader}.data" for reader in readers)
+        return ["m.data", "m.previous.data", "m.previous.latest", *read, "m.earliest"]
 
     def tallies(self) -> list[str]:
         """The writes that sum up a stream of single bits: by counting, or in an average that favours recent ones."""
@@ -143,7 +147,8 @@ class Vocabulary:
             return {"None": 0.1} | {estimate: 0.1 for cell in cells for estimate in self.estimates(cell)}
         answers = {"None": 0.1, "0": 0.5} | {f'"{name}"': 0.3 for name in outputs if name != "data"}
         answers |= {"1": 0.5} if sum(outputs.values()) == 1 else {}
-        vectors = {f"{cell}.data": 0.0 for cell in cells} | {"m.data": 0.5, "m.latest": 0.5, "m.previous.data": 0.6}
+        vectors = {f"{cell}.data": 0.0 for cell in cells}
+        vectors |= {"m.data": 0.5, "m.latest": 0.5, "m.earliest": 0.5, "m.previous.data": 0.6}
         for (vector, cost), transform in itertools.product(vectors.items(), self.transforms()):
             answers[transform.format(vector)] = cost + 0.3 * (transform != "{0}")
         if "{0}" in self.transforms():
@@ -154,7 +159,8 @@ class Vocabulary:
     def _keys(self) -> dict[str, str]:
         """What a cell can be filed under."""
         given, wanted = (widths.get("data", 0) for widths in (self.experiments.inputs, self.experiments.outputs))
-        keys = [f"{when}.recent({count})" for count in range(1, LONGEST_MATCH + 1) for when in ("m", "m.previous")]
+        keys = [f"{when}.window({count})" for count in range(1, LONGEST_MATCH + 1) for when in ("m", "m.previous")]
+        keys.append("m.previous.recent(1)")
         if given > wanted:
             keys += [f"m.latest and m.latest[{part}]" for part in (f":-{wanted}", f"{wanted}:")]
         return {f"key{number}": key for number, key in enumerate(keys)}
