@@ -34,6 +34,14 @@ def counted(count: float, noun: str) -> str:
     return f"{count:,.12g} {plural(count, noun)}"
 
 
+def the(count: int, noun: str) -> str:
+    """
+    >>> the(1, "seed"), the(10, "seed")
+    ('the one seed', 'the 10 seeds')
+    """
+    return f"the one {noun}" if count == 1 else f"the {counted(count, noun)}"
+
+
 def percent(share: float) -> str:
     """A share, which reads as 0% only if it is exactly that.
 

@@ -226,7 +226,7 @@ def test_sort_names_its_channels_and_heads_and_explains_its_colours(visit):
     shown = point_at(tab, "[data-name=input_priority]", (1, 0), (9, 1))
     assert shown == pytest.approx(episodes.truth["priorities"][0, 1], abs=6e-5)
     assert tab.inner_text("#tooltip span") == "input, step 1, priority"
-    assert "read head 1" in tab.inner_text(".memory") and "Other inputs: −1" in tab.inner_text(".episode .legend")
+    assert "read head 1" in tab.inner_text(".memory") and "Colours of priority: −1" in tab.inner_text(".episode .legend")
     is_painted = """canvas => canvas.getContext("2d").getImageData(2, 2, 1, 1).data[3] > 0"""
     assert not tab.locator(".hatched [data-name=output]").evaluate(is_painted)  # No colour stands for "not scored".
 

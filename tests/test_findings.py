@@ -156,7 +156,7 @@ def test_a_claim_that_one_model_refutes_stands_out_and_too_few_seeds_is_another_
     (judgement,) = mechanism_judgements(results)
     assert [line.verdict for line in judgement.lines] == ["refuted", "too few seeds", "supported"]
     paragraph, contrary, _ = abstract([results])
-    assert paragraph.text.endswith("Of 1 claim about the mechanism, 1 is refuted.")
+    assert paragraph.text.endswith("The one claim about the mechanism is refuted.")
     assert isinstance(contrary, Judgement) and contrary.lines == judgement.lines[:1]
 
 
@@ -189,12 +189,13 @@ def test_the_census_pools_recordings_and_never_passes_off_a_failed_attempt():
     assert commonest.blocks[0].text == "It is faithful to seed 1 of a; and to seed 0 of b."
     assert "m.data" in commonest.blocks[1].source and "None" in rarer.blocks[1].source
     rows = next(block for block in blocks if isinstance(block, Table)).rows
-    assert rows[0][1:] == ["a", "1", "2.5% of bits wrong"] and rows[-1] == ["none found", "a", "2", "50% of bits wrong"]
+    assert rows[0][1:] == ["a", "1", "1", "2.5% of bits wrong"]
+    assert rows[-1] == ["none found", "a", "1", "2", "50% of bits wrong"]
     attempt = next(block for block in blocks if isinstance(block, Fold))
     (code,) = (block for block in attempt.blocks if isinstance(block, Code))
     assert attempt.verdict == "not faithful" and code.source.startswith("# NOT faithful") and "m.latest" in code.source
     none = study(model(census=census("m.latest")))
-    assert census_sentence(none) == "No faithful program was found for the 1 seed decompiled."
+    assert census_sentence(none) == "No faithful program was found for the one seed decompiled."
     assert not any(isinstance(block, Section | Code) for block in programs_section(none))
 
 
@@ -203,7 +204,7 @@ def test_the_abstract_gives_the_answer_and_one_small_table():
     paragraph, table = abstract([study(model(census=census("m.data", "m.data")), model("b", [500] * 3), plain)])
     assert paragraph.text == (
         "b solves copy in 3 of 3 seeds, a in 2 of 3 and c in 0 of 3. A short program, checked by intervention, "
-        "explains 2 of the 2 seeds decompiled. They all run the same program. Beyond training, at length=120, the "
+        "explains each of the 2 seeds decompiled. They all run the same program. Beyond training, at length=120, the "
         "median seed keeps under 1% of bits wrong in b, but not in a."
     )
     assert table.rows[0] == ["a", "2 of 3", "2 of 2", "3,000", "0.001", "2.5% of bits wrong"]

@@ -30,6 +30,7 @@ def test_the_seeds_program_follows_the_steps_and_says_where_an_ablated_run_leave
     assert (intact["title"], ablated["title"]) == ("The network's program", "The intact network's program")
     ran = ["\n".join(intact["lines"][line] for line in step) for step in intact["active"]]
     assert "m.reader.move" not in ran[2] and "m.reader.move" in ran[9] and "m.writer" in ran[2]
+    assert "if m.blank" not in ran[2]
     assert ["gives the program's output" in note for note in intact["notes"]] == [False] * 7 + [True] * 6
     assert "departs from the program's" in ablated["notes"][8]
 

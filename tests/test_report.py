@@ -79,8 +79,8 @@ def test_each_task_has_a_section_with_all_that_applies_to_it(page):
 
 def test_each_algorithm_stands_once_with_its_seeds_and_how_they_generalise(page):
     census = table(page, "copy-census").set_index("recording")
-    assert census.loc["'=1+1", ["seeds", "at length=25"]].tolist() == [0, "0% of bits wrong"]
-    assert census.loc[MARKUP, "seeds"] == 1001 and "Of 4 solved seeds, 2 were decompiled" in page.html
+    assert census.loc["'=1+1", ["which", "at length=25"]].tolist() == [0, "0% of bits wrong"]
+    assert census.loc[MARKUP, "which"] == 1001 and "decompiled: 2 of the 4 solved ones" in page.html
     label = census.loc["'=1+1", "algorithm"]
     program, episodes = ntm_probe.Program(download(page, f"copy-{label}.py")), ntm_probe.get_task("copy").sample(2)
     assert (program.run(episodes.input, episodes.shown) == episodes.target)[episodes.scored].all()
@@ -209,7 +209,7 @@ def test_a_cell_has_one_name(grid_page):
 @pytest.mark.browser
 def test_in_a_browser_it_fits_saves_and_explores(visit, page):
     tab = visit(page)
-    assert f"{MARKUP} solves copy in 3 of 3 seeds" in tab.inner_text("#findings")
+    assert "On 2 tasks, 4 of 5 seeds solve their task." in tab.inner_text("#findings")
     assert tab.evaluate("[...document.images].every((image) => image.complete && image.naturalWidth > 0)")
     for label, start in [("SVG", "<?xml"), ("CSV", "recording,"), ("LaTeX", "% Needs")]:
         with tab.expect_download() as saving:

@@ -8,52 +8,61 @@ from ntm_probe.analysis.scores import FEW_WRONG, has_answers
 from ntm_probe.analysis.sizes import is_beyond_training
 from ntm_probe.display import cell_text
 from ntm_probe.reports.blocks import Block, Table, Text
-from ntm_probe.reports.census import census_sentence
+from ntm_probe.reports.census import census_sentence, faithful_share
 from ntm_probe.reports.differences import settings_sentence
 from ntm_probe.reports.formation import formation_sentence
 from ntm_probe.reports.results import ModelResults, TaskResults
 from ntm_probe.reports.rulings import claims_sentence, comparison_judgements, mechanism_judgements
 from ntm_probe.wording import MOST_LISTED, counted, listing
 
-CAPTION = "Medians over all seeds. Cost is in bits per sequence, and ∞ means never."
+CAPTION = "Medians over all seeds. Cost is in bits per sequence, and ∞ means that half or more never solved the task."
 
 
 def abstract(all_results: list[TaskResults]) -> list[Block]:
-    """With several tasks the table comes first, since it then holds the answer."""
-    if len(all_results) == 1:
-        (results,) = all_results
-        rows = [_row(one, results) | _errors(one, results) for one in results.models]
-        return [*_about(results), _table(rows)]
-    rows = [
-        {"task": results.task.name} | _row(one, results) | {"at larger sizes": _in_one_cell(_errors(one, results))}
-        for results in all_results
-        for one in results.models
-    ]
-    about_each = [block for results in all_results for block in _about(results, lead=f"{results.task.name}.")]
-    return [Text(_overall(all_results)), _table(rows), *about_each]
+    return _of_one_task(all_results[0]) if len(all_results) == 1 else _of_several_tasks(all_results)
 
 
-def _about(results: TaskResults, lead: str = "") -> list[Block]:
+def _of_one_task(results: TaskResults) -> list[Block]:
     sentences = [
         _learning(results),
         settings_sentence(results),
         census_sentence(results),
         formation_sentence(results),
-        *(_generalisation(results, sizes) for sizes in results.far_sizes),
+        *_generalisation(results),
         claims_sentence(results),
     ]
-    contrary = mechanism_judgements(results, only_contrary=True) + comparison_judgements(results, only_contrary=True)
-    return [Text(" ".join(filter(None, sentences)), lead), *contrary]
+    rows = [_row(one, results) | _errors(one, results) for one in results.models]
+    return [_paragraph(sentences), *_contrary_claims(results), _table(rows)]
 
 
-def _overall(all_results: list[TaskResults]) -> str:
+def _of_several_tasks(all_results: list[TaskResults]) -> list[Block]:
+    """The table comes first, and a task's sentences say only what the table cannot."""
     solved = pd.concat([one.seeds["solved"] for results in all_results for one in results.models])
     tried = [seed for results in all_results for census in results.censuses.values() for seed in census.seeds]
-    sentence = f"On {len(all_results)} tasks, {solved.sum()} of {len(solved)} seeds solve their task."
-    if not tried:
-        return sentence
-    faithful = sum(seed.faithful for seed in tried)
-    return f"{sentence} A short program, checked by intervention, explains {faithful} of the {len(tried)} decompiled."
+    overall = [f"On {len(all_results)} tasks, {_share(solved)} seeds solve their task."]
+    if tried:
+        overall.append(faithful_share(sum(seed.faithful for seed in tried), len(tried)))
+    rows = [
+        {"task": results.task.name} | _row(one, results) | {"at larger sizes": _in_one_cell(_errors(one, results))}
+        for results in all_results
+        for one in results.models
+    ]
+    blocks: list[Block] = [_paragraph(overall), _table(rows)]
+    for results in all_results:
+        sentences = [say(results) for say in (settings_sentence, census_sentence, formation_sentence, claims_sentence)]
+        if any(sentences):
+            blocks.append(_paragraph(sentences, lead=f"{results.task.name}:"))
+        blocks += _contrary_claims(results)
+    return blocks
+
+
+def _paragraph(sentences: list[str], lead: str = "") -> Text:
+    """A sentence is empty where there is nothing to say."""
+    return Text(" ".join(filter(None, sentences)), lead)
+
+
+def _contrary_claims(results: TaskResults) -> list[Block]:
+    return [*mechanism_judgements(results, only_contrary=True), *comparison_judgements(results, only_contrary=True)]
 
 
 def _learning(results: TaskResults) -> str:
@@ -67,20 +76,25 @@ def _learning(results: TaskResults) -> str:
     return listing([f"{results.label(first.name)} solves {task} in {count}", *rest]) + "."
 
 
-def _generalisation(results: TaskResults, sizes: dict[str, int]) -> str:
-    """Which of the recordings that learned the task still do it. A task of prediction has no such bar."""
-    learned = [one.name for one in results.models if one.seeds["solved"].any()]
-    if not learned or not has_answers(results.task) or not is_beyond_training(results.task, sizes):
-        return ""
-    medians = {name: results.errors(name, sizes).median() for name in learned}
-    works = [name for name in learned if medians[name] < FEW_WRONG]
-    fails = [name for name in learned if name not in works]
-    where = f"Beyond training, at {results.spell_sizes(sizes)}, the median seed"
+def _generalisation(results: TaskResults) -> list[str]:
+    """Whether the recordings that learned the task still do it beyond training. Prediction has no such bar."""
+    learned = [one for one in results.models if one.seeds["solved"].any()]
+    beyond = [sizes for sizes in results.far_sizes if is_beyond_training(results.task, sizes)]
+    if not learned or not beyond or not has_answers(results.task):
+        return []
     if len(results.models) == 1:
-        return f"{where} gets {results.spell_error(medians[learned[0]])}."
+        errors = [f"{error} {where}" for where, error in _errors(learned[0], results).items()]
+        return [f"Beyond training, its median seed gets {listing(errors)}."]
+    return [_who_still_works(results, [one.name for one in learned], sizes) for sizes in beyond]
+
+
+def _who_still_works(results: TaskResults, names: list[str], sizes: dict[str, int]) -> str:
+    works = [name for name in names if results.errors(name, sizes).median() < FEW_WRONG]
+    fails = [name for name in names if name not in works]
+    opening = f"Beyond training, at {results.spell_sizes(sizes)}, the median seed"
     if not works:
-        return f"{where} gets over {FEW_WRONG:.0%} of bits wrong in {results.names(fails)}."
-    keeps = f"{where} keeps under {FEW_WRONG:.0%} of bits wrong in {results.names(works)}"
+        return f"{opening} gets over {FEW_WRONG:.0%} of bits wrong in {results.names(fails)}."
+    keeps = f"{opening} keeps under {FEW_WRONG:.0%} of bits wrong in {results.names(works)}"
     return f"{keeps}, but not in {results.names(fails)}." if fails else f"{keeps}."
 
 

@@ -9,7 +9,7 @@ from ntm_probe.programs.program import Program
 from ntm_probe.programs.results import Decompiled
 from ntm_probe.reports.blocks import Block, Code, Findings, Fold, Notes, Section, Table, Text
 from ntm_probe.reports.results import TaskResults
-from ntm_probe.wording import counted, listing, plural
+from ntm_probe.wording import counted, listing, plural, the
 
 MOST_OPEN = 2  # Rarer algorithms are folded away.
 NONE_FOUND = "none found"
@@ -47,17 +47,24 @@ def census_sentence(results: TaskResults) -> str:
     found, tried = algorithms(results), sum(len(census.seeds) for census in results.censuses.values())
     if not tried:
         return ""
-    faithful, among = sum(one.count for one in found), f"{counted(tried, 'seed')} decompiled"
-    if not found:
-        return f"No faithful program was found for the {among}."
-    share = f"A short program, checked by intervention, explains {faithful} of the {among}."
-    if faithful == 1:
+    faithful = sum(one.count for one in found)
+    share = faithful_share(faithful, tried)
+    if faithful <= 1:
         return share
     if len(found) == 1:
         return f"{share} They all run the same program."
     if found[0].count == 1:
         return f"{share} No two run the same program."
     return f"{share} They run {len(found)} different programs, and {found[0].count} of them share the commonest."
+
+
+def faithful_share(faithful: int, tried: int) -> str:
+    among = f"{the(tried, 'seed')} decompiled"
+    if not faithful:
+        return f"No faithful program was found for {among}."
+    if faithful == tried == 1:
+        return f"A short program, checked by intervention, explains {among}."
+    return f"A short program, checked by intervention, explains {'each' if faithful == tried else faithful} of {among}."
 
 
 def programs_section(results: TaskResults) -> list[Block]:
@@ -105,7 +112,7 @@ def _census_table(results: TaskResults) -> pd.DataFrame:
     groups = [(one.label, name, seeds) for one in algorithms(results) for name, seeds in one.seeds.items()]
     groups += [(NONE_FOUND, name, census.unexplained) for name, census in results.censuses.items()]
     return pd.DataFrame(
-        {"algorithm": label, "recording": name, "seeds": _numbers(seeds)}
+        {"algorithm": label, "recording": name, "seeds": len(seeds), "which": _numbers(seeds)}
         | {
             f"at {results.spell_sizes(sizes)}": results.spell_error(
                 results.errors(name, sizes)[[seed.seed for seed in seeds]].median()
@@ -121,7 +128,7 @@ def _which_seeds(results: TaskResults) -> str:
     tried = sum(len(census.seeds) for census in results.censuses.values())
     solved = sum(len(one.model_set.evidence) for one in results.models if one.census)
     if tried < solved:
-        return f"Of {solved} solved seeds, {tried} were decompiled: the first of each recording. --programs takes more."
+        return f"Only the first seeds are decompiled: {tried} of the {solved} solved ones. For more, use --programs."
     return "Unsolved seeds are not decompiled."
 
 

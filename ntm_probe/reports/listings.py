@@ -1,5 +1,6 @@
 """A seed's program beside its run in the explorer: the lines that ran at each step, and whether the two agree."""
 
+import ast
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -29,8 +30,8 @@ def program_listing(
 ) -> Listing:
     """The seed's program on the one episode of `trace`. If that run `is_changed`, the program's is still intact."""
     assert seed.program is not None
-    title = "The intact network's program" if is_changed else "The network's program"
-    caption = "It is faithful: under interventions, it changes as the network does."
+    whose = "intact network" if is_changed else "network"
+    title, caption = f"The {whose}'s program", f"It is faithful: under interventions, it changes as the {whose} does."
     if not seed.faithful:
         title, caption = "NOT the network's program", f"It is not faithful: {seed.fault}."
     steps = seed.program.trace(episode.input[0], episode.shown[0], rows)
@@ -39,13 +40,21 @@ def program_listing(
         _variables(step) + (_agreement(step.output, output, is_bits) if is_scored else "")
         for step, output, is_scored in zip(steps, outputs, episode.scored[0], strict=True)
     ]
-    active = [[line - 1 for line in step.lines] for step in steps]
+    branches = [node for node in ast.walk(ast.parse(seed.program.source)) if isinstance(node, ast.If)]
+    active = [_path_taken(step, branches) for step in steps]
+    caption += " The marked lines run at this step; a condition is marked only if it holds."
     return Listing(title, seed.program.source.splitlines(), active, notes, caption)
 
 
 def no_program(seed: Decompiled) -> Listing:
     """What stands in place of a best attempt, which would only be taken for the network's own."""
     return Listing("No faithful program was found", [], [], caption=f"The best attempt fails: {seed.fault}.")
+
+
+def _path_taken(step: Step, branches: list[ast.If]) -> list[int]:
+    """The indices of the lines that ran, without the conditions that were false."""
+    false = {branch.lineno for branch in branches if branch.body[0].lineno not in step.lines}
+    return [line - 1 for line in dict.fromkeys(step.lines) if line not in false]
 
 
 def _variables(step: Step) -> str:

@@ -23,7 +23,7 @@ from ntm_probe.reports.page import Page, render
 from ntm_probe.reports.results import run_analyses, try_plans
 from ntm_probe.reports.sections import task_section
 from ntm_probe.tasks import Task
-from ntm_probe.wording import counted, listing
+from ntm_probe.wording import briefly, counted
 
 PROGRAMS = 10  # Seeds to decompile in each recording. Each takes some seconds.
 
@@ -72,7 +72,7 @@ def report(
         run_analyses(named[name], tried, baseline=baselines.get(name), at=sizes[name], **shared) for name in by_task
     ]
     command = _command(model_sets, at or {}, list(plans), baseline=baseline, title=title, **shared, output=output)
-    title = title or f"What was learned on {listing(by_task)}"
+    title = title or f"What was learned on {briefly(list(by_task), f'{len(by_task)} tasks')}"
     kinds = counted(len(model_sets), "recording" if command else "model")
     seeds = counted(sum(len(one.members) for one in model_sets), "seed")
     html = render(

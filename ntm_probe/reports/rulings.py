@@ -10,7 +10,7 @@ from ntm_probe.claims.claim import Claim
 from ntm_probe.claims.verdicts import meaning
 from ntm_probe.reports.blocks import Judgement, Text
 from ntm_probe.reports.results import TaskResults
-from ntm_probe.wording import briefly, counted, listing
+from ntm_probe.wording import briefly, counted, listing, the
 
 #: From the worst news for a claim to the best, and then no news.
 REFUTED, INCONCLUSIVE, TOO_FEW, SUPPORTED, NO_EVIDENCE, LEFT_OUT = BADGES = (
@@ -67,13 +67,16 @@ def claims_sentence(results: TaskResults) -> str:
     tested = [own for own in badges if own]
     if not tested:
         return ""
-    claims = f"{counted(len(tested), 'claim')} about the mechanism"
+    claims = f"{the(len(tested), 'claim')} about the mechanism"
     if all(own == {TOO_FEW} for own in tested):
-        return f"The seeds are too few for a verdict on the {claims}."
+        return f"The seeds are too few for a verdict on {claims}."
     supported = sum(SUPPORTED in own and own <= {SUPPORTED, TOO_FEW} for own in tested)
     refuted = sum(REFUTED in own for own in tested)
     counts = {"supported": supported, "refuted": refuted, "undecided": len(tested) - supported - refuted}
     parts = [f"{count} {'is' if count == 1 else 'are'} {word}" for word, count in counts.items() if count]
+    if len(parts) == 1:
+        (word,) = (word for word, count in counts.items() if count)
+        return f"{claims.capitalize()} {'is' if len(tested) == 1 else 'are'} {word}."
     return f"Of {claims}, {listing(parts)}."
 
 

@@ -33,7 +33,7 @@ function episodeCard(view) {
   }
   const legend = [swatches(inkScale, [0, 0.5, 1]), "Hatched steps are not scored. "];
   if (run.variables.wrong) legend.push("Wrong bits are marked in red. ");
-  if (run.variables.input && !isShares(run.variables.input.values)) legend.push("Other inputs: ", signedLegend("input"));
+  if (signedInputs(run).length) legend.push(`Colours of ${signedInputs(run).join(", ")}: `, signedLegend("input"));
   for (const { name, label } of overTime) {
     if (scaleOf(name, run.variables[name]) !== inkScale) legend.push(`${label}: `, signedLegend(name));
   }
@@ -43,6 +43,13 @@ function episodeCard(view) {
 }
 
 const isShares = (values) => values.every((value) => value >= 0 && value <= 1);
+
+/** The names of the inputs that leave the range from 0 to 1, and so are not drawn in ink. */
+function signedInputs({ variables: { input }, channels, steps }) {
+  const isSigned = (channel) => !isShares(range(steps).map((step) => input.at(step, channel)));
+  const signed = range(input?.shape[1] ?? 0).filter(isSigned);
+  return [...new Set(signed.map((channel) => channels.input[channel] ?? "the input"))];
+}
 
 /** One chart for the data bits, and one for each channel that has a name. */
 function bitsRows(view, name) {

@@ -1,5 +1,7 @@
 // The cards of the current step: the memory, each head, the memory's other hook points, and a listing.
 
+const SHORT_LISTING = 22; // Lines. So many fit beside the episode.
+
 function stepCards(view) {
   const { run } = view;
   const kinds = Object.keys(run.heads);
@@ -171,5 +173,6 @@ function listingCard(view) {
   view.updates.push(() => made.forEach((line, at) => line.classList.toggle("active", !!active[view.step]?.includes(at))));
   const note = notes.length ? view.text("p", "listing_note", () => notes[view.step] ?? "", "note") : "";
   const text = lines.length ? element("pre", "", ...made) : "";
-  return card(`listing ${lines.length ? "" : "empty"}`, title, text, note, element("p", "legend", caption));
+  const size = lines.length > SHORT_LISTING ? "long" : lines.length ? "short" : "empty";
+  return card(`listing ${size}`, title, text, note, element("p", "legend", caption));
 }
