@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 import torch
 from threadpoolctl import threadpool_limits
 
+import ntm_probe
 from ntm_probe.engines.choice import choose_device, make_learner
 from ntm_probe.engines.denormals import flushing_denormals
 from ntm_probe.engines.learner import Learner
@@ -43,11 +44,23 @@ class Case(NamedTuple):
         return get_task(self.task).sample(1, **self.sizes).steps
 
 
+@ntm_probe.register
+class GRU(ntm_probe.Network):
+    """A user's controller, as in docs/extending.md."""
+
+    def __init__(self, wiring: Any, units: int = 100) -> None:
+        super().__init__(wiring, units, layers=torch.nn.GRUCell(wiring.inputs + wiring.reads, units))
+
+    def think(self, seen: torch.Tensor, reads: torch.Tensor, state: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:
+        return {"controller": self.layers(torch.cat([seen, reads.flatten(1)], -1), state["controller"])}
+
+
 CASES = {
     "ntm-lstm": Case("copy", {}, {"length": 10}),
     "ntm-ff": Case("copy", {"model": "ntm-ff"}, {"length": 10}),
     "many-heads": Case("sort", {"model": "ntm-ff"}, {}),  # Four read heads and four write heads.
     "long": Case("ngrams", {}, {}),  # 200 steps.
+    "ntm-gru": Case("copy", {"model": "ntm-gru"}, {"length": 10}),
     "dnc-lstm": Case("copy", {"model": "dnc-lstm"}, {"length": 10}),
     "dnc-ff": Case("copy", {"model": "dnc-ff"}, {"length": 10}),
 }
@@ -86,7 +99,7 @@ def forms(case: Case, device: torch.device) -> dict[str, Callable[[], float]]:
 def flops_per_sequence(case: Case) -> float:
     """Matrix products alone, each once forward and twice backward."""
     (model,) = case.seeds(1, torch.device("cpu"))
-    weights = sum(parameter.numel() for name, parameter in model.named_parameters() if name.endswith("weight"))
+    weights = sum(parameter.numel() for name, parameter in model.named_parameters() if "weight" in name)
     heads = sum(model.shapes[hook][0] for hook in model.heads.values())
     links = math.prod(model.shapes.get("link", (0,))) * model.shapes["read_vector"][0]  # A DNC follows them both ways.
     return 6 * (weights + 2 * heads * model.initial_memory.numel() + 2 * links) * case.steps

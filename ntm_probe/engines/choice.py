@@ -11,6 +11,7 @@ from torch import nn
 from ntm_probe.engines import DEVICES, ENGINES
 from ntm_probe.engines.compilers import numba_fault, triton_fault
 from ntm_probe.engines.fused.memories import has_kernel
+from ntm_probe.engines.fused.transcript import NotTranscribable, transcript_of
 from ntm_probe.engines.fused_gpu.layout import MAX_BLOCK, has_gpu_kernel, memory_fits
 from ntm_probe.engines.learner import Learner
 from ntm_probe.errors import ProbeError, choose
@@ -18,9 +19,9 @@ from ntm_probe.models import rollout
 from ntm_probe.models.architecture import Wiring
 from ntm_probe.models.edits import Intervenes
 from ntm_probe.models.hooks import Values
-from ntm_probe.models.layers import Feedforward, Lstm
+from ntm_probe.models.layers import Feedforward, Layers, Lstm
 from ntm_probe.models.machine import Machine
-from ntm_probe.models.network import Dense
+from ntm_probe.models.network import Dense, Network
 from ntm_probe.models.ntm import NTM
 from ntm_probe.models.rollout import Rollout, Stretch
 from ntm_probe.tasks import Episodes
@@ -63,11 +64,13 @@ def _warn_once(message: str) -> None:
 def _misfit(model: Machine, device: torch.device, training: bool) -> str | None:
     """Why the kernels, even if they compile, are not made for this job."""
     if model.initial_memory.dtype != torch.float32 or not _is_as_built(model):
-        return "runs only the built-in networks, unaltered and in float32"
+        return "runs only a built-in network, or a Network that brings just its `think`, unaltered and in float32"
     if nn.modules.module._has_any_global_hook():  # type: ignore[no-untyped-call]
         return "would skip the PyTorch hooks that are registered for all modules"
     if not has_kernel(model.memory):
         return f"has no kernel for the memory {model.memory.name!r} with these settings"
+    if not isinstance(model.controller, Layers):
+        return _untranscribable(model) if device.type == "cpu" else "has no kernel for a user's controller on a GPU"
     if device.type == "cpu":
         return None
     if not has_gpu_kernel(model.memory):
@@ -81,20 +84,51 @@ def _misfit(model: Machine, device: torch.device, training: bool) -> str | None:
     return None
 
 
+def _untranscribable(model: Machine) -> str | None:
+    try:
+        transcript_of(model)
+    except NotTranscribable as error:
+        return f"cannot follow this controller's `think`, which uses {error}"
+    return None
+
+
 def _is_as_built(model: Machine) -> bool:
     """The kernel reads only the weights, and checks no bounds. So their values may change, but nothing else may."""
     network = model.controller
-    if type(model) not in (Machine, NTM) or _has_replaced_method(model) or not all(map(_is_plain, network.modules())):
+    if type(model) not in (Machine, NTM) or not isinstance(network, Network) or _has_replaced_method(model):
         return False
-    assert isinstance(network, Lstm | Feedforward)
-    built = network.settings.footprint(Wiring(network.inputs, network.outputs, model.memory, np.random.default_rng(0)))
-    return built.parameters == sum(parameter.numel() for parameter in network.parameters())
+    if any(map(_has_hooks, network.modules())):
+        return False
+    wiring = Wiring(network.inputs, network.outputs, model.memory, np.random.default_rng(0))
+    if not isinstance(network, Layers):
+        return _brings_only_think(network, wiring)
+    built = network.settings.footprint(wiring).parameters
+    return all(map(_is_plain, network.modules())) and built == sum(value.numel() for value in network.parameters())
+
+
+def _brings_only_think(network: Network, wiring: Wiring) -> bool:
+    inherited = ("step", "emit", "answer", "initial_state", "split_controls", "emits_from", "hooks")
+    if any(name in vars(network) or getattr(type(network), name) != getattr(Network, name) for name in inherited):
+        return False
+    maps = {
+        network.heads: (network.units, wiring.controls),
+        network.output: (network.units + wiring.reads, wiring.outputs),
+    }
+    return (
+        network.state_names[0] == "controller"
+        and all(type(dense) is Dense and _is_plain(dense) and dense.weight.shape == maps[dense] for dense in maps)
+        and all(value.dtype == torch.float32 for value in network.parameters())
+        and {*network.initial} <= {*network.state_names, "read_vector"}
+    )
+
+
+def _has_hooks(module: nn.Module) -> bool:
+    return any((module._forward_hooks, module._forward_pre_hooks, module._backward_hooks, module._backward_pre_hooks))
 
 
 def _is_plain(module: nn.Module) -> bool:
-    """It has no PyTorch hook and no replaced method, and was not swapped or pruned."""
-    hooks = module._forward_hooks, module._forward_pre_hooks, module._backward_hooks, module._backward_pre_hooks
-    if any(hooks) or _has_replaced_method(module):
+    """It has no replaced method, and was not swapped or pruned."""
+    if _has_replaced_method(module):
         return False
     if type(module) is Dense:
         return list(module._parameters) == ["weight", "bias"]

@@ -6,7 +6,7 @@ import numpy as np
 
 from ntm_probe.registry import register
 from ntm_probe.tasks.episodes import Episodes, Phase
-from ntm_probe.tasks.recipes import COMMON, baselines, dncs, from_paper
+from ntm_probe.tasks.recipes import COMMON, baselines, dncs, few_rows, from_paper
 from ntm_probe.tasks.task import Arrays, Task, invert_item, random_bits
 
 BITS = DELIMITER = 8
@@ -46,7 +46,7 @@ NTM_FF = {
     "restart_after": 10_000,
     "restart_above": 0.5,
 }
-DNC_LSTM = {"write_amount_bias": -2}  # Or some seeds go on writing while they answer, and use up their rows.
+DNC_LSTM = few_rows(32) | {"write_amount_bias": -2}  # Or some seeds write while they answer, and use up their rows.
 LSTM = {"layers": 5, "learning_rate": 0.02, "forget_bias": 3, "curriculum": 9000, "hold": 0.3}
 PAPER = {"ntm-ff": (1, 1, 100, 1e-4), "ntm-lstm": (1, 1, 100, 1e-4), "lstm": (0, 3, 256, 3e-5)}
 

@@ -7,7 +7,7 @@ import numpy as np
 from ntm_probe.errors import ProbeError
 from ntm_probe.registry import register
 from ntm_probe.tasks.episodes import Episodes, Phase
-from ntm_probe.tasks.recipes import COMMON, baselines, dncs, from_paper
+from ntm_probe.tasks.recipes import COMMON, baselines, dncs, few_rows, from_paper
 from ntm_probe.tasks.task import Arrays, Task, invert_item, random_bits
 
 BITS = ITEM_FLAG = 6
@@ -37,7 +37,7 @@ NTM_FF = {
     "restart_after": 14_000,
     "restart_above": 4,
 }
-DNC = {
+DNC = few_rows(32) | {
     "read_content_bias": 1,
     "read_strength_bias": 10,  # With 4, half the seeds or more go on guessing among the items.
     "write_amount_bias": 3,  # Whole writes give whole links.

@@ -35,6 +35,11 @@ def dncs(both: Recipe, lstm: Recipe | None = None) -> dict[str, Recipe]:
     return {"dnc-lstm": shared | (lstm or {}), "dnc-ff": shared}
 
 
+def few_rows(locations: int) -> Recipe:
+    """Trains in a small memory throughout. A DNC's links take time in the square of the locations."""
+    return {"small_memory": locations, "whole_memory_every": 0}
+
+
 def from_paper(rows: dict[str, tuple[int, int, int, float]]) -> dict[str, Recipe]:
     """The paper's recipes, from each model's heads, layers, units and learning rate in its Tables 1 to 3.
 

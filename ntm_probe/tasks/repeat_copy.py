@@ -6,7 +6,7 @@ import numpy as np
 
 from ntm_probe.registry import register
 from ntm_probe.tasks.episodes import Episodes, Phase
-from ntm_probe.tasks.recipes import COMMON, baselines, dncs, from_paper
+from ntm_probe.tasks.recipes import COMMON, baselines, dncs, few_rows, from_paper
 from ntm_probe.tasks.task import Arrays, Quantity, Task, invert_item, random_bits
 
 BITS = DELIMITER = END_MARKER = 8
@@ -43,7 +43,7 @@ NTM_FF = {
     "max_sequences": 150_000,
     "validation_episodes": 512,  # Its failures are rare, and cost thousands of bits.
 }
-DNC = {
+DNC = few_rows(32) | {
     "forget_bias": 0,  # It has to keep the count.
     "learning_rate": 3e-3,
     "curriculum": 10_000,

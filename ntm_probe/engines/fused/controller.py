@@ -21,7 +21,7 @@ def is_lstm(now: Frame) -> bool:
 
 @compiled
 def carry(now: Frame, before: Frame, initial: Grid) -> None:
-    """The LSTM's state as it enters the step. Each grid holds the hidden values, then the cells."""
+    """The state as it enters the step. In an LSTM, each grid holds the hidden values and then the cells."""
     share, carried, last = now.recurrence[0], flat(now.carried), flat(before.own_state)
     for j in exactly(carried.columns):
         carried[j] = share * last[j] + (1 - share) * initial[j]

@@ -1,4 +1,4 @@
-"""Where everything lies: each variable in a frame, and each matrix in the flat buffer of parameters.
+"""Where each variable lies in a frame.
 
 A frame holds all that one step of one episode computes. It starts with the state, so that a run can be cut at any step,
 and a trace or an edit is a span of it.
@@ -12,8 +12,10 @@ import numpy as np
 
 from ntm_probe.engines.fused.memories import kernel_of
 from ntm_probe.engines.fused.simd.vectors import NARROW, WIDE
+from ntm_probe.engines.fused.transcript import INSTRUCTION, Transcript, transcript_of
 from ntm_probe.models.layers import Layers
 from ntm_probe.models.machine import Machine
+from ntm_probe.models.network import Network
 
 INITIAL, OUTPUT, HEADS, LAYERS = range(4)  # The rows of a table of matrices. There is one for each layer.
 #: The columns of a table of edits: where the value lies in a frame, and its length; where the unedited value is saved;
@@ -47,7 +49,7 @@ class Fields(NamedTuple):
             "stages": self.stages,
             "controls": self.controls,
             "raw": tuple(f"raw_{name}" for name in self.controls),
-            "layers": ("layer_output", "layer_input"),
+            "layers": ("layer_output", "layer_input", "values"),
             "rest": ("carried", "head_input", "output_input", "logits", "recurrence"),
             "scratch": self.scratch,
         }
@@ -70,7 +72,13 @@ class Layout:
     def __init__(self, model: Machine) -> None:
         self.kernel, self.hooks, self.shapes = kernel_of(model.memory), model.hooks, model.shapes
         fields, end = self.kernel.FIELDS, 0
-        shapes = _controller_shapes(model) | (self.kernel.field_shapes(model.memory) if model.has_memory else {})
+        network = model.controller
+        assert isinstance(network, Network)
+        self.transcript = None if isinstance(network, Layers) else transcript_of(model)
+        self.instructions = self.transcript.instructions if self.transcript else np.zeros(0, INSTRUCTION)
+        shapes = _controller_shapes(network, self.transcript) | (
+            self.kernel.field_shapes(model.memory) if model.has_memory else {}
+        )
         self.places: dict[str, Place] = {}
         for group, members in fields.groups.items():
             start = end = round_up(end, NARROW)
@@ -79,7 +87,7 @@ class Layout:
                 self.places[name] = Place(end, rows, columns, round_up(columns, WIDE if name in fields.padded else 1))
                 end += rows * self.places[name].stride
             self.places[group] = Place(start, 1, end - start, end - start)
-        self.places |= _gate_places(model, self.places["layer_output"])
+        self.own_spans = _own_spans(network, self.places)
         self.state_size, self.scratch_size = self.places["stages"].offset, round_up(end, NARROW)
         self.places["state"] = Place(0, 1, self.state_size, self.state_size)
         self.table = np.array([self.places[name] for name in fields.names], np.int64)
@@ -94,6 +102,8 @@ class Layout:
 
     def span(self, hook: str) -> tuple[int, int]:
         """A hook point's offset in a frame, and its length."""
+        if hook in self.own_spans:
+            return self.own_spans[hook]
         if hook in self.places:
             place = self.places[hook]
             return place.offset, place.rows * place.stride
@@ -118,58 +128,44 @@ class Layout:
         return self.unpack(hook, frames[..., offset : offset + length])
 
 
-def _controller_shapes(model: Machine) -> dict[str, tuple[int, int]]:
-    network = model.controller
-    assert isinstance(network, Layers)
-    layers, units, lstm_layers = (
-        network.settings.layers,
-        network.settings.units,
-        len(network.layers) if network.recurrent else 0,
-    )
-    readers, columns = model.shapes.get("read_vector", (0, 0))
-    inputs, outputs = network.layers[-1].get_parameter("weight").shape
+def _controller_shapes(network: Network, transcript: Transcript | None) -> dict[str, tuple[int, int]]:
+    """A user's state lies as a single LSTM layer's does: `controller` first, and the rest in `controller_cell`."""
+    readers, columns = network.initial["read_vector"].shape
+    if transcript:
+        layers, cells, carried = 1, len(network.state_names) - 1, len(network.state_names)
+        maps = [matrix.shape for matrix in transcript.matrices]
+    else:
+        assert isinstance(network, Layers)
+        layers = network.settings.layers
+        cells, carried = (layers, 2 * layers) if network.recurrent else (0, 0)
+        maps = [(len(layer.get_parameter("weight")) + 1, len(layer.get_parameter("bias"))) for layer in network.layers]
+    inputs, outputs = np.max([(0, 0), *maps], 0)
     return {
-        "controller": (layers, units),
-        "controller_cell": (lstm_layers, units),
-        "carried": (2 * lstm_layers, units),
+        "controller": (layers, network.units // layers),
+        "controller_cell": (cells, network.units // layers),
+        "carried": (carried, network.units // layers),
         "read_vector": (readers, columns),
-        "layer_output": (layers, outputs),
-        "layer_input": (layers, inputs + 1),
-        "head_input": (1, layers * units + 1),
-        "output_input": (1, layers * units + readers * columns + 1),
+        "layer_output": (len(maps), outputs),
+        "layer_input": (len(maps), inputs),
+        "values": (1, transcript.values if transcript else 0),
+        "head_input": (1, network.units + 1),
+        "output_input": (1, network.units + readers * columns + 1),
         "logits": (1, network.outputs),
         "recurrence": (1, 1),
     }
 
 
-def _gate_places(model: Machine, layer_output: Place) -> dict[str, Place]:
-    """An LSTM's gates lie end to end in `layer_output`, in the order in which it declares them."""
-    gates = model.controller.hooks
-    units = layer_output.rows * layer_output.columns // max(len(gates), 1)
-    return {name: Place(layer_output.offset + index * units, 1, units, units) for index, name in enumerate(gates)}
-
-
-def matrix_tables(model: Machine) -> tuple[np.ndarray, np.ndarray]:
-    """Where the matrices lie among the model's parameters, each with its bias as a last row; and where their
-    transposes lie in a buffer of their own. Those leave out the rows that meet the task's input and the bias.
-    """
-    network, offsets, end = model.controller, {}, 0
-    assert isinstance(network, Layers)
-    for name, parameter in model.named_parameters():
-        offsets[name.removeprefix("controller.")], end = end, end + parameter.numel()
-    own_state = 2 * network.settings.layers * network.settings.units * network.recurrent
-    forward, backward, end = (
-        [Place(offsets.get("initial.controller", 0), 1, own_state, own_state)],
-        [Place(0, 0, 0, 0)],
-        0,
-    )
-    for name in "output", "heads", *(f"layers.{layer}" for layer in range(len(network.layers))):
-        inputs, outputs = network.get_parameter(f"{name}.weight").shape
-        forward.append(Place(offsets[f"{name}.weight"], inputs + 1, outputs, outputs))
-        needed = inputs - network.inputs * name.startswith("layers")
-        backward.append(Place(end, outputs, needed, round_up(needed, NARROW)))
-        end += outputs * backward[-1].stride
-    return np.array(forward, np.int64), np.array(backward, np.int64)
+def _own_spans(network: Network, places: dict[str, Place]) -> dict[str, tuple[int, int]]:
+    """The parts of the controller's state lie end to end, and so do an LSTM's gates, in the order of declaration."""
+    state, gates = places["own_state"], places["layer_output"]
+    units = gates.rows * gates.columns // max(len(network.hooks), 1)
+    return {
+        **{
+            name: (state.offset + index * network.units, network.units)
+            for index, name in enumerate(network.state_names)
+        },
+        **{name: (gates.offset + index * units, units) for index, name in enumerate(network.hooks)},
+    }
 
 
 def round_up(size: int, multiple: int) -> int:

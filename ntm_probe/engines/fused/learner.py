@@ -7,10 +7,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ntm_probe.engines.fused.layout import Layout, aligned_zeros, matrix_tables
+from ntm_probe.engines.fused.layout import Layout, aligned_zeros
 from ntm_probe.engines.fused.passes import passes_for
 from ntm_probe.engines.fused.runner import PackedEdits, unroll
-from ntm_probe.engines.fused.steps import Batch, Matrices
+from ntm_probe.engines.fused.steps import Batch
+from ntm_probe.engines.fused.weights import Weights
 from ntm_probe.engines.learner import Learner, named_views
 from ntm_probe.models.edits import Edit
 from ntm_probe.models.machine import Machine
@@ -18,14 +19,6 @@ from ntm_probe.models.rollout import removal_edits, roll_out
 from ntm_probe.tasks import Episodes
 
 RESIDENT_EPISODES = 4  # At most, at once, if they have resident state: more would push it out of the cache.
-
-#: The parameters that are a part of the initial state.
-INITIAL_STATE = {
-    "controller": "controller.initial.controller",
-    "controller_cell": "controller.initial.controller_cell",
-    "read_vector": "controller.initial.read_vector",
-    "memory": "initial_memory",
-}
 
 
 class FusedLearner(Learner):
@@ -52,8 +45,7 @@ def learn(
     edits: Sequence[Edit] = (),
 ) -> Iterator[float]:
     """For each `size` episodes, fills `gradient` at the `parameters` of that moment, and yields the mean cost."""
-    layout, (table, transposed_table) = Layout(model), matrix_tables(model)
-    valid = episodes.valid
+    layout, valid = Layout(model), episodes.valid
     edits = [*removal_edits(model, torch.from_numpy(valid)), *edits]
     packed, lengths = PackedEdits(layout, edits, len(episodes), range(episodes.steps)), valid.sum(1)
     seen = model.encode(torch.from_numpy(episodes.input), torch.from_numpy(episodes.shown)).numpy()
@@ -64,26 +56,29 @@ def learn(
 
     tape = aligned_zeros(group + lengths[orders].sum(-1).max(), packed.frame_size)
     d_frames, scratch = aligned_zeros(group, packed.frame_size), aligned_zeros(group, layout.scratch_size)
-    transposes = Matrices(aligned_zeros(int(transposed_table[:, 1] @ transposed_table[:, 3])), transposed_table)
-    weights, d_weights = Matrices(parameters, table), Matrices(gradient, table)
+    weights = Weights(model, layout)
+    matrices, transposes, d_matrices = weights.over(parameters), weights.room_for_transposes(), weights.over(gradient)
     initial, values, d_values = model.initial_state(group), named_views(model, parameters), named_views(model, gradient)
     for name, tensor in initial.items():
         layout.view(name, tape[:group])[...] = tensor.detach().numpy()
+    keys = {name: "initial_memory" if name == "memory" else f"controller.initial.{name}" for name in initial}
     learned = [
         (layout.view(name, tape[:group]), values[key], layout.view(name, d_frames), d_values[key])
-        for name, key in INITIAL_STATE.items()
-        if name in initial and key in values
+        for name, key in keys.items()
+        if key in values
     ]
 
     for groups in orders:
         cost, gradient[:] = 0.0, 0
+        weights.pack(parameters, matrices)
         for state, value, _, _ in learned:
             state[...] = value
         for order in groups:
             cost += passes_for(layout.kernel).learn(
-                weights, transposes, d_weights, batch, order, layout.table,
+                matrices, transposes, d_matrices, layout.instructions, batch, order, layout.table,
                 tape, scratch, d_frames, episodes.target, episodes.scored, size,
             )  # fmt: skip
             for _, _, d_state, d_value in learned:
                 d_value += d_state.sum(0)
+        weights.unpack_gradient(d_matrices, gradient)
         yield cost

@@ -5,10 +5,11 @@ import torch
 from torch import Tensor
 
 from ntm_probe.engines.denormals import flushing_denormals
-from ntm_probe.engines.fused.layout import OUTPUT, SAVED, Layout, aligned_zeros, matrix_tables
+from ntm_probe.engines.fused.layout import OUTPUT, SAVED, Layout, aligned_zeros
 from ntm_probe.engines.fused.passes import passes_for
 from ntm_probe.engines.fused.runner import PackedEdits
 from ntm_probe.engines.fused.steps import Batch, Matrices
+from ntm_probe.engines.fused.weights import Weights
 from ntm_probe.models.edits import AtStart
 from ntm_probe.models.hooks import Values
 from ntm_probe.models.machine import Machine
@@ -23,14 +24,10 @@ class FusedOffsetGradient:
 
     def __init__(self, model: Machine, hook: str, steps: int) -> None:
         self.model, self.hook, self.layout = model, hook, Layout(model)
-        table, transposed = matrix_tables(model)
-        parameters = [parameter.detach().numpy().ravel() for parameter in model.parameters()]
-        flat = np.concatenate(parameters, out=aligned_zeros(sum(map(len, parameters))))
-        self.matrices = (
-            Matrices(flat, table),
-            Matrices(aligned_zeros(int(transposed[:, 1] @ transposed[:, 3])), transposed),
-            Matrices(aligned_zeros(table[:OUTPUT, [0, 2]].sum()), table[:OUTPUT]),  # So the weights get no gradient.
-        )
+        weights = Weights(model, self.layout)
+        no_weights = weights.table[:OUTPUT]  # So they get no gradient.
+        gradient = Matrices(aligned_zeros(no_weights[:, [0, 2]].sum()), no_weights)
+        self.matrices = weights.now(), weights.room_for_transposes(), gradient
         _, frame_size = self.layout.room_for([*model.held(model.without), hook])
         self.tape, self.d_frames = aligned_zeros(GROUP * (steps + 1), frame_size), aligned_zeros(GROUP, frame_size)
         self.scratch = aligned_zeros(GROUP, self.layout.scratch_size)
@@ -51,7 +48,7 @@ class FusedOffsetGradient:
                 layout.view(name, initial)[...] = value.numpy()[order]
             with flushing_denormals():
                 passes_for(layout.kernel).learn(
-                    *self.matrices, batch, order, layout.table,
+                    *self.matrices, layout.instructions, batch, order, layout.table,
                     self.tape, self.scratch, self.d_frames, episodes.target, episodes.scored, 1,
                 )  # fmt: skip
             gradient[order] = layout.unpack(self.hook, first_step[:, saved])

@@ -22,6 +22,7 @@ from ntm_probe.engines.fused.linking import SelfContained
 from ntm_probe.engines.fused.simd.functions import clear, put
 from ntm_probe.engines.fused.simd.grids import BYTES, Frame, frame, holds, later, line
 from ntm_probe.engines.fused.simd.products import transpose
+from ntm_probe.engines.fused.simd.target import CHECKS_BOUNDS
 from ntm_probe.engines.fused.simd.vectors import WIDE, inlined
 from ntm_probe.engines.fused.steps import Batch, Matrices, matrix, row_at
 from ntm_probe.errors import ProbeError
@@ -64,7 +65,7 @@ def _compile(memory: ModuleType, source: str) -> Passes:
 
     @entry
     def run(
-        weights: Matrices, batch: Batch, order: np.ndarray, table: np.ndarray,
+        weights: Matrices, transcript: np.ndarray, batch: Batch, order: np.ndarray, table: np.ndarray,
         frames: np.ndarray, scratch: np.ndarray, states: np.ndarray, kept: np.ndarray,
     ) -> None:  # fmt: skip
         """Advances `states` [episode, 1, state]. A row of `kept` is an offset, a length and the address of a trace.
@@ -84,7 +85,7 @@ def _compile(memory: ModuleType, source: str) -> Passes:
                 put(later(work, slot).resident, 0, later(before, slot).resident)
             for step in range(batch.lengths[group[0]]):
                 running = group[: _still_running(batch, group, step)]
-                steps.forward(memory, weights, batch, running, step, now, before, work)
+                steps.forward(memory, weights, transcript, batch, running, step, now, before, work)
                 for slot, episode in enumerate(running):
                     this, position = later(now, slot), episode * batch.seen.shape[1] + step
                     is_last = step == batch.lengths[episode] - 1
@@ -92,15 +93,20 @@ def _compile(memory: ModuleType, source: str) -> Passes:
                         put(this.resident, 0, later(work, slot).resident)
                     for index in range(len(kept)):
                         offset, length, trace = kept[index, 0], kept[index, 1], kept[index, 2]
-                        put(line(trace, length), position * length, line(this.address + BYTES * offset, length))
+                        put(
+                            line(trace + BYTES * position * length, length),
+                            0,
+                            line(this.address + BYTES * offset, length),
+                        )
                     if is_last:
                         put(row_at(states, episode, 0), 0, this.state)
                 now, before = before, now
 
     @entry
     def learn(
-        weights: Matrices, transposes: Matrices, gradient: Matrices, batch: Batch, order: np.ndarray, table: np.ndarray,
-        tape: np.ndarray, scratch: np.ndarray, d_frames: np.ndarray, target: np.ndarray, scored: np.ndarray, size: int,
+        weights: Matrices, transposes: Matrices, gradient: Matrices, transcript: np.ndarray, batch: Batch,
+        order: np.ndarray, table: np.ndarray, tape: np.ndarray, scratch: np.ndarray, d_frames: np.ndarray,
+        target: np.ndarray, scored: np.ndarray, size: int,
     ) -> float:  # fmt: skip
         """The cost in bits of the episodes in `order`, over `size`. Its gradient is added to `gradient`.
 
@@ -114,7 +120,9 @@ def _compile(memory: ModuleType, source: str) -> Passes:
             put(later(work, slot).resident, 0, later(before, slot).resident)
         for step in range(longest):
             running = order[: _still_running(batch, order, step)]
-            steps.forward(memory, weights, batch, running, step, now, before, work)
+            if CHECKS_BOUNDS and later(now, len(running)).address > tape.ctypes.data + tape.nbytes:
+                raise IndexError("the tape is too short")
+            steps.forward(memory, weights, transcript, batch, running, step, now, before, work)
             now, before = later(now, len(running)), now
 
         for index in range(OUTPUT, len(weights.table)):
@@ -128,7 +136,7 @@ def _compile(memory: ModuleType, source: str) -> Passes:
             for slot, episode in enumerate(running):
                 weight = per_bit * scored[episode, step]
                 cost += steps.score(later(now, slot), later(d, slot), row_at(target, episode, step), weight)
-            steps.backward(memory, transposes, gradient, batch, running, step, now, before, d, work)
+            steps.backward(memory, transposes, gradient, transcript, batch, running, step, now, before, d, work)
             pending += len(running)
             if pending >= GRADIENT_FRAMES or step == 0:
                 steps.add_weight_gradients(gradient, now, pending)
@@ -142,4 +150,4 @@ def _digest(memory: ModuleType) -> str:
     """Covers all that the compiled code depends on: this folder, and the numbers that it takes from elsewhere."""
     files = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
     constants = sorted((name, value) for name, value in vars(memory).items() if isinstance(value, float))
-    return hashlib.sha256(files + repr((constants, WIDE)).encode()).hexdigest()
+    return hashlib.sha256(files + repr((constants, WIDE, CHECKS_BOUNDS)).encode()).hexdigest()

@@ -7,9 +7,10 @@ import torch
 from torch import Tensor
 
 from ntm_probe.engines.denormals import flushing_denormals
-from ntm_probe.engines.fused.layout import BASIS, RANK, Layout, aligned_zeros, matrix_tables
+from ntm_probe.engines.fused.layout import BASIS, RANK, Layout, aligned_zeros
 from ntm_probe.engines.fused.passes import passes_for
-from ntm_probe.engines.fused.steps import Batch, Matrices
+from ntm_probe.engines.fused.steps import Batch
+from ntm_probe.engines.fused.weights import Weights
 from ntm_probe.models.edits import TOLERANCE, Edit, apply_all
 from ntm_probe.models.hooks import HookPoint
 from ntm_probe.models.machine import Machine
@@ -105,9 +106,7 @@ class _Runner:
 
     def __init__(self, model: Machine, stretch: Stretch) -> None:
         self.model, self.stretch, self.layout = model, stretch, Layout(model)
-        parameters = [parameter.detach().numpy().ravel() for parameter in model.parameters()]
-        flat = np.concatenate(parameters, out=aligned_zeros(sum(map(len, parameters))))
-        self.weights = Matrices(flat, matrix_tables(model)[0])
+        self.weights = Weights(model, self.layout).now()
         self.states = np.zeros((len(stretch.seen), 1, self.layout.state_size), np.float32)
         for name, value in stretch.state.items():
             self.layout.view(name, self.states[:, 0])[...] = value.detach().numpy()
@@ -126,6 +125,7 @@ class _Runner:
         with flushing_denormals():
             passes_for(layout.kernel).run(
                 self.weights,
+                layout.instructions,
                 Batch(seen, lengths, packed.spans, packed.sources),
                 np.argsort(-lengths, kind="stable"),
                 layout.table,

@@ -12,7 +12,16 @@ from ntm_probe.engines.fused.hooks import Edits, hook, hook_back
 from ntm_probe.engines.fused.layout import Fields
 from ntm_probe.engines.fused.memories import links, ntm
 from ntm_probe.engines.fused.memories.ntm import NORM_FLOOR, readers, writers  # noqa: F401 (for the cache's digest)
-from ntm_probe.engines.fused.simd.functions import dot, sigmoid, softmax, softmax_back, softplus, tanh
+from ntm_probe.engines.fused.simd.functions import (
+    dot,
+    sigmoid,
+    sigmoid_back,
+    softmax,
+    softmax_back,
+    softplus,
+    tanh,
+    tanh_back,
+)
 from ntm_probe.engines.fused.simd.grids import Frame, flat, rows
 from ntm_probe.engines.fused.simd.vectors import at_least, compiled, exactly, filled, is_below, total, wide
 from ntm_probe.models.memories.dnc import MODES, DncMemory
@@ -83,16 +92,14 @@ def activate(now: Frame) -> None:
 @compiled
 def activate_back(now: Frame, d: Frame) -> None:
     for raw, value, d_value in (now.raw_key, now.key, d.key), (now.raw_add, now.add, d.add):
-        for j in exactly(flat(raw).columns):
-            raw[j] = d_value[j] * (1 - value[j] * value[j])
+        tanh_back(flat(raw), flat(value), flat(d_value))
     for raw, value, d_value in (
         (now.raw_erase, now.erase, d.erase),
         (now.raw_free_gate, now.free_gate, d.free_gate),
         (now.raw_allocation_gate, now.allocation_gate, d.allocation_gate),
         (now.raw_write_amount, now.write_amount, d.write_amount),
     ):
-        for j in exactly(raw.columns):
-            raw[j] = d_value[j] * value[j] * (1 - value[j])
+        sigmoid_back(raw, value, d_value)
     for head in exactly(now.strength.columns):
         now.raw_strength[head] = d.strength[head] * sigmoid(now.raw_strength[head])
     for head in range(now.read_mix.rows):

@@ -13,7 +13,17 @@ import numpy as np
 
 from ntm_probe.engines.fused.hooks import Edits, hook, hook_back
 from ntm_probe.engines.fused.layout import Fields, round_up
-from ntm_probe.engines.fused.simd.functions import dot, log, sigmoid, softmax, softmax_back, softplus, tanh
+from ntm_probe.engines.fused.simd.functions import (
+    dot,
+    log,
+    sigmoid,
+    sigmoid_back,
+    softmax,
+    softmax_back,
+    softplus,
+    tanh,
+    tanh_back,
+)
 from ntm_probe.engines.fused.simd.grids import Frame, Grid, columns, flat, rows, transposed
 from ntm_probe.engines.fused.simd.products import ADD, SET, dots, multiply
 from ntm_probe.engines.fused.simd.vectors import WIDE, compiled, exactly, filled, inlined, inside, sqrt, total, wide
@@ -79,11 +89,9 @@ def activate(now: Frame) -> None:
 @compiled
 def activate_back(now: Frame, d: Frame) -> None:
     for raw, value, d_value in (now.raw_key, now.key, d.key), (now.raw_add, now.add, d.add):
-        for j in exactly(flat(raw).columns):
-            raw[j] = d_value[j] * (1 - value[j] * value[j])
+        tanh_back(flat(raw), flat(value), flat(d_value))
     for raw, value, d_value in (now.raw_gate, now.gate, d.gate), (now.raw_erase, now.erase, d.erase):
-        for j in exactly(flat(raw).columns):
-            raw[j] = d_value[j] * value[j] * (1 - value[j])
+        sigmoid_back(flat(raw), flat(value), flat(d_value))
     for raw, d_value in (now.raw_strength, d.strength), (now.raw_sharpness, d.sharpness):
         for j in exactly(raw.columns):
             raw[j] = d_value[j] * sigmoid(raw[j])

@@ -9,6 +9,7 @@ from ntm_probe.engines.fused.simd.vectors import (
     absolute,
     at_least,
     at_most,
+    compiled,
     exactly,
     filled,
     inlined,
@@ -58,6 +59,18 @@ def tanh(x: Vector) -> Vector:
     scale, rest = _split_exp(x + x)
     less_one = scale * rest + (scale - 1)
     return less_one / (less_one + 2)
+
+
+@compiled
+def sigmoid_back(d_x: Grid, out: Grid, d_out: Grid) -> None:
+    for j in exactly(d_x.columns):
+        d_x[j] = d_out[j] * out[j] * (1 - out[j])
+
+
+@compiled
+def tanh_back(d_x: Grid, out: Grid, d_out: Grid) -> None:
+    for j in exactly(d_x.columns):
+        d_x[j] = d_out[j] * (1 - out[j] * out[j])
 
 
 @inlined

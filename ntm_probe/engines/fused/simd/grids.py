@@ -1,11 +1,12 @@
 """Grids: matrices that cost nothing to make, slice or transpose, and frames: sets of named grids.
 
 `grid[row, column]` is a number, and `grid[row, block]` is a vector. A single index runs along the first row. A grid is
-only a view: it checks no bounds, and whoever made the memory keeps it alive.
+only a view: whoever made the memory keeps it alive. It checks its bounds only with NTM_PROBE_CHECK_BOUNDS=1.
 """
 
 # mypy: ignore-errors
 
+import functools
 import operator
 from typing import Any
 
@@ -24,19 +25,9 @@ from numba.extending import (
     type_callable,
 )
 
-from ntm_probe.engines.fused.simd.vectors import (
-    FLOAT,
-    INDEX,
-    NARROW,
-    Block,
-    Vector,
-    as_vector,
-    call_llvm,
-    inlined,
-    lanes_inside,
-)
-
-BYTES = 4  # In a float.
+from ntm_probe.engines.fused.simd.ends import load_to_end, load_vector, store_new_lanes, store_to_end, store_vector
+from ntm_probe.engines.fused.simd.target import CHECKS_BOUNDS
+from ntm_probe.engines.fused.simd.vectors import BYTES, FLOAT, INDEX, NARROW, Block, Vector, as_vector, inlined
 
 
 class Grid(types.Type):
@@ -119,42 +110,57 @@ def _type_store(_: Any) -> Any:
     return lambda matrix, index, value: types.none if matrix == GRID else None
 
 
-def _locate(builder: Any, matrix: Any, kind: Any, index: Any) -> tuple[Any, Any]:
-    """LLVM for a pointer to the indexed number or vector, and for the column's index."""
+def _check(context: Any, builder: Any, matrix: Any, row: Any, column: Any, kind: Any) -> None:
+    """LLVM that raises an IndexError unless all that the index touches lies in the grid, or in its row's padding."""
+    _, height, width, row_stride, _ = cgutils.unpack_tuple(builder, matrix, 5)
+    first, touched, room = column, INDEX(1), width
+    if isinstance(kind, Block):
+        (first, left), touched = cgutils.unpack_tuple(builder, column, 2), INDEX(kind.lanes)
+        if kind.end == "exact":
+            touched = builder.select(builder.icmp_signed("<", left, touched), left, touched)
+        elif kind.end == "padded":
+            room = row_stride
+    limits = [("<", row, height), ("<", first, width), ("<=", builder.add(first, touched), room)]
+    is_inside = functools.reduce(builder.and_, [builder.icmp_unsigned(*limit) for limit in limits])
+    with cgutils.if_unlikely(builder, builder.not_(is_inside)):
+        context.call_conv.return_user_exc(builder, IndexError, (f"outside a grid, in {context.fndesc.qualname}",))
+
+
+def _locate(context: Any, builder: Any, matrix: Any, kind: Any, index: Any) -> tuple[Any, Any]:
+    """LLVM for a pointer to the indexed number, or to a block's first, and for the column's index."""
     address, _, _, row_stride, column_stride = cgutils.unpack_tuple(builder, matrix, 5)
     row, column = cgutils.unpack_tuple(builder, index, 2) if isinstance(kind, types.BaseTuple) else (INDEX(0), index)
     is_block = isinstance(_last(kind), Block)
+    if CHECKS_BOUNDS:
+        _check(context, builder, matrix, row, column, _last(kind))
     along = builder.extract_value(column, 0) if is_block else builder.mul(column, column_stride)
     start = builder.inttoptr(address, FLOAT.as_pointer())
-    pointer = builder.gep(start, [builder.add(builder.mul(row, row_stride), along)])
-    return builder.bitcast(
-        pointer, ir.VectorType(FLOAT, _last(kind).lanes).as_pointer()
-    ) if is_block else pointer, column
-
-
-_ALIGNMENT = ir.IntType(32)(BYTES)
+    return builder.gep(start, [builder.add(builder.mul(row, row_stride), along)]), column
 
 
 @lower_builtin(operator.getitem, Grid, types.Any)
 def _load(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    (pointer, column), block = _locate(builder, args[0], signature.args[1], args[1]), _last(signature.args[1])
-    if not (isinstance(block, Block) and block.exact):
-        return builder.load(pointer, align=BYTES)
-    mask, vector = lanes_inside(builder, column, block.lanes), ir.VectorType(FLOAT, block.lanes)
-    return call_llvm(builder, f"masked.load.v{block.lanes}f32.p0", vector, pointer, _ALIGNMENT, mask, vector(None))
+    (pointer, column), block = _locate(context, builder, args[0], signature.args[1], args[1]), _last(signature.args[1])
+    if not isinstance(block, Block):
+        return builder.load(pointer)
+    if block.end == "exact":
+        return load_to_end(builder, pointer, column, block.lanes)
+    return load_vector(builder, pointer, block.lanes)
 
 
 @lower_builtin(operator.setitem, Grid, types.Any, types.Any)
 def _store(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    (pointer, column), block = _locate(builder, args[0], signature.args[1], args[1]), _last(signature.args[1])
+    (pointer, column), block = _locate(context, builder, args[0], signature.args[1], args[1]), _last(signature.args[1])
     if not isinstance(block, Block):
         builder.store(context.cast(builder, args[2], signature.args[2], types.float32), pointer)
-    elif block.exact:
-        value = as_vector(context, builder, signature.args[2], args[2], block.lanes)
-        mask = lanes_inside(builder, column, block.lanes)
-        call_llvm(builder, f"masked.store.v{block.lanes}f32.p0", ir.VoidType(), value, pointer, _ALIGNMENT, mask)
+        return context.get_dummy_value()
+    vector = as_vector(context, builder, signature.args[2], args[2], block.lanes)
+    if block.end == "exact":
+        store_to_end(builder, pointer, column, vector)
+    elif block.end == "flush":
+        store_new_lanes(builder, pointer, column, vector)
     else:
-        builder.store(as_vector(context, builder, signature.args[2], args[2], block.lanes), pointer, align=BYTES)
+        store_vector(builder, pointer, vector)
     return context.get_dummy_value()
 
 
@@ -165,16 +171,15 @@ def transpose_square(_: Any, out: Any, source: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         def row(matrix: Any, number: int) -> Any:
             index = cgutils.pack_struct(builder, [INDEX(number), INDEX(0)])
-            pointer = _locate(builder, matrix, types.UniTuple(types.int64, 2), index)[0]
-            return builder.bitcast(pointer, ir.VectorType(FLOAT, NARROW).as_pointer())
+            return _locate(context, builder, matrix, types.UniTuple(types.int64, 2), index)[0]
 
         half, lanes = NARROW // 2, ir.VectorType(ir.IntType(32), NARROW)
         zips = [lanes([start + lane // 2 + lane % 2 * NARROW for lane in range(NARROW)]) for start in (0, half)]
-        vectors = [builder.load(row(args[1], number), align=BYTES) for number in range(NARROW)]
+        vectors = [load_vector(builder, row(args[1], number), NARROW) for number in range(NARROW)]
         for _ in range(half.bit_length()):  # Each riffle moves one bit of the row's number into the column's.
             vectors = [builder.shuffle_vector(*vectors[first::half], mask) for first in range(half) for mask in zips]
         for number, vector in enumerate(vectors):
-            builder.store(vector, row(args[0], number), align=BYTES)
+            store_vector(builder, row(args[0], number), vector)
         return context.get_dummy_value()
 
     return types.none(GRID, GRID), lower
@@ -193,13 +198,21 @@ def flat(matrix: Grid) -> Grid:
 
 
 @inlined
+def _check_slice(start: int, count: int, size: int) -> None:
+    if CHECKS_BOUNDS and not 0 <= start <= start + count <= size:
+        raise IndexError("a slice reaches outside its grid")
+
+
+@inlined
 def rows(matrix: Grid, start: int, count: int) -> Grid:
+    _check_slice(start, count, matrix.rows)
     address = matrix.address + BYTES * start * matrix.row_stride
     return grid(address, count, matrix.columns, matrix.row_stride, matrix.column_stride)
 
 
 @inlined
 def columns(matrix: Grid, start: int, count: int) -> Grid:
+    _check_slice(start, count, matrix.columns)
     address = matrix.address + BYTES * start * matrix.column_stride
     return grid(address, matrix.rows, count, matrix.row_stride, matrix.column_stride)
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from ntm_probe.engines.fused.simd.functions import dot
 from ntm_probe.engines.fused.simd.grids import Grid, columns, rows, transpose_square
+from ntm_probe.engines.fused.simd.target import IS_WIDE
 from ntm_probe.engines.fused.simd.vectors import (
     NARROW,
     WIDE,
@@ -15,6 +16,9 @@ from ntm_probe.engines.fused.simd.vectors import (
     exactly_wide,
     filled,
     inlined,
+    last_8,
+    last_16,
+    singly,
     total,
     wide,
 )
@@ -52,11 +56,21 @@ def _multiply_panel(out: Grid, a: Grid, b: Grid, add: bool) -> None:
     rest = b.columns % WIDE
     whole = b.columns - rest
     _tiles(out, a, b, add, wide(whole))
-    out, b = columns(out, whole, rest), columns(b, whole, rest)
-    if rest > 2 * NARROW:  # Narrow blocks have too few sums in flight to keep the processor busy.
-        _tiles(out, a, b, add, exactly_wide(rest))
+    if IS_WIDE:
+        out, b = columns(out, whole, rest), columns(b, whole, rest)
+        if rest > 2 * NARROW:  # Narrow blocks have too few sums in flight to keep the processor busy.
+            _tiles(out, a, b, add, exactly_wide(rest))
+        else:
+            _tiles(out, a, b, add, exactly(rest))
+    elif whole and rest > 8:
+        _tiles(out, a, b, add, last_16(b.columns, rest))
+    elif b.columns >= 8:
+        if rest > 8:
+            _tiles(out, a, b, add, last_8(b.columns - rest + 8, 8))
+            rest -= 8
+        _tiles(out, a, b, add, last_8(b.columns, rest))
     else:
-        _tiles(out, a, b, add, exactly(rest))
+        _tiles(out, a, b, add, singly(rest))
 
 
 @compiled

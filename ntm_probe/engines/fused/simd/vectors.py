@@ -12,14 +12,17 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from llvmlite import binding, ir
+from llvmlite import ir
 from numba import njit, types
 from numba.core import cgutils
 from numba.core.imputils import RefType, iternext_impl
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
+from ntm_probe.engines.fused.simd.target import IS_WIDE
+
+BYTES = 4  # In a float.
 NARROW = 16  # Floats in a cache line.
-WIDE = 64 if binding.get_host_cpu_features().get("avx512f") else NARROW  # Four rows of this fit in the registers.
+WIDE = 64 if IS_WIDE else NARROW  # Four rows of this fit in the registers.
 FLOAT, INDEX = ir.FloatType(), ir.IntType(64)
 
 #: For the kernel's inner functions: no reference counting, no checks for division by zero, no Python wrapper.
@@ -36,11 +39,15 @@ class Vector(types.Type):
 
 
 class Block(types.Type):
-    """An index that stands for a vector's worth of positions. An `exact` one touches nothing past the end."""
+    """An index that stands for a vector's worth of positions. `end` says what it does at the end of a row.
 
-    def __init__(self, lanes: int, exact: bool) -> None:
-        self.lanes, self.exact = lanes, exact
-        super().__init__(f"Block{lanes}Exact" if exact else f"Block{lanes}")
+    "padded": it runs on into the padding. "exact": it touches nothing past the end. "flush": it is moved back to finish
+    with the row, and stores only the lanes that are new.
+    """
+
+    def __init__(self, lanes: int, end: str) -> None:
+        self.lanes, self.end = lanes, end
+        super().__init__(f"Block{lanes}{end.title()}")
 
 
 class Blocks(types.SimpleIterableType):
@@ -74,9 +81,22 @@ def _blocks(block: Block) -> Any:
     return blocks
 
 
-exactly = _blocks(Block(NARROW, exact=True))  # exactly(n): for any row. Lanes past the end load as 0.
-wide = _blocks(Block(WIDE, exact=False))  # wide(n): faster, for rows that are padded to a multiple of WIDE.
-exactly_wide = _blocks(Block(WIDE, exact=True))  # exactly_wide(n): for a row that fills most of one such block.
+def _last_block(lanes: int) -> Any:
+    @intrinsic
+    def last(_: Any, end: Any, count: Any) -> Any:
+        def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            return _span(builder, builder.sub(args[0], INDEX(lanes)), args[1])
+
+        return Blocks(Block(lanes, "flush"))(types.int64, types.int64), lower
+
+    return last
+
+
+exactly = _blocks(Block(NARROW, "exact"))  # exactly(n): for any row. Lanes past the end load as 0.
+wide = _blocks(Block(WIDE, "padded"))  # wide(n): faster, for rows that are padded to a multiple of WIDE.
+exactly_wide = _blocks(Block(WIDE, "exact"))  # exactly_wide(n): for a row that fills most of one such block.
+singly = _blocks(Block(1, "padded"))  # singly(n): one position at a time, which needs no padding.
+last_16, last_8 = _last_block(16), _last_block(8)  # last_8(end, n): the n before `end`, in a row of 8 or more.
 
 
 @lower_builtin("getiter", Blocks)
