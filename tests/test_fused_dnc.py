@@ -37,7 +37,7 @@ def always(episodes):
     return torch.from_numpy(episodes.valid)
 
 
-@pytest.mark.parametrize("count", [1, 6, 12])
+@pytest.mark.parametrize("count", [1, 5, 12])
 @pytest.mark.parametrize("name", ARCHITECTURES)
 def test_traces_state_and_gradients(name, count):
     check_against_float64(dnc(ARCHITECTURES[name]), ragged(count))

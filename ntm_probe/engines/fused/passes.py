@@ -93,11 +93,8 @@ def _compile(memory: ModuleType, source: str) -> Passes:
                         put(this.resident, 0, later(work, slot).resident)
                     for index in range(len(kept)):
                         offset, length, trace = kept[index, 0], kept[index, 1], kept[index, 2]
-                        put(
-                            line(trace + BYTES * position * length, length),
-                            0,
-                            line(this.address + BYTES * offset, length),
-                        )
+                        value = line(this.address + BYTES * offset, length)
+                        put(line(trace + BYTES * position * length, length), 0, value)
                     if is_last:
                         put(row_at(states, episode, 0), 0, this.state)
                 now, before = before, now

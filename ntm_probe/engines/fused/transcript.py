@@ -45,8 +45,9 @@ ZERO = -1  # In place of a parameter's index, for a bias that is not there.
 EPISODES = 3  # Several, so that an operation which mixes episodes shows.
 EPISODE_STRIDE = 2.0**32  # A value's code is its place plus this for each episode. A parameter's is −1 − its index.
 ACTIVATIONS = {"sigmoid": Kind.SIGMOID, "tanh": Kind.TANH, "relu": Kind.RELU}
-COPIES = {"cat", "stack", "clone", "unsafe_split", "unsafe_split_with_sizes", "_unsafe_view"}
-NOT_VIEWS = {"detach", "lift_fresh"}  # PyTorch counts them as views, but one stops gradients and one brings in numbers.
+aten = torch.ops.aten
+COPIES = {aten.cat, aten.stack, aten.clone, aten.unsafe_split, aten.unsafe_split_with_sizes, aten._unsafe_view}
+NOT_VIEWS = {aten.detach, aten.lift_fresh}  # Views to PyTorch, but one stops gradients and one brings in numbers.
 
 
 class Transcript(NamedTuple):
@@ -110,7 +111,7 @@ class _Scribe(TorchDispatchMode):
         name, kwargs = operation.overloadpacket.__name__, kwargs or {}
         if not torch.is_grad_enabled():
             raise NotTranscribable("a backward pass of its own")
-        if name in COPIES or (operation.is_view and name not in NOT_VIEWS):
+        if operation.overloadpacket in COPIES or (operation.is_view and operation.overloadpacket not in NOT_VIEWS):
             return operation(*args, **kwargs)
         result = self._arithmetic(name.removesuffix("_"), *args, **kwargs)
         return args[0].copy_(result) if name.endswith("_") else result
