@@ -27,6 +27,12 @@ def script(name, **settings):
     return build_script(f"scripted-{name}", ScriptSettings(locations=8, **settings), 0)
 
 
+@pytest.fixture
+def short_search(monkeypatch):
+    """A script runs in PyTorch, which is slow. This much finds the dormant path, so it would find another."""
+    monkeypatch.setattr("ntm_probe.analysis.subspace_search.UPDATES", 15)
+
+
 def test_the_page_gives_back_the_planted_direction(tmp_path):
     page = run_page("subspaces.md", tmp_path)
     found, row, planted = page["found"], page["row"], page["model"].controller.planted.numpy()
@@ -39,7 +45,7 @@ def test_the_page_gives_back_the_planted_direction(tmp_path):
     assert uphill @ planted / np.linalg.norm(uphill) < -0.99
 
 
-def test_a_dormant_path_is_flagged_though_the_runs_do_vary_along_it():
+def test_a_dormant_path_is_flagged_though_the_runs_do_vary_along_it(short_search):
     table = patch(script("dormant"), "controller", TASK, **SEARCH)
     assert table.answer_restored.min() > 0.9 and table.r2.min() > 0.99
     assert set(table.finding) == {"dormant"} and table[["answer_whole", "in_range"]].max(axis=None) < 0.05
@@ -48,7 +54,7 @@ def test_a_dormant_path_is_flagged_though_the_runs_do_vary_along_it():
     )
 
 
-def test_a_variable_that_is_not_there_is_not_found():
+def test_a_variable_that_is_not_there_is_not_found(short_search):
     """The controller holds a copy that nothing reads, and the reads hold none at all. It is in the memory."""
     model = script("dormant", dial=0)
     table = patch(model, ["controller", "read_vector"], TASK, **SEARCH)

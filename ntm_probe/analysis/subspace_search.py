@@ -19,6 +19,8 @@ from ntm_probe.models.edits import project
 UPDATES, BATCH = 60, 8  # In each of the two rounds.
 FIRST_TURN = 0.3  # In radians. Each update turns the directions less, down to 0.
 MOMENTUM = 0.8
+PATIENCE = 4  # If so many batches give no gradient at all, no smooth path leads to the output.
+PERFECT = 0.999  # A share of the answer that leaves nothing to learn.
 
 
 class Cell:
@@ -76,11 +78,12 @@ def learn_subspace(cell: Cell, rank: int, rng: np.random.Generator) -> Tensor:
         return spare
 
     def scored(basis: Tensor) -> tuple[float, Tensor]:
-        return np.nansum(cell.restored_along(basis)[:, 0]), basis
+        shares = cell.restored_along(basis)[:, 0]
+        return np.nansum(shares) / max(np.isfinite(shares).sum(), 1), basis
 
     best, gradient = scored(orthonormal(torch.cat([cell.main_differences(), spare])[:rank])), _Gradient(cell)
     for teachers in np.flatnonzero(~cell.sweep.pairs.runs_on[cell.rows]), np.arange(len(cell.rows)):
-        if len(teachers):
+        if len(teachers) and best[0] < PERFECT:
             best = max(best, scored(_descend(best[1], gradient, teachers, rng)), key=itemgetter(0))
     return best[1]
 
@@ -89,6 +92,8 @@ def _descend(basis: Tensor, gradient: "_Gradient", teachers: np.ndarray, rng: np
     """Turns the directions down the gradient. `teachers` are the places in the cell's `rows` to learn from."""
     velocity = torch.zeros_like(basis)
     for update in range(UPDATES):
+        if update == PATIENCE and not velocity.any():
+            break
         batch = rng.permutation(teachers)[:BATCH]
         difference = gradient.cell.difference[batch]
         by_change = gradient(batch, project(difference, basis))
