@@ -1,5 +1,7 @@
 """What a probe reads and how it edits, against scikit-learn, a planted code and the published seeds."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -11,6 +13,7 @@ from ntm_probe.analysis.probe_fits import PENALTIES, Ridge, held_out_score, stee
 from ntm_probe.analysis.probes import edit_effects
 from ntm_probe.models.scripted import build_script
 from ntm_probe.models.settings import ScriptSettings
+from tests.networks import TASK, jittered
 
 EPISODE = np.arange(40).repeat(10)
 
@@ -55,3 +58,14 @@ def test_an_edit_steers_the_count_of_the_published_seeds(published):
         effects = edit_effects(model, probed, found)
         assert effects["edit_slope"] > 0.03 and effects["step_slope"] == pytest.approx(0, abs=1e-6)
     assert len(steered) == 8 and sum(steered) >= 7
+
+
+@pytest.mark.parametrize("variable", ["write_erase", "forget_gate", "read_gate", "output"])
+def test_the_edit_of_a_gate_is_kept_in_its_range(variable):
+    model = jittered({"locations": 5, "columns": 3, "units": 4, "weight_gain": 4})
+    episodes = TASK.sample(8, length=2, repeats=2)
+    found = ntm_probe.fit_probe(model, episodes, variable, "step")
+    with pytest.raises(ntm_probe.ProbeError, match="must stay from 0 to 1"):
+        ntm_probe.run(model, episodes, [found.edit(1000)])
+    effects = edit_effects(model, episodes, replace(found, deviation=1000))
+    assert np.isfinite(list(effects.values())).all() and effects["edit_slope"] != 0

@@ -108,6 +108,10 @@ def test_on_copy_a_long_twins_memory_lets_a_short_run_go_on():
     model = build_script("scripted-rewind", ScriptSettings(locations=24), 0)
     table = patch(model, "memory", "copy", corrupt="length", episodes=8, step=20).set_index("direction")
     assert table.answer_restored["clean-into-corrupted"] > 0.95 and np.isnan(table.restored["corrupted-into-clean"])
+    notes = patch(model, "memory", "copy", corrupt="length", at={"length": 1}, episodes=2, step=1).attrs["notes"]
+    assert "summary is of corrupted-into-clean" in notes[1] and notes[2].startswith(
+        "memory restores half or more at step 1"
+    )
 
 
 @pytest.mark.parametrize(

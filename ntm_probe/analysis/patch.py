@@ -226,7 +226,10 @@ def _notes(table: pd.DataFrame, model_set: ModelSet, job: _Job) -> list[str]:
         notes.append("The summary is of each seed's last checkpoint in the table.")
     if job.rank:
         return notes + subspace_notes(table)
-    table = table[table.direction == DIRECTIONS[0]]
+    if set(table.direction) == {DIRECTIONS[1]}:
+        notes.append(f"The twins already give the clean answers, so the summary is of {DIRECTIONS[1]}.")
+    else:
+        table = table[table.direction == DIRECTIONS[0]]
     if by:  # Which head or location does the work differs from seed to seed.
         table = table.sort_values("answer_restored", kind="stable").drop_duplicates(
             ["seed", "hook", "step"], keep="last"

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from torch import Tensor
 
 from ntm_probe.analysis.model_sets import SeedModel, Source, gather
 from ntm_probe.analysis.parallel import parallel_map
@@ -17,7 +18,7 @@ from ntm_probe.analysis.probe_targets import baselines_of, targets_of
 from ntm_probe.analysis.results import Result
 from ntm_probe.engines.choice import run_tensors
 from ntm_probe.errors import ProbeError, choose
-from ntm_probe.interventions.arithmetic import Add
+from ntm_probe.interventions.arithmetic import Add, Apply
 from ntm_probe.labels import align, as_plain, is_labelled
 from ntm_probe.models.describe import untrained_twin
 from ntm_probe.models.machine import Machine, check_is_model
@@ -194,7 +195,7 @@ def edit_effects(model: Machine, episodes: Episodes, found: Probe) -> dict[str, 
 
     `edit_slope` is the change in the mean output for each unit of the reading, summed over that step and all later
     ones; `step_slope` is that step's part. `edit_cost` is the added cost, and `random_cost` that of an edit in a random
-    direction, as long in standard deviations.
+    direction, as long in standard deviations. A gate is clipped to its range.
     """
     if found.direction is None or found.is_normalised:
         return dict.fromkeys(["edit_slope", "step_slope", "edit_cost", "random_cost"], np.nan)
@@ -206,18 +207,23 @@ def edit_effects(model: Machine, episodes: Episodes, found: Probe) -> dict[str, 
     random *= found.deviation * np.linalg.norm(found.direction / found.scale) / np.linalg.norm(random, axis=1)[:, None]
     random = random.reshape(len(episodes), *found.scale.shape) * found.scale
 
-    def outcome(*edits: Add) -> tuple[np.ndarray, float]:
-        traces = run_tensors(model, episodes, edits, ["logits", "output"]).traces
+    def outcome(change: np.ndarray) -> tuple[np.ndarray, float]:
+        def clipped(value: Tensor, _: int) -> Tensor:
+            return (value + value.new_tensor(change)).clamp(0, 1)
+
+        is_share = model.hooks[found.variable].range == "share"
+        edit = Apply(found.variable, clipped, where=where) if is_share else Add(found.variable, change, where=where)
+        traces = run_tensors(model, episodes, [edit], ["logits", "output"]).traces
         cost = episodes.task.score_logits(episodes, traces["logits"].numpy())[episodes.task.score][episode].mean()
         return traces["output"].numpy()[episode].mean(-1), float(cost)
 
-    (before, cost), (after, edited_cost) = outcome(), outcome(found.edit(by, where=where))
+    (before, cost), (after, edited_cost) = outcome(0 * random), outcome(np.multiply.outer(by, found.direction))
     slopes = (after - before) / by[episode, None]  # [episode, step], and 0 before the edit
     return {
         "edit_slope": float(slopes.sum(1).mean()),
         "step_slope": float(slopes[np.arange(len(episode)), step].mean()),
         "edit_cost": edited_cost - cost,
-        "random_cost": outcome(Add(found.variable, random[:, None], where=where))[1] - cost,
+        "random_cost": outcome(random)[1] - cost,
     }
 
 

@@ -13,7 +13,7 @@ from ntm_probe.interventions.base import hooks_named
 from ntm_probe.models.edits import Edit, Intervenes
 from ntm_probe.models.hooks import Values
 from ntm_probe.models.machine import Machine, check_is_model
-from ntm_probe.models.metrics import Metric, check_shape, hooks_needed, metric_name
+from ntm_probe.models.metrics import Metric, check_shape, hooks_needed, metric_name, the_metric
 from ntm_probe.models.rollout import check_fit, cost_in_bits, hooks_to_keep, listed_interventions, roll_out
 from ntm_probe.resources import check_memory
 from ntm_probe.tasks import Episodes
@@ -89,12 +89,12 @@ class _Taps:
 
 
 def _total(value: object, metric: Metric, episodes: Episodes) -> Tensor:
-    name = metric_name(metric)
+    name = the_metric(metric)
     if not isinstance(value, Tensor) or not value.is_floating_point():
         kind = value.dtype if isinstance(value, Tensor) else type(value).__name__
-        raise ProbeError(f"for its gradient, the metric {name} must give a tensor of real numbers, not {kind}")
+        raise ProbeError(f"for its gradient, {name} must give a tensor of real numbers, not {kind}")
     if value.ndim:
         check_shape(name, tuple(value.shape), episodes)
     if not value.requires_grad and metric is not cost_in_bits:
-        raise ProbeError(f"the metric {name} has no gradient; look for a comparison, `detach` or NumPy in it")
+        raise ProbeError(f"{name} has no gradient; look for a comparison, `detach` or NumPy in it")
     return value.sum()

@@ -19,6 +19,11 @@ def metric_name(metric: Metric) -> str:
     return name if name.isidentifier() else "metric"
 
 
+def the_metric(metric: Metric) -> str:
+    """As a message calls it. A lambda has no name."""
+    return "the metric" if metric_name(metric) == "metric" else f"the metric {metric_name(metric)}"
+
+
 def hooks_needed(metric: Metric, points: Mapping[str, Any]) -> list[str]:
     """The hook points, of those that a model has, whose traces the metric is given after the logits."""
     if not callable(metric):
@@ -38,19 +43,19 @@ def measure_with(
     metric: Metric, episodes: Episodes, logits: np.ndarray, traces: Mapping[str, np.ndarray]
 ) -> np.ndarray:
     """[episode]: the metric's values, checked. It is given a copy of the episodes, which other runs share."""
-    name = metric_name(metric)
-    with faults_of(f"the metric {name}"):
+    name = the_metric(metric)
+    with faults_of(name):
         given = metric(episodes[:], logits, **traces)
         values = np.asarray(given)
     if values.dtype.kind not in "biuf":
-        raise ProbeError(f"the metric {name} must give a number for each episode, not a {type(given).__name__}")
+        raise ProbeError(f"{name} must give a number for each episode, not a {type(given).__name__}")
     check_shape(name, values.shape, episodes)
     if not np.isfinite(values).all() and np.isfinite(logits).all():
-        raise ProbeError(f"the metric {name} gave NaN or infinity for episode {np.isfinite(values).argmin()}")
+        raise ProbeError(f"{name} gave NaN or infinity for episode {np.isfinite(values).argmin()}")
     return values.astype(np.float64)
 
 
 def check_shape(name: str, shape: tuple[int, ...], episodes: Episodes) -> None:
     if shape != (len(episodes),):
         got = f"shape {shape}" if shape else "a single value"
-        raise ProbeError(f"the metric {name} must give one number for each of the {len(episodes)} episodes, not {got}")
+        raise ProbeError(f"{name} must give one number for each of the {len(episodes)} episodes, not {got}")
