@@ -33,14 +33,22 @@ class Nudge:
         return [edits.Edit(self.hook, torch.from_numpy(episodes.valid), torch.ones_like(self.offset), self.offset)]
 
 
+def tie_breakers(model):
+    """A DNC allocates rows in the order of their usage, and has no derivative at a tie. At first all are tied."""
+    if "usage" not in model.shapes:
+        return []
+    return [ntm_probe.Set("usage", np.linspace(0.05, 0.45, *model.shapes["usage"]), step=0)]
+
+
 def check_every_hook_point(model, monkeypatch):
     monkeypatch.setattr(edits, "is_distribution", lambda value, is_whole: torch.ones(value.shape[:-1], dtype=bool))
-    found, rng = ntm_probe.gradients(model, EPISODES, list(model.shapes)), np.random.default_rng(0)
+    untied, rng = tie_breakers(model), np.random.default_rng(0)
+    found = ntm_probe.gradients(model, EPISODES, list(model.shapes), interventions=untied)
     for hook in model.shapes:
         direction = rng.normal(size=found[hook].shape)
-        above, below = (cost(model, [Nudge(hook, sign * EPSILON * direction)]) for sign in (1, -1))
+        above, below = (cost(model, [*untied, Nudge(hook, sign * EPSILON * direction)]) for sign in (1, -1))
         expected = (above - below) / (2 * EPSILON)
-        assert (found[hook].values * direction).sum() == pytest.approx(expected, rel=1e-4, abs=1e-6), hook
+        assert (found[hook].values * direction).sum() == pytest.approx(expected, rel=1e-6, abs=1e-6), hook
 
 
 @pytest.mark.parametrize("memory", [name for name in registry.registered("memory") if name != "none"])

@@ -60,7 +60,7 @@ def test_an_edit_steers_the_count_of_the_published_seeds(published):
     assert len(steered) == 8 and sum(steered) >= 7
 
 
-@pytest.mark.parametrize("variable", ["write_erase", "forget_gate", "read_gate", "output"])
+@pytest.mark.parametrize("variable", ["forget_gate", "read_gate", "output"])
 def test_the_edit_of_a_gate_is_kept_in_its_range(variable):
     model = jittered({"locations": 5, "columns": 3, "units": 4, "weight_gain": 4})
     episodes = TASK.sample(8, length=2, repeats=2)

@@ -39,6 +39,7 @@ def test_the_page_gives_back_the_planted_direction(tmp_path):
     assert row.directions[0] @ planted > 0.99 and abs(planted).max() < 0.7
     assert set(found.finding) == {"found"} and found.answer_restored.min() > 0.95 and found.answer_random.max() < 0.3
     assert row.slope == pytest.approx(1, abs=0.05)
+    assert np.isnan(row.places[0]) and np.diff(row.places[[2, 4, 6, 8, 10]]) == pytest.approx([2] * 4, abs=0.1)
     for trace in page["patched"], page["steered"]:
         assert ((trace.output.values[..., 8] > 0.5).argmax(1) == 3 + 2 * 4).all()
     uphill = page["uphill"].values
@@ -72,7 +73,7 @@ def test_the_score_is_that_of_a_users_patch_along_the_directions_on_fresh_pairs(
     expected = (weight * (patched.logits - own.logits)).sum() / (weight * (donor.logits - own.logits)).sum()
     assert row.restored == pytest.approx(float(expected), abs=1e-3) and abs(row.restored) > 0.01
     assert_allclose(row.directions @ row.directions.T, np.eye(2), atol=1e-5)
-    assert table.untrained.notna().all() and table.slope.isna().all()
+    assert table.untrained.notna().all() and table[["slope", "places"]].isna().all(axis=None)
     assert ntm_probe.plot_patch(table).axes[0].get_xlabel() == "step patched"
 
 

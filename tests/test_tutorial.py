@@ -33,7 +33,7 @@ def test_its_second_part_finds_the_counter_of_the_published_seeds(published, tmp
     assert len(seeds) == 8 and (seeds.restored >= 0.8).sum() >= 7
     assert solved[["answer_random", "random"]].max(axis=None) < 0.1
     assert set(solved.finding) == {"found"}
-    assert names["effects"].effect.tolist() == pytest.approx([-1, -2], abs=0.1)
+    assert names["effects"].effect.tolist() == pytest.approx([-1, -2, -3], abs=0.1)
 
     # To see a seed give more repeats than it was asked for, the episodes must last longer than they say.
     recording = names["recording"]
@@ -42,6 +42,8 @@ def test_its_second_part_finds_the_counter_of_the_published_seeds(published, tmp
     longer[:, :11] = asked.input[:, :11]
     episodes = dataclasses.replace(asked.changed(repeats=9), input=longer)
     for by in 1, 2:
-        runs = (ntm_probe.run(recording.model(seed), episodes, names["steered"](by)[seed]) for seed in seeds.index)
+        runs = (
+            ntm_probe.run(recording.model(seed), episodes, names["steered"](5, 5 + by)[seed]) for seed in seeds.index
+        )
         given = [names["repeats_given"](episodes, trace.logits.values) for trace in runs]
         assert sum((counts == 5 + by).mean() > 0.5 for counts in given) >= 7

@@ -73,8 +73,8 @@ def _examine(rank: int, fitted: Cell, held_out: Cell, *untrained: Cell) -> tuple
     if untrained:
         shares["untrained"] = untrained[1].restored_along(learn_subspace(untrained[0], rank, rng))
     r2 = _r2(held_out, basis[0])
-    directions = basis.reshape(rank, *fitted.shape).numpy()
-    return shares, {"r2": r2, "slope": slope, "finding": finding(shares, r2), "directions": directions}
+    arrays = {"places": _places(fitted, basis[0]), "directions": basis.reshape(rank, *fitted.shape).numpy()}
+    return shares, {"r2": r2, "slope": slope, "finding": finding(shares, r2), **arrays}
 
 
 def finding(shares: dict[str, np.ndarray], r2: float) -> str | None:
@@ -120,6 +120,15 @@ def _oriented(basis: Tensor, cell: Cell) -> tuple[Tensor, float]:
         return basis, 0.0
     turn = orthonormal(torch.cat([torch.from_numpy(rise)[None].float(), torch.eye(len(basis))])[: len(basis)])
     return turn @ basis, float(np.linalg.norm(rise))
+
+
+def _places(cell: Cell, direction: Tensor) -> np.ndarray | None:
+    """[size]: where unpatched runs of each size lie along the direction, or NaN. A code is seldom evenly spaced."""
+    variable = cell.variable
+    if variable is None:
+        return None
+    means = pd.Series((cell.own @ direction).double().numpy()).groupby(variable).mean()
+    return means.reindex(range(variable.max() + 1)).to_numpy()
 
 
 def _r2(cell: Cell, direction: Tensor) -> float:
