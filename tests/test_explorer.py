@@ -226,7 +226,8 @@ def test_sort_names_its_channels_and_heads_and_explains_its_colours(visit):
     shown = point_at(tab, "[data-name=input_priority]", (1, 0), (9, 1))
     assert shown == pytest.approx(episodes.truth["priorities"][0, 1], abs=6e-5)
     assert tab.inner_text("#tooltip span") == "input, step 1, priority"
-    assert "read head 1" in tab.inner_text(".memory") and "Colours of priority: −1" in tab.inner_text(".episode .legend")
+    assert "read head 1" in tab.inner_text(".memory")
+    assert "Colours of priority: −1" in tab.inner_text(".episode .legend")
     is_painted = """canvas => canvas.getContext("2d").getImageData(2, 2, 1, 1).data[3] > 0"""
     assert not tab.locator(".hatched [data-name=output]").evaluate(is_painted)  # No colour stands for "not scored".
 
@@ -289,3 +290,5 @@ def test_a_dnc_reads_after_its_write_and_its_links_are_cropped_both_ways(visit):
     assert order[:5] == ["memory_before", "write_heads", "memory_after", "read_heads", "usage"]
     assert point_at(tab, "[data-name=link]", (3, 2), (7, 7)) == 1  # The crop starts with location 31.
     assert tab.inner_text("#tooltip span") == "link, location 2, source 1"
+    assert point_at(tab, "[data-name=allocation_gate_history]", (2, 0), (5, 1)) == 1
+    assert tab.inner_text("[data-name=free_gate]") == "0.00" and tab.locator("[data-name=read_mix]").count() == 1

@@ -7,6 +7,8 @@ import pytest
 
 import ntm_probe
 from ntm_probe.figures.framing import cropped, frame
+from ntm_probe.models.scripted import build_script
+from ntm_probe.models.settings import ScriptSettings
 from ntm_probe.reports.stories import stories
 from ntm_probe.training.settings import resolve
 from tests.pages import mine_source
@@ -87,3 +89,26 @@ def test_a_memory_with_no_heads_is_drawn_from_its_declarations(own_registry):
     np.testing.assert_array_equal(panels["Action"].images[0].get_array(), trace["action"][0].T)
     with pytest.raises(ntm_probe.ProbeError, match="no heads"):
         ntm_probe.track_heads(model, "reverse")
+
+
+@pytest.fixture(scope="module")
+def linker():
+    return build_script("scripted-links", ScriptSettings(locations=16), 0)
+
+
+def test_a_dncs_sentences_name_the_route(linker):
+    story = told(run(linker, COPY.sample(1, length=4), ntm_probe.Roll("read_weights", by=1, step=8)))["heads"]
+    assert story["write"][0][2].endswith("comes from the allocation of a free row.")
+    assert story["read"][0][7].endswith("comes from the links, forward.")
+    assert story["read"][0][8].endswith("Its own addressing did not put it there.")
+
+
+def test_the_figure_of_a_dnc_has_its_usage_read_modes_gates_and_links(linker):
+    figure = ntm_probe.show(linker, "copy", at={"length": 4}, crop=False)
+    panels = {axes.get_title("left").partition(",")[0]: axes.images[0].get_array() for axes in figure.axes}
+    trace = ntm_probe.run(linker, COPY.sample(1, length=4), keep=linker.hooks, engine="torch").isel(episode=0)
+    np.testing.assert_array_equal(panels["Usage"], trace["usage"].T)
+    np.testing.assert_array_equal(panels["Read mix"], trace["read_mix"][:, 0].T)
+    np.testing.assert_array_equal(panels["Gates"][1], trace["write_amount"][:, 0])
+    first, second = trace["write_weights"].values[:2, 0].argmax(1)
+    assert panels["Link"][second, first] > 0.9 > panels["Link"][first, second]

@@ -22,7 +22,8 @@ from ntm_probe.models.hooks import WEIGHTINGS, heads_among
 MOST_COLUMNS = 4  # More runs than this are drawn in brief, in several bands.
 INCHES_PER_TICK = 0.2
 FINEST_CELLS = 180  # To the inch.
-TITLES = {"input": "Inputs", "target": "Targets", "output": "Outputs", "read_vector": "Reads"}
+GATES = "the gates"  # No hook point has a space in its name.
+TITLES = {GATES: "Gates", "input": "Inputs", "target": "Targets", "output": "Outputs", "read_vector": "Reads"}
 #: Ink for 0 to 1, and purple for what lies below 0, such as a priority.
 SIGNED_INK = LinearSegmentedColormap.from_list("signed ink", [style.PURPLE, "white", style.INK])
 
@@ -50,7 +51,7 @@ def plot_episode(traces: Traces, episode: int | None = None, *, title: str = "",
     >>> plot_episode(trace).axes[0].get_title("left")
     'Inputs'
     """
-    runs = frame(traces, episode, crop)
+    runs = {name: _with_gates(run) for name, run in frame(traces, episode, crop).items()}
     grid = _as_in_the_paper(*runs.values()) if len(runs) == 1 else _side_by_side(runs)
     heights = [max(_height(panel, len(runs)) for panel in row if panel) for row in grid]
     columns, steps = len(grid[0]), max(run.sizes["step"] for run in runs.values())
@@ -65,16 +66,17 @@ def plot_episode(traces: Traces, episode: int | None = None, *, title: str = "",
         if panel is None:
             axes.remove()
             continue
-        _draw(axes, panel, scales[panel.variable], heights[row])
-        below = grid[row + 1][column] if row + 1 < len(grid) else None
-        is_last = below is None or bool(below.heading)
-        axes.set_xlabel("step" if is_last else "")
-        axes.tick_params(labelbottom=is_last)
-        if column:
-            axes.set_ylabel("")
+        if _is_pairwise(panel.run[panel.variable]):
+            _draw_pairs(axes, panel, scales[panel.variable])
+        else:
+            _draw(axes, panel, scales[panel.variable], heights[row])
+            below = grid[row + 1][column] if row + 1 < len(grid) else None
+            is_last = below is None or bool(below.heading) or _is_pairwise(below.run[below.variable])
+            axes.set(xlabel="step" if is_last else "", ylabel="" if column else axes.get_ylabel())
+            axes.tick_params(labelbottom=is_last)
         if not any(grid[row][column + 1 :]) and not panel.head:
             _add_colour_bar(axes, panel, scales[panel.variable])
-    figure.align_ylabels()
+    figure.align_ylabels([axes for axes in figure.axes if axes.get_ylabel()])
     title = title or (next(iter(runs)) if len(runs) == 1 else "")
     if title:
         letters = int(11 * figure.get_figwidth())  # matplotlib's own wrapping would read `$x$` as mathematics.
@@ -102,7 +104,27 @@ def _others(run: xr.Dataset) -> list[str]:
         return [name for name in hooks if hooks[name].ndim == 2 or "location" not in hooks[name].dims] or ["controller"]
     has_words = [name for name, one in hooks.items() if run[one.dims[-1]].dtype.kind != "i"]
     by_location = [name for name, one in hooks.items() if one.dims == ("step", "location")]
-    return [name for name in by_location if hooks[name].attrs.get("range") == "share"] + has_words
+    gates = [GATES] if GATES in run else []
+    pairwise = [name for name, one in hooks.items() if _is_pairwise(one)]
+    return [name for name in by_location if hooks[name].attrs.get("range") == "share"] + has_words + [*gates, *pairwise]
+
+
+def _is_pairwise(variable: xr.DataArray) -> bool:
+    """Whether it has a value for each pair of locations, as links do."""
+    return variable.ndim == 3 and variable.dims[1] == "location" and variable.dims[2] != "column"
+
+
+def _with_gates(run: xr.Dataset) -> xr.Dataset:
+    """Adds the memory's gates as one variable, with a row for each gate of each head."""
+    rows = {}
+    for name in reader_of(memory_hooks(run)).gates:
+        heads = run[name].values.T if name in run else []
+        for head, values in enumerate(heads):
+            rows[name.removesuffix("_gate").replace("_", " ") + (f" {head}" if len(heads) > 1 else "")] = values
+    if not rows:
+        return run
+    gates = xr.DataArray(np.stack([*rows.values()], 1), {"gate": [*rows]}, ["step", "gate"], attrs={"range": "share"})
+    return run.assign({GATES: gates})
 
 
 def _as_in_the_paper(run: xr.Dataset) -> Grid:
@@ -139,6 +161,8 @@ def _side_by_side(runs: dict[str, xr.Dataset]) -> Grid:
 def _height(panel: Panel, runs: int) -> float:
     """In inches."""
     shape = panel.run[panel.variable].shape
+    if _is_pairwise(panel.run[panel.variable]):
+        return 1.6
     if panel.head is not None or "location" in panel.run[panel.variable].dims:
         return max(0.7, (2.1 if runs == 1 else 1.4 if runs <= MOST_COLUMNS else 0.8) / math.prod(shape[1:-1]) ** 0.6)
     if len(shape) == 3:
@@ -212,6 +236,21 @@ def _draw(axes: Axes, panel: Panel, scale: ScalarMappable, height: float) -> Non
         }
         axes.annotate(panel.heading, weight="bold", fontsize=10, **place)  # type: ignore[arg-type]
     _label_rows(axes, run, variable, values, height)
+
+
+def _draw_pairs(axes: Axes, panel: Panel, scale: ScalarMappable) -> None:
+    """A value for each pair of locations has no room for time, so it is shown at one step."""
+    run = panel.run
+    step = int(np.abs(run[panel.variable].values).sum((1, 2)).argmax())
+    pairs = run[panel.variable].isel(step=step)
+    axes.imshow(pairs.values, aspect="auto", origin="lower", cmap=scale.cmap, norm=scale.norm)
+    axes.spines[:].set(visible=True, color=style.GREY, linewidth=0.5)
+    axes.set_title(f"{_title(panel)}, at its fullest (step {run['step'].values[step]})", fontsize=9, pad=3)
+    for axis, dimension in zip((axes.yaxis, axes.xaxis), pairs.dims, strict=True):
+        labels = run[dimension].values
+        marked = _round_places(labels, most=6)
+        axis.set_ticks(marked, [str(label) for label in labels[marked]])
+        axis.set_label_text(str(dimension))
 
 
 def _title(panel: Panel) -> str:

@@ -38,6 +38,7 @@ PALETTE = tuple(seaborn.color_palette("colorblind").as_hex())
 BLUE, ORANGE, GREEN, RED, PURPLE = PALETTE[:5]
 INK, GREY, FAINT = "#262626", "#949494", "#e6e6e6"
 MODEL_COLOURS = {"ntm-lstm": BLUE, "ntm-ff": GREEN, "lstm": RED, "lstm-matched": PURPLE, "bayes": INK}
+MODEL_COLOURS |= {"dnc-lstm": ORANGE, "dnc-ff": PALETTE[5]}
 HEAD_COLOURS = {"read": BLUE, "write": RED}
 VERDICT_COLOURS = {"supported": GREEN, "refuted": RED, "inconclusive": GREY}
 SEQUENTIAL, DIVERGING = "viridis", "RdBu_r"  # Colour maps for amounts, and for values on both sides of 0.

@@ -120,6 +120,11 @@ def _describe(run: xr.Dataset, variables: dict[str, xr.DataArray]) -> dict[str, 
             kind: {"weights": name, "rows": _rows(run, of_head[kind], f"{kind}_")} for kind, name in heads.items()
         },
         "rows": _rows(run, others, ""),
+        "gates": [
+            {"name": name, "label": name.replace("_", " ")}
+            for name in reader_of(memory_hooks(run)).gates
+            if name in variables
+        ],
         "variables": {
             name: {"dims": one.dims, "shape": one.shape, "packed": _pack(one.values)}
             | {key: one.attrs.get(key, "") for key in ("range", "meaning")}

@@ -10,6 +10,7 @@ from ntm_probe.reports.blocks import Block, Command, Fold, Section, Table, Text
 from ntm_probe.reports.differences import TINY_SHARE
 from ntm_probe.reports.findings import NOTABLE_BITS
 from ntm_probe.reports.results import TaskResults
+from ntm_probe.statistics.families import seeds_needed
 from ntm_probe.training.scoring import TEST_EPISODES
 from ntm_probe.wording import counted
 
@@ -46,7 +47,7 @@ METHODS = {
     "Claims.": (
         "Each solved seed is given a mechanism by a fixed rule, which stands beside the claim. A claim is supported "
         "when the exact (Clopper–Pearson) interval on the share of supporting seeds lies above a half, and refuted "
-        "when it lies below."
+        f"when it lies below. Either takes at least {seeds_needed()} seeds in one recording."
     ),
     "Many tests.": (
         "Each p is Holm-corrected within the family that its table's notes name, and a result is called clear when "

@@ -33,7 +33,7 @@ from ntm_probe.programs.results import Census
 from ntm_probe.recording.outcomes import choose_bar
 from ntm_probe.reports.naming import cell_names
 from ntm_probe.tasks import Task
-from ntm_probe.wording import briefly, listing, percent
+from ntm_probe.wording import briefly, percent
 
 EPISODES = 64  # At each size, in every analysis.
 SNAPSHOT_EPISODES = 8  # A report has many snapshots, and their figure shows a trend, not a verdict.
@@ -196,7 +196,7 @@ def _claims_for(task: Task, model: Machine) -> tuple[list[str], dict[str, str]]:
             continue
         if lacking := claim.lacking(model):
             if model.has_memory:
-                left_out[name] = f"Its memory has no {listing(dict.fromkeys(lacking), 'or')}."
+                left_out[name] = f"The test needs parts that this kind of memory lacks, such as {lacking[0]}."
             continue
         with claim.guarded():
             decided = claim.decided_in_advance(model)

@@ -274,7 +274,8 @@ def _explorer(results: TaskResults) -> list[Block]:
                 listings[name] = program_listing(decompiled, episode, traces[name], one.model_set.locations)
             elif decompiled:
                 listings[name] = no_program(decompiled)
-    names = sorted(traces, key=lambda name: "memory" not in traces[name])  # A memory is more worth a first look.
+    with_program = {name for name, listing in listings.items() if listing.lines}
+    names = sorted(traces, key=lambda name: (name not in with_program, "memory" not in traces[name]))  # The best first.
     title = f"One episode of {results.task.name}, {spell(sizes)}"
     page = explore(traces, slider="seed", stops={name: [name] for name in names}, listings=listings, title=title)
     opening = "A seed of each recording's commonest algorithms, or its first solved one. ntm_probe show has any other."

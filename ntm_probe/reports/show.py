@@ -100,7 +100,7 @@ def show(
         episodes, label = task.sample(1, seed=episode, **sizes), _describe(labels)
         names = {name: _join(label, name) for name in (["intact", *changes] if changes else [""])}
         for name, full_name in names.items():
-            keep = shown_hooks(model, episodes.steps) if interactive else None
+            keep = [hook for hook in shown_hooks(model, episodes.steps) if interactive or hook != "memory"]
             if name in plans:
                 others = task.sample(OTHERS, seed=episode + 1, **sizes)
                 traces[full_name] = _run_among(model, episodes, others, partial(plans[name], own_seed), keep)

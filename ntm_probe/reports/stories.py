@@ -29,7 +29,10 @@ def stories(run: xr.Dataset, shown: xr.Dataset) -> dict[str, Any]:
 def _of_head(run: xr.Dataset, shown: xr.Dataset, kind: str, head: int) -> list[str]:
     reader, weights = reader_of(memory_hooks(run)), heads_among(run)[kind]
     own = [name for name in memory_hooks(run) if name in run and f"{kind}_head" in run[name].dims]
-    values = {name.removeprefix(f"{kind}_"): run[name].values[:, head] for name in own}
+    shared = {
+        name: run[name].values for name in memory_hooks(run) if name in run and run[name].dims[1:] == ("location",)
+    }
+    values = shared | {name.removeprefix(f"{kind}_"): run[name].values[:, head] for name in own}
     hidden = run[weights].values[:, head].sum(-1) - shown[weights].values[:, head].sum(-1)
     sentences = [reader.story(values, step) for step in range(len(hidden))]
     for step in np.flatnonzero(hidden > MOST_HIDDEN):

@@ -23,6 +23,7 @@ class Reader:
 
     needs: tuple[str, ...] = ()  # The hook points that `modes` and `origin` read. They also identify the memory.
     added: str | None = None  # The hook point of the vectors that are added to the memory.
+    gates: tuple[str, ...] = ()  # Hook points with one share for each head, which a picture follows over time.
     rows: Mapping[str, Row] = {}  # In the order of the page.
     lesson: tuple[str, ...] = ()  # Paragraphs that teach a page's reader how the memory works.
 

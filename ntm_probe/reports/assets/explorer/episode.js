@@ -12,7 +12,8 @@ function episodeCard(view) {
   });
   const categories = run.quantities.filter(([name]) => name in run.stories.categories);
   const hasHeads = Object.keys(run.heads).length > 0;
-  const overTime = run.variables.controller ? [{ name: "controller", label: "controller" }] : hasHeads ? [] : run.rows;
+  const inside = hasHeads ? run.gates : run.rows;
+  const overTime = run.variables.controller ? [{ name: "controller", label: "controller" }] : inside;
   const rows = [
     row("phase", element("div", "phases", ...phases)),
     ...["input", "target", "output"].filter((name) => name in run.variables).flatMap((name) => bitsRows(view, name)),
@@ -127,7 +128,7 @@ function historyRow(view, { name, label }) {
   const chart = view.timeline({
     name: `${name}_history`,
     rows,
-    height: Math.min(Math.max(2 * rows, 36), Math.max(256, Math.min(rows, TALLEST))),
+    height: Math.min(Math.max(2 * rows, rows > 1 ? 36 : 14), Math.max(256, Math.min(rows, TALLEST))),
     paint: (context, box, step, place) => fill(context, box, scale(value(step, place))),
     tell: (step, place) => [`${name}, step ${step}, ${dim} ${labels[place % labels.length]}`, value(step, place)],
   });
