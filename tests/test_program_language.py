@@ -13,6 +13,8 @@ HEADER = 'INPUTS = {"data": 2, "flag": 1, "number": 1}\nOUTPUTS = {"data": 2, "e
 INPUT = np.array([[0, 1, 0, 0.3], [1, 1, 0, -0.5], [1, 0, 0, 0.9], [0, 0, 1, 0], [0, 0, 0, 0]])
 SHOWN = np.array([True, True, True, False, False])
 STORE = "if m.data: m.writer.move(1); m.writer.put(m.data, number=m.number, odd=m.step == 1)\n"
+LINKED = "if m.data: m.writer.allocate(); m.writer.put(m.data, step=m.step)\n"
+REWRITE = "if m.flag: m.writer.find(step=1); m.writer.put((0, 0))\n"
 NOTHING = [np.nan] * 3
 
 
@@ -43,6 +45,14 @@ def program(body, start="pass"):
         ("return agreed(m.latest, m.previous.previous.data)", [1, 0, 0]),
         ("return agreed(*m.recent(2))", NOTHING),
         ("return 'end' if m.blank and m.previous.flag else None", [0, 0, 1]),
+        (LINKED + "m.reader.find(step=0); m.reader.follow_link(); return m.reader.cell.data", [1, 1, 0]),
+        (LINKED + "m.reader.find(step=1); m.reader.follow_link(backward=True); return m.reader.cell.data", [0, 1, 0]),
+        (LINKED + "m.reader.find(step=2); m.reader.follow_link(); return m.reader.cell.data", NOTHING),
+        (LINKED + "m.reader.find(step=0); m.reader.move(1); return m.reader.cell.data", NOTHING),
+        (LINKED + REWRITE + "m.reader.find(step=0); m.reader.follow_link(); return m.reader.cell.data", NOTHING),
+        (LINKED + REWRITE + "m.reader.find(step=2); m.reader.follow_link(); return m.reader.cell.data", [0, 0, 0]),
+        ("return m.earliest", [0, 1, 0]),
+        ("return m.window(3) == ((1, 0), None, None), m.recent(1) == ((1, 0),)", [1, 1, 0]),
         ("if m.flag: m.give_up()\nreturn [1, 1]", NOTHING),
     ],
 )
@@ -53,6 +63,15 @@ def test_worked_programs(body, last_output):
 def test_a_limited_memory_is_a_circle():
     wrapping = program(STORE + "m.reader.find(odd=False); return m.reader.cell.data")
     assert wrapping.run([INPUT], [SHOWN], rows=2)[0, -1].tolist() == [1, 0, 0]
+
+
+@pytest.mark.parametrize(
+    ("freeing", "rows"),
+    [("pass", [0, 1, None, None, None]), ("0 < m.step < 3 and m.writer.free()", [0, 1, 1, 1, None])],
+)
+def test_a_full_memory_allocates_only_what_was_freed(freeing, rows):
+    steps = program(f"m.writer.allocate(); m.writer.put(m.data); {freeing}").trace(INPUT, SHOWN, rows=2)
+    assert [step.writers[0] for step in steps] == rows
 
 
 def test_a_trace_has_the_lines_the_heads_and_the_variables():

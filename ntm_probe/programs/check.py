@@ -15,7 +15,7 @@ import numpy as np
 from ntm_probe.errors import ProbeError
 from ntm_probe.programs.experiments import CELL, KINDS, READ, TOLERANCE, Experiments, Trial, Writes, history_of
 from ntm_probe.programs.language import UNKNOWN_CELL
-from ntm_probe.programs.program import Move, Program, Run, Swap
+from ntm_probe.programs.program import FREE_ROW, Move, Program, Run, Swap
 
 BARS = {"agreement": 0.95, "moves": 0.8, "stays": 0.8, "covered": 0.5}
 FEWEST_CASES = 30  # A kind of intervention with fewer outputs to go by gives no score.
@@ -128,6 +128,10 @@ class Comparison:
         if trial.head not in heads:
             return None
         head = first + heads.index(trial.head)
+        if trial.by and any(self.experiments.stays_moved[writer] for writer in self.wiring.writers):
+            place = None  # This network counts rows, so a program that cannot is lost.
+        elif trial.by and place is None:
+            place = FREE_ROW
         return Move(trial.step, head, run.heads[trial.step][head][1], trial.by * self.wiring.direction, place)
 
     def answers(self, trial: Trial) -> list:

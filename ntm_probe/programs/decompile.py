@@ -19,7 +19,7 @@ from ntm_probe.analysis.model_sets import SeedModel, Source, gather
 from ntm_probe.analysis.sizes import At, far_sizes, size_combinations
 from ntm_probe.errors import ProbeError
 from ntm_probe.programs.check import Verdict, check_program
-from ntm_probe.programs.diagnosis import Doctor
+from ntm_probe.programs.diagnosis import Diagnoser
 from ntm_probe.programs.experiments import Experiments
 from ntm_probe.programs.network import Network, has_heads, has_memory
 from ntm_probe.programs.program import Program
@@ -131,8 +131,8 @@ def _decompiled(
         right = [np.where(episodes.target > 0.5, one > 0.5, one <= 0.5)[episodes.scored].all(-1) for one in outputs]
         reach.append(Reach(sizes, *(float(one.mean()) for one in right)))
     if all_sizes:
-        doctor = Doctor(network, verdict.program, verdict.wiring, experiments)
-        found = [doctor.diagnose(_sample(task, FAR, FAR_STEPS, FAR_EPISODES, sizes), sizes) for sizes in all_sizes]
+        diagnoser = Diagnoser(network, verdict.program, verdict.wiring, experiments)
+        found = [diagnoser.diagnose(_sample(task, FAR, FAR_STEPS, FAR_EPISODES, sizes), sizes) for sizes in all_sizes]
         seed = replace(seed, diagnoses=found)
     return replace(seed, reach=reach)
 

@@ -21,7 +21,7 @@ from ntm_probe.programs.results import COUNTER, READ_HEAD, WRITE_HEAD, Diagnosis
 from ntm_probe.tasks import Episodes
 
 
-class Doctor:
+class Diagnoser:
     """A network and its faithful program. `experiments` at the training sizes say in which rows its cells lie."""
 
     def __init__(self, network: Network, program: Program, wiring: Wiring, experiments: Experiments) -> None:

@@ -75,6 +75,17 @@ class Experiments:
         """Whether the network's answers are bits, and not probabilities: it is sure of nine in ten of them."""
         return bool((np.abs(self.intact.output[self.scored] - 0.5) > 0.4).mean() >= 0.9)
 
+    @cached_property
+    def stays_moved(self) -> list[bool]:
+        """For each write head, whether it goes on from the row that it is moved to. If not, it does not count rows."""
+        stayed: list[list[bool]] = [[] for _ in range(self.intact.writes.shape[-1])]
+        for trial, rows in zip(self.trials, self.changed.writes, strict=True):
+            if trial.kind == WRITE and trial.by and trial.row != BLURRED:
+                later = np.flatnonzero(self.shown[trial.episode, trial.step + 1 :]) + trial.step + 1
+                if len(later) and (usual := self.intact.writes[trial.episode, later[0], trial.head]) != BLURRED:
+                    stayed[trial.head].append(rows[later[0], trial.head] == (usual + trial.by) % self.rows)
+        return [sum(own) >= len(own) / 3 for own in stayed]
+
     def differ(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
         """Whether two of its outputs [..., output_channel] differ in a bit, or by over 0.1 in a probability."""
         return ((first > 0.5) != (second > 0.5) if self.gives_bits else np.abs(first - second) > TOLERANCE).any(-1)

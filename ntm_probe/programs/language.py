@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Container, Hashable, Mapping
 from typing import Any
 
 import numpy as np
@@ -38,7 +38,7 @@ class Cell:
         self.__dict__ = fields
 
     def __repr__(self) -> str:
-        fields = ", ".join(f"{name}={value}" for name, value in vars(self).items())
+        fields = ", ".join(f"{name}={value}" for name, value in vars(self).items() if value)
         return "an unknown cell" if self is UNKNOWN_CELL else f"Cell({fields})"
 
     def __getattr__(self, name: str) -> Nothing:
@@ -74,13 +74,13 @@ class Memory:
         self.writes: list[tuple[int, int, Hashable, Cell]] = []  # The step, the head, the place and the new cell.
         self.frees: list[tuple[int, int, Hashable]] = []  # The step, the number of writes until then, and the place.
 
-    def free_row(self) -> Hashable:
-        """A row that was never written, or else the one that has been free for longest. None if all are in use."""
-        for row in range(min(len(self.cells), self.rows - 1), -1, -1):
-            if row not in self.cells:
-                return AllocatedRow(row)
-        latest = {place: number for number, (_, _, place, _) in enumerate(self.writes)}
-        return next((place for _, writes, place in self.frees if latest.get(place, writes) < writes), None)
+    def free_row(self) -> AllocatedRow | None:
+        """The lowest row that has not been written, or not since it was freed. None if all are in use."""
+        in_use: Container[Hashable] = self.cells
+        if self.frees:
+            freed_after = {place: writes for _, writes, place in self.frees}
+            in_use = {write[2] for count, write in enumerate(self.writes) if count >= freed_after.get(write[2], 0)}
+        return next((AllocatedRow(row) for row in range(self.rows) if row not in in_use), None)
 
     def linked(self, place: Hashable, way: int) -> Hashable:
         """The place that was written just after this one (+1), or just before. Writing a cell again cuts its links."""

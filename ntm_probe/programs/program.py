@@ -39,14 +39,14 @@ from ntm_probe.programs.language import (
 
 MAX_SOURCE_BYTES = 1_000_000
 MAX_STEP_SECONDS = 3  # A step that loops for longer is taken never to end.
+FREE_ROW = "any free row"
 HEADER = 'INPUTS = {"data": 8, "delimiter": 1} and OUTPUTS = {"data": 8}'
 
 
 class Move(NamedTuple):
     """Moves a head after its last move of a step: `by` some rows, or if that is 0, to `place`.
 
-    The program cannot count rows from one that it allocated. There too the head goes to `place`, which is the cell that
-    the network's head lands on, or to a free row if that lands on none.
+    A program cannot count rows from one that it allocated, so there too the head goes to `place`. That may be FREE_ROW.
     """
 
     step: int
@@ -326,7 +326,7 @@ def _changed_step(step: Callable[[Workspace], Any], m: Workspace, heads: list[He
         if not change.by:
             head.place = change.place
         elif isinstance(head.place, AllocatedRow):
-            head.place = head.memory.free_row() if change.place is None else change.place
+            head.place = head.memory.free_row() if change.place == FREE_ROW else change.place
         else:
             head.move(change.by)
 

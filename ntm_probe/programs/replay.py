@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ntm_probe.programs.drafts import ANSWER, FREE, MOVE_READER, MOVE_WRITER, STORE, Draft, Part
-from ntm_probe.programs.experiments import BLURRED, CELL, WRITE
+from ntm_probe.programs.experiments import BLURRED, CELL
 from ntm_probe.programs.language import BUILT_IN, EMPTY_CELL, UNKNOWN_CELL, Cell, Head, Memory
 from ntm_probe.programs.trees import Branch, Evidence, Rule
 from ntm_probe.programs.variables import Steps, Variables
@@ -38,7 +38,7 @@ class Replayed(NamedTuple):
     rows: list[int]  # Of the readers and then the writer, after the step,
     last_rows: list[int]  # and before it.
     guards: tuple[bool, ...]
-    found: list[int | None]  # Where each search would lead.
+    found: list[tuple[int | None, ...]]  # Where each search would lead a reader, and the writer.
     last: list[Cell]  # What each reader read at the step before,
     linked: list[tuple[int, int]]  # and the rows that were written just after that one, and just before.
 
@@ -61,7 +61,7 @@ class Replay:
         moves = (np.diff(rows) % self.experiments.rows)[self.experiments.shown[:, 1:] & (rows[:, 1:] != BLURRED)]
         self.direction = -1 if (moves == self.experiments.rows - 1).sum() > (moves == 1).sum() else 1
 
-        self.allocates = not self._stays_moved()
+        self.allocates = not self.experiments.stays_moved[writer]
 
         guards = dict(vocabulary.input_guards)
         self.searches: dict[str, float] = {}
@@ -99,19 +99,8 @@ class Replay:
                 all_rules = {**rules, Part(STORE, self.writer): store, Part(ANSWER): answer}
                 yield Draft(all_rules, starts, self.experiments.writes_first, self.direction)
 
-    def _stays_moved(self) -> bool:
-        """Whether the write head goes on from where it was moved to. If not, it does not count rows."""
-        experiments, stayed = self.experiments, []
-        intact, changed = (one.writes[..., self.writer] for one in (experiments.intact, experiments.changed))
-        for trial, rows in zip(experiments.trials, changed, strict=True):
-            if trial.kind == WRITE and trial.head == self.writer and trial.by and trial.row != BLURRED:
-                later = np.flatnonzero(experiments.shown[trial.episode, trial.step + 1 :]) + trial.step + 1
-                if len(later) and (usual := intact[trial.episode, later[0]]) != BLURRED:
-                    stayed.append(rows[later[0]] == (usual + trial.by) % experiments.rows)
-        return sum(stayed) >= len(stayed) / 3
-
     def _freeing(self) -> dict[Part, Rule]:
-        """If rows are allocated, a rule that frees each one at the kind of step that answers. It may well be dropped."""
+        """If rows are allocated, a rule that frees each one at the kind of step that answers."""
         if not self.allocates:
             return {}
         scored = self.experiments.scored[self.steps.episode, self.steps.step]
@@ -153,8 +142,12 @@ class Replay:
             now, written = inputs[step], dict(cells)
             self._write(written, now_rows[-1], now)
             if is_kept:
-                memory.cells = written if self.experiments.writes_first else cells
-                asked, found = self._ask(now, *last), list(self._search(now, head, *last))
+                memory.cells = cells
+                found = [self._search(now, head, *last)] * 2
+                if self.experiments.writes_first:
+                    memory.cells = written
+                    found[0] = self._search(now, head, *last)
+                asked = self._ask(now, *last)
                 linked = [_neighbours(row, list(memory.cells)) for row in last_rows[:-1]]
                 self.replayed.append(
                     Replayed(episode, step, before, start == 0, now_rows, last_rows, asked, found, last, linked)
@@ -180,9 +173,9 @@ class Replay:
         """Which actions would have taken a head where it went."""
         row, size = self.rows[:, head], self.experiments.rows
         bases = {STAY: (0.0, self.last_rows[:, head])}
-        bases |= {one: (cost, self.found[:, n]) for n, (one, cost) in enumerate(self.searches.items())}
-        bases |= {f"HEAD.go_to(reader{other})": (0.8, self.rows[:, n]) for n, other in enumerate(self.readers[:head])}
         is_writer = self.parts[head].job == MOVE_WRITER
+        bases |= {one: (cost, self.found[:, int(is_writer), n]) for n, (one, cost) in enumerate(self.searches.items())}
+        bases |= {f"HEAD.go_to(reader{other})": (0.8, self.rows[:, n]) for n, other in enumerate(self.readers[:head])}
         actions, fits = {BLUR: 0.5}, [row == BLURRED]
         if self.allocates and is_writer:
             actions[ALLOCATE] = 0.3
@@ -244,11 +237,10 @@ class Replay:
 
     def _stores(self) -> Iterator[tuple[Rule, Rule]]:
         """Rules for what is written, each with the answer that goes with it."""
-        if not self.experiments.gives_bits:
-            if self.experiments.inputs.get("data") == 1:
-                estimates = self.vocabulary.estimates(f"cell{self.readers[0]}")
-                for tally in self.vocabulary.tallies():
-                    yield Branch("m.data", tally, ""), estimates[0] if "seen" in tally else estimates[-2]
+        if not self.experiments.gives_bits and self.experiments.inputs.get("data") == 1:
+            estimates = self.vocabulary.estimates(f"cell{self.readers[0]}")
+            for tally in self.vocabulary.tallies():
+                yield Branch("m.data", tally, ""), estimates[0] if "seen" in tally else estimates[-2]
             return
         options = []
         for head, cell in itertools.product(range(len(self.readers)), ("cell", "last")):
@@ -263,7 +255,7 @@ class Replay:
         is_read = self._is_read_later()[self.steps.episode, self.steps.step]
         has_data = self.experiments.shown[self.steps.episode, self.steps.step] & (self.rows[:, -1] != BLURRED)
         most = max(gains.max(1).sum() for gains, _ in options)
-        for gains, answer in [option for option in options if option[0].max(1).sum() >= 0.6 * most]:
+        for gains, answer in [option for option in options if option[0].max(1).sum() >= min(0.6 * most, most)]:
             # Where no answer is at stake, a cell that is read gets its marks, and one that is not gets only data.
             gains = np.column_stack([gains + IDLE * has_data[:, None], IDLE * is_read, IDLE * ~is_read])
             evidence = Evidence(

@@ -40,7 +40,8 @@ class Search:
     def run(self) -> Judged:
         """The best draft that is found within the budget."""
         found: list[Judged] = []
-        for start, self.evidence in sorted(self._first_drafts(), key=lambda pair: -pair[0].merit):
+        for start, evidence in sorted(self._first_drafts(), key=lambda pair: -pair[0].merit):
+            self.evidence = evidence
             found.append(self._finished(self._refined(start).draft))
             if found[-1].shortfall < GOOD_ENOUGH or self._is_spent(0.8):
                 break
