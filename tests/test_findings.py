@@ -168,7 +168,7 @@ def test_a_mechanism_forms_at_its_last_change():
         for place, mechanism in enumerate(path)
     ]
     formation = SimpleNamespace(seeds=pd.DataFrame(rows), claims=ntm_probe.claims_about("copy"))
-    expected = "In a, the median seed's mechanism forms between 1,500 and 2,500 sequences."
+    expected = "The median seed's mechanism forms between 1,500 and 2,500 sequences in a."
     assert formation_sentence(study(model(formation=formation))) == expected
 
 

@@ -16,8 +16,10 @@ import ntm_probe
 from ntm_probe.analysis.model_sets import gather_all
 from ntm_probe.figures.style import PALETTE
 from ntm_probe.reports.results import run_analyses
+from ntm_probe.training.settings import resolve
 from tests import chromium
 from tests.chromium import LAPTOP, LAYOUT_FAULTS, NARROW
+from tests.pages import mine_source
 
 browser, visit = chromium.browser, chromium.visit
 
@@ -94,6 +96,15 @@ def test_the_first_screen_says_when_the_mechanism_formed(page, trained_copy):
     first = snapshots[snapshots["mechanism"] == "array"].groupby("seed")["sequences"].min()
     assert int(after.replace(",", "")) < int(by.replace(",", "")) == first.median()
     assert "this forms between" in words(page, "copy-formation")
+
+
+def test_a_users_claim_is_not_the_papers_and_a_memory_with_no_heads_has_no_program(own_registry):
+    exec(mine_source(), {"__name__": "__main__"})
+    model = resolve("reverse", {"model": "stack-ff", "units": 4}).build(0)
+    page = ntm_probe.report(model, task="reverse", at={"length": 3}, episodes=2, solved_below=1000)
+    assert "The items wait in the memory" in words(page, "reverse-claims")
+    assert "paper" not in "".join(words(page, anchor) for anchor in ("findings", "reverse-claims"))
+    assert "has no read and write heads" in words(page, "reverse-programs")
 
 
 def first_seed(recording, out):

@@ -197,7 +197,7 @@ def _draw_lines(axes: Axes, panel: Lines, values: xr.DataArray) -> None:
             axes.plot(x, curve, "-" if is_solved else ":", color=colour, linewidth=0.6, alpha=0.5)
         axes.plot(x, np.median(curves[solved] if solved.any() else curves, 0), color=colour, linewidth=2, label=label)
     if values.ndim > 2:
-        axes.legend(title=values.dims[1])
+        axes.legend(title=values.dims[1], frameon=True, framealpha=0.9, edgecolor="none")
     if panel.bar is not None:
         axes.axhline(panel.bar, color=GREY, linestyle="--", linewidth=0.8)
     axes.update_datalim([(0, 0), (0, 1)], updatex=False)

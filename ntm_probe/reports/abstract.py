@@ -24,6 +24,7 @@ def abstract(all_results: list[TaskResults]) -> list[Block]:
 
 def _of_one_task(results: TaskResults) -> list[Block]:
     sentences = [
+        _grid(results),
         _learning(results),
         settings_sentence(results),
         census_sentence(results),
@@ -63,6 +64,13 @@ def _paragraph(sentences: list[str], lead: str = "") -> Text:
 
 def _contrary_claims(results: TaskResults) -> list[Block]:
     return [*mechanism_judgements(results, only_contrary=True), *comparison_judgements(results, only_contrary=True)]
+
+
+def _grid(results: TaskResults) -> str:
+    """The cells of a grid are named by their settings alone."""
+    if not results.are_cells:
+        return ""
+    return f"These are {len(results.models)} variants of {results.models[0].model_set.settings['model']}."
 
 
 def _learning(results: TaskResults) -> str:

@@ -9,7 +9,6 @@ from ntm_probe.claims.claim import NO_EVIDENCE, OTHER, Claim
 from ntm_probe.claims.verdicts import meaning
 from ntm_probe.reports.blocks import Text
 from ntm_probe.reports.results import ModelResults, TaskResults
-from ntm_probe.wording import counted
 
 
 class Onset(NamedTuple):
@@ -17,7 +16,6 @@ class Onset(NamedTuple):
 
     claim: Claim
     mechanism: str
-    seeds: int
     after: float  # Sequences of training. NaN if the first snapshot has it already.
     by: float
 
@@ -28,26 +26,32 @@ class Onset(NamedTuple):
 
 
 def formation_findings(results: TaskResults) -> list[Text]:
-    lines = []
+    """A line for each mechanism, and one for the recordings in which none forms."""
+    by_mechanism: dict[tuple[str, str], dict[str, Onset]] = {}
     for one in results.models:
-        name, found = results.label(one.name), onsets(one)
-        lines += [Text(f"In {name}, this forms {onset}: {_what(onset)}", aside=_whose(onset)) for onset in found]
-        if one.formation and not found:
-            lines.append(Text(f"In {name}, no named mechanism has formed by the last snapshot."))
+        for onset in onsets(one):
+            by_mechanism.setdefault((onset.claim.name, _what(onset)), {})[results.label(one.name)] = onset
+    lines = [
+        Text(f"{what} In the median seed, this forms {_when(found)}.", f"{claim}:")
+        for (claim, what), found in by_mechanism.items()
+    ]
+    if unformed := [one.name for one in results.models if one.formation and not onsets(one)]:
+        lines.append(Text(f"In {results.names(unformed)}, no named mechanism has formed by the last snapshot."))
     return lines
 
 
 def formation_sentence(results: TaskResults) -> str:
-    """For the first claim's mechanism, in the recordings where it forms first and last."""
-    found = [(onset, results.label(one.name)) for one in results.models for onset in onsets(one)[:1]]
-    if not found:
-        return ""
-    (first, earliest), (last, latest) = (pick(found, key=lambda one: one[0].by) for pick in (min, max))
-    if len(found) == 1:
-        return f"In {earliest}, the median seed's mechanism forms {first}."
-    if first.by == last.by:
-        return f"The median seed's mechanism forms by {first.by:,.0f} sequences."
-    return f"The median seed's mechanism forms first in {earliest}, {first}, and last in {latest}, {last}."
+    """For the first mechanism of each recording. Empty if none has one."""
+    found = {results.label(one.name): onset for one in results.models for onset in onsets(one)[:1]}
+    return f"The median seed's mechanism forms {_when(found)}." if found else ""
+
+
+def _when(found: dict[str, Onset]) -> str:
+    """In each recording; of more than two, in the earliest and the latest."""
+    times = [f"{found[name]} in {name}" for name in sorted(found, key=lambda name: found[name].by)]
+    if len(times) > 2:
+        return f"at the earliest {times[0]}, and at the latest {times[-1]}"
+    return ", and ".join(times)
 
 
 def onsets(one: ModelResults) -> list[Onset]:
@@ -61,7 +65,7 @@ def onsets(one: ModelResults) -> list[Onset]:
         if len(named):
             mechanism = named["mechanism"].value_counts().index[0]
             own, claim = named[named["mechanism"] == mechanism], one.formation.claims[str(name)]
-            found.append(Onset(claim, mechanism, len(own), own["after"].median(skipna=False), own["by"].median()))
+            found.append(Onset(claim, mechanism, own["after"].median(skipna=False), own["by"].median()))
     return found
 
 
@@ -77,7 +81,3 @@ def _what(onset: Onset) -> str:
     if onset.claim.is_supported_by(onset.mechanism):
         return f"“{onset.claim.statement}”"
     return f"{meaning(onset.claim, onset.mechanism)}."
-
-
-def _whose(onset: Onset) -> str:
-    return f"{onset.claim.name}, median of {counted(onset.seeds, 'seed')}."

@@ -107,6 +107,8 @@ def _line(claim: Claim, verdict: str, names: str, seeds: pd.DataFrame, remark: s
         sentences.append(f"{opening}, {meaning(claim, str(mechanism))}.")
     if remark:
         remark = f"The settings decide this in advance, so there is no verdict. {remark}"
+    elif verdict == TOO_FEW and len(seeds) >= statistics.seeds_needed():
+        remark = f"A verdict takes {statistics.seeds_needed()} seeds in one recording."
     return Text(" ".join(sentences), verdict=verdict, aside=remark)
 
 
