@@ -6,10 +6,20 @@ import numpy as np
 
 from ntm_probe.registry import register
 from ntm_probe.tasks.episodes import Episodes, Phase
+from ntm_probe.tasks.recipes import dncs, few_rows
 from ntm_probe.tasks.task import Arrays, Quantity, Task, invert_item, random_bits
 
 BITS = PUSH = 8
 POP = 9
+
+DNC = few_rows(16) | {
+    "read_content_bias": 1,  # No mode keeps a head's place through the pushes, so it has to find its own row again.
+    "read_strength_bias": 10,
+    "write_amount_bias": 2,
+    "learning_rate": 8e-3,
+    "batch": 8,
+    "max_sequences": 100_000,
+}
 
 
 @register
@@ -25,6 +35,7 @@ class Stack(Task):
     truth_dims = {"vectors": ("item", "bit"), "moves": ("position",)}
     corruptions = ("item",)
     on_pages = ("depth",)
+    recipes = {"default": dncs(DNC)}
 
     def draw(self, rng: np.random.Generator, pushes: np.ndarray) -> Arrays:
         return {"vectors": random_bits(rng, pushes, BITS), "moves": random_moves(rng, pushes)}
