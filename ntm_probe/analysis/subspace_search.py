@@ -10,7 +10,6 @@ import numpy as np
 import torch
 from scipy.special import expit
 from torch import Tensor
-from torch.nn.functional import normalize
 
 from ntm_probe.analysis.patch_sweep import Moment, Sweep
 from ntm_probe.engines.offsets import fastest_offset_gradient, offset_gradient
@@ -99,7 +98,7 @@ def _descend(basis: Tensor, gradient: "_Gradient", teachers: np.ndarray, rng: np
         by_change = gradient(batch, project(difference, basis))
         by_basis = (basis @ difference.T) @ by_change + (basis @ by_change.T) @ difference
         by_basis -= project(by_basis, basis)  # A turn within the subspace changes nothing.
-        velocity = MOMENTUM * velocity + (1 - MOMENTUM) * normalize(by_basis, dim=(0, 1), eps=1e-30)
+        velocity = MOMENTUM * velocity + (1 - MOMENTUM) * by_basis / by_basis.norm().clamp(min=1e-30)
         basis = orthonormal(basis - FIRST_TURN * (1 - update / UPDATES) * len(basis) ** 0.5 * velocity)
     return basis
 

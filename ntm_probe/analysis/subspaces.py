@@ -29,13 +29,13 @@ ENOUGH = 0.5  # Of the answer, of what the subspace restores, and of the variabl
 def searchable(model: Machine, hooks: Sequence[str], named: Sequence[str], rank: Any) -> list[str]:
     """The hook points to search. Of the whole state, those that have a range to keep are left out."""
     points = model.hooks
-    if not isinstance(rank, Integral) or isinstance(rank, bool) or rank < 1:
+    if not isinstance(rank, Integral) or isinstance(rank, bool) or int(rank) < 1:
         raise ProbeError(f"rank must be a whole number from 1 up, not {rank!r}")
     chosen = [hook for hook in hooks if points[hook].range == "any" or hook in named]
     for hook in chosen:
         if points[hook].range != "any":
             raise ProbeError(f"{hook} is a {points[hook].range}, and a patch along a direction would leave that range")
-        if rank > (size := model.footprint.numbers([hook])):
+        if int(rank) > (size := model.footprint.numbers([hook])):
             raise ProbeError(f"{hook} has {counted(size, 'number')}, so rank can be at most {size}, not {rank}")
     return chosen
 

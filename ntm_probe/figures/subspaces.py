@@ -30,7 +30,8 @@ def plot_subspaces(table: pd.DataFrame, name: str, sizes: list[str], measure: st
             colours = own.groupby("step").finding.first().map(FINDINGS).fillna(GREY)
             if has_steps:
                 restored = own.groupby("step")[measure].mean()
-                panel.plot(restored, color=GREY, **style | {"marker": ""})
+                line: Mark = style | {"marker": ""}
+                panel.plot(restored, color=GREY, **line)
                 panel.scatter(restored.index, restored, s=14, c=colours.tolist(), zorder=3)
             else:
                 panel.plot(list(controls.values()), own[list(controls)].mean(), color=colours.iloc[0], **style)

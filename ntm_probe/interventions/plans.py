@@ -30,7 +30,8 @@ class Plan:
         elif isinstance(given, Plan):
             self.given = given.given
         elif not callable(given) or isinstance(given, type):
-            self.given = listed_interventions([] if given is None else [given] if isinstance(given, str) else given)
+            fixed: Any = [given] if isinstance(given, str) else given  # A name or a class is refused by its kind.
+            self.given = [] if fixed is None else listed_interventions(fixed)
         elif not takes(given, 2):
             raise ProbeError("a function that makes interventions must take the model and the episodes")
         if not self.name or self.name == "<lambda>":

@@ -155,11 +155,12 @@ def concatenate(batches: Sequence[Episodes]) -> Episodes:
         return np.concatenate([np.pad(*one, constant_values=blank) for one in zip(parts, widths, strict=True)])
 
     first = batches[0]
+    by_step: dict[str, Any] = {
+        name: joined([getattr(one, name) for one in batches], PADDING if name == "phase" else 0) for name in BY_STEP
+    }
     return replace(
         first,
-        **{
-            name: joined([getattr(one, name) for one in batches], PADDING if name == "phase" else 0) for name in BY_STEP
-        },
+        **by_step,
         sizes={name: joined([one.sizes[name] for one in batches]) for name in first.sizes},
         truth={name: joined([one.truth[name] for one in batches]) for name in first.truth},
     )
