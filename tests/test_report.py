@@ -5,6 +5,7 @@ import io
 import re
 import shlex
 import shutil
+from dataclasses import replace
 from unittest import mock
 from xml.etree import ElementTree
 
@@ -15,6 +16,7 @@ import pytest
 import ntm_probe
 from ntm_probe.analysis.model_sets import gather_all
 from ntm_probe.figures.style import PALETTE
+from ntm_probe.reports.naming import as_cells
 from ntm_probe.reports.results import run_analyses
 from ntm_probe.training.settings import resolve
 from tests import chromium
@@ -215,6 +217,13 @@ def test_a_cell_has_one_name(grid_page):
     assert sorted(table(grid_page, "summary")["recording"]) == cells
     before_settings = grid_page.html.partition('<section id="settings">')[0]
     assert "ntm-ff," not in before_settings + "".join(figures(grid_page))  # That is how their folders' names begin.
+
+
+def test_recordings_that_the_user_has_named_keep_their_names(published):
+    pair = gather_all([published / "copy" / name for name in ("ntm-ff", "ntm-lstm")], seeds=[0])
+    cells = [replace(one, varied={"units": units}) for one, units in zip(pair, (4, 8), strict=True)]
+    assert [one.name for one in as_cells(cells)] == ["units=4", "units=8"]
+    assert [one.name for one in as_cells([cells[0], replace(cells[1], name="mine")])] == ["ntm-ff", "mine"]
 
 
 @pytest.mark.browser

@@ -117,8 +117,8 @@ def _is_pairwise(variable: xr.DataArray) -> bool:
 def _with_gates(run: xr.Dataset) -> xr.Dataset:
     """Adds the memory's gates as one variable, with a row for each gate of each head."""
     rows = {}
-    for name in reader_of(memory_hooks(run)).gates:
-        heads = run[name].values.T if name in run else []
+    for name in (name for name in reader_of(memory_hooks(run)).gates if name in run):
+        heads = run[name].values.T
         for head, values in enumerate(heads):
             rows[name.removesuffix("_gate").replace("_", " ") + (f" {head}" if len(heads) > 1 else "")] = values
     if not rows:
@@ -243,7 +243,8 @@ def _draw_pairs(axes: Axes, panel: Panel, scale: ScalarMappable) -> None:
     run = panel.run
     step = int(np.abs(run[panel.variable].values).sum((1, 2)).argmax())
     pairs = run[panel.variable].isel(step=step)
-    axes.imshow(pairs.values, aspect="auto", origin="lower", cmap=scale.cmap, norm=scale.norm)
+    colouring: dict[str, Any] = {"cmap": scale.cmap, "norm": scale.norm}
+    axes.imshow(pairs.values, aspect="auto", origin="lower", **colouring)
     axes.spines[:].set(visible=True, color=style.GREY, linewidth=0.5)
     axes.set_title(f"{_title(panel)}, at its fullest (step {run['step'].values[step]})", fontsize=9, pad=3)
     for axis, dimension in zip((axes.yaxis, axes.xaxis), pairs.dims, strict=True):

@@ -21,8 +21,8 @@ def cell_names(model_sets: list[ModelSet]) -> list[str] | None:
 
 
 def as_cells(model_sets: list[ModelSet]) -> list[ModelSet]:
-    """The cells of a grid take the names of their settings. Other recordings keep their own."""
+    """The cells of a grid take the names of their settings, unless the user has named them."""
     names = cell_names(model_sets)
-    return (
-        model_sets if names is None else [replace(one, name=name) for one, name in zip(model_sets, names, strict=True)]
-    )
+    if names is None or not all(one.settings["model"] in one.name for one in model_sets):
+        return model_sets
+    return [replace(one, name=name) for one, name in zip(model_sets, names, strict=True)]

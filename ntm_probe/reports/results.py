@@ -76,7 +76,7 @@ class TaskResults:
     @cached_property
     def are_cells(self) -> bool:
         """Whether the recordings are named by their settings."""
-        return cell_names([one.model_set for one in self.models]) is not None
+        return cell_names([one.model_set for one in self.models]) == [one.name for one in self.models]
 
     @property
     def censuses(self) -> dict[str, Census]:
