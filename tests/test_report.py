@@ -5,7 +5,6 @@ import io
 import re
 import shlex
 import shutil
-from dataclasses import replace
 from unittest import mock
 from xml.etree import ElementTree
 
@@ -14,7 +13,7 @@ import pandas as pd
 import pytest
 
 import ntm_probe
-from ntm_probe.analysis.model_sets import gather_all
+from ntm_probe.analysis.model_sets import ModelSet, gather_all
 from ntm_probe.figures.style import PALETTE
 from ntm_probe.reports.naming import as_cells
 from ntm_probe.reports.results import run_analyses
@@ -219,11 +218,14 @@ def test_a_cell_has_one_name(grid_page):
     assert "ntm-ff," not in before_settings + "".join(figures(grid_page))  # That is how their folders' names begin.
 
 
-def test_recordings_that_the_user_has_named_keep_their_names(published):
-    pair = gather_all([published / "copy" / name for name in ("ntm-ff", "ntm-lstm")], seeds=[0])
-    cells = [replace(one, varied={"units": units}) for one, units in zip(pair, (4, 8), strict=True)]
-    assert [one.name for one in as_cells(cells)] == ["units=4", "units=8"]
-    assert [one.name for one in as_cells([cells[0], replace(cells[1], name="mine")])] == ["ntm-ff", "mine"]
+def test_recordings_that_the_user_has_named_keep_their_names():
+    def names(*given):
+        recording = mock.Mock(flat_settings={"model": "ntm-ff"})
+        sets = [ModelSet(None, name, [], recording, {"units": units}) for units, name in enumerate(given, 4)]
+        return [one.name for one in as_cells(sets)]
+
+    assert names("ntm-ff", "ntm-ff,units=5") == ["units=4", "units=5"]
+    assert names("ntm-ff", "mine") == ["ntm-ff", "mine"]
 
 
 @pytest.mark.browser
