@@ -60,6 +60,11 @@ def test_each_move_adds_up(copier, seed):
     assert found >= 30
 
 
+def test_a_head_that_stays_and_shifts_is_said_to_have_been_split(copier):
+    sentence = told(run(copier(3), COPY.sample(1, length=10)))["heads"]["write"][0][16]
+    assert re.search(r"Stays on location 16 .* at 15, shifted by \+1\. That .* split: .* at 15, and .* at 16", sentence)
+
+
 def test_a_head_that_was_moved_is_not_said_to_have_shifted_and_the_step_is_marked(copier):
     moved = ntm_probe.Roll("read_weights", by=3, step=11, episode=1)
     trace = run(copier(0), COPY.sample(2, length=10), moved)

@@ -61,7 +61,7 @@ def _by_mechanism(seeds: pd.DataFrame, effects: pd.DataFrame, measure: str, labe
             panel.axhline(place - 0.5, color=FAINT, linewidth=0.6, zorder=0)
         own = effects[effects["size"] == size]
         draw_effects(panel, [names.index(name) + 0.28 for name in own["ablation"]], own)
-        panel.set_xlabel(label)
+        panel.set_xlabel(wrap(label, 48 if len(axes) < 3 else 22))
     axes[0].set_yticks(range(len(names)), [wrap(name, 28) for name in names])
     axes[0].set_ylim(len(names) - 0.5, -0.5)
     marks = {"seed": DOT | {"color": colour}}

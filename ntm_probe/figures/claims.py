@@ -201,4 +201,4 @@ def _draw_lines(axes: Axes, panel: Lines, values: xr.DataArray) -> None:
     if panel.bar is not None:
         axes.axhline(panel.bar, color=GREY, linestyle="--", linewidth=0.8)
     axes.update_datalim([(0, 0), (0, 1)], updatex=False)
-    axes.set(xlabel=panel.x, ylabel=panel.y)
+    axes.set(xlabel=textwrap.fill(panel.x, 40), ylabel=panel.y)

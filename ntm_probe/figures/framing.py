@@ -19,6 +19,9 @@ Traces = xr.Dataset | Sequence[xr.Dataset] | Mapping[str, xr.Dataset]
 
 MARGIN = 1  # Unused locations that are kept on each side.
 MOST_HIDDEN = 0.05  # Of a weighting. A crop that hides more of one says so.
+BLURRED = (
+    0.25  # A head with more of its weight outside the locations in use is blurred, and the crop widens to show it.
+)
 SHARING_LIMIT = 1.5  # Runs of one size share their locations, unless that makes the widest picture this much wider.
 
 
@@ -159,9 +162,11 @@ def _in_use(run: xr.Dataset) -> np.ndarray:
     """
     count = run.sizes["location"]
     used = np.zeros(count, bool)
-    for kind, name in heads_among(run).items():
+    for name in heads_among(run).values():
         used |= (run[name].values >= MOST_HIDDEN).any((0, 1))
+    for kind, name in heads_among(run).items():
         weights = run[name].values[run["scored"].values == (kind == "read")].reshape(-1, count)
+        weights = weights[weights[:, ~used].sum(1) > BLURRED]
         order = weights.argsort(1)
         used[order[np.take_along_axis(weights, order, 1).cumsum(1) > MOST_HIDDEN]] = True
     return used

@@ -62,7 +62,11 @@ class NtmReader(Reader):
         route, offset = np.unravel_index(shares.argmax(), shares.shape)
         start = ("a match of its key", "its last weighting")[route]
         move = f"shifted by {offsets[offset]:+}".replace("-", "−") if offsets[offset] else "with no shift"
-        return f"Most of that comes from {start} at {sources[offset]}, {move}."
+        sentence, source = f"Most of that comes from {start} at {sources[offset]}, {move}.", sources[offset]
+        last = head["weights"][step - 1]
+        if route and step and (peak := last.argmax()) != source:  # Or a head would seem both to stay and to shift.
+            sentence += f" That weighting was split: {last[source]:.2f} at {source}, and {last[peak]:.2f} at {peak}."
+        return sentence
 
     def story(self, head: Mapping[str, np.ndarray], step: int) -> str:
         is_faint = all(name in head and np.abs(head[name][step]).max() < 0.05 for name in ("erase", "add"))
