@@ -25,7 +25,7 @@ BLURRED_WEIGHT = 0.2  # Where a head is blurred, it matters less what the progra
 UNREAD_WEIGHT = 0.05  # And so it does where a write is never read.
 IDLE = 0.2  # What a write gains where no answer is at stake.
 ANY_ROW = 0.7  # Any new row fits `allocate`, so an action that names the row is better evidence.
-PRICES = (0.004, 0.0015)  # The share of the steps that a unit of cost must put right.
+PRICES = (0.015, 0.004, 0.0015)  # The share of the steps that a unit of cost must put right.
 
 
 class Replayed(NamedTuple):
@@ -89,23 +89,26 @@ class Replay:
         self.evidence = {part: self._moves(head) for head, part in enumerate(self.parts)}
 
     def drafts(self) -> Iterator[Draft]:
-        """For a coarse and a fine fit of the heads, a draft with each way to store and to answer."""
-        stores = list(self._stores())
+        """For each fit of the heads, from coarse to fine, a draft with each way to store and to answer."""
+        stores, events = list(self._stores()), list(self.vocabulary.events.values())
+        plain = [(Branch(self.vocabulary.has_data, "HEAD.put(m.data, MARKS)", ""), answer) for _, answer in stores]
+        fits = [({part: self.evidence[part].usual_actions(events) for part in self.parts}, plain)]
         for price in PRICES:
-            rules = {part: self.evidence[part].fit(price * len(self.rows)) for part in self.parts}
-            starts = self._starts(rules)
-            rules |= self._freeing()
-            for store, answer in stores:
-                all_rules = {**rules, Part(STORE, self.writer): store, Part(ANSWER): answer}
-                yield Draft(all_rules, starts, self.experiments.writes_first, self.direction)
+            fits.append(({part: self.evidence[part].fit(price * len(self.rows)) for part in self.parts}, stores))
+        for moves, ways in fits:
+            for store, answer in ways:
+                rules = {**moves, **self._freeing(), Part(STORE, self.writer): store, Part(ANSWER): answer}
+                yield Draft(rules, self._starts(moves), self.experiments.writes_first, self.direction)
 
     def _freeing(self) -> dict[Part, Rule]:
         """If rows are allocated, a rule that frees each one at the kind of step that answers."""
-        if not self.allocates:
-            return {}
+        freeing = Branch(self._answering(), f"reader{self.readers[0]}.free()", "")
+        return {Part(FREE): freeing} if self.allocates else {}
+
+    def _answering(self) -> str:
+        """The kind of step at which answers are mostly given."""
         scored = self.experiments.scored[self.steps.episode, self.steps.step]
-        event = max(self.vocabulary.events.values(), key=lambda one: (self.steps.column(one) == scored).sum())
-        return {Part(FREE): Branch(event, f"reader{self.readers[0]}.free()", "")}
+        return max(self.vocabulary.events.values(), key=lambda one: (self.steps.column(one) == scored).sum())
 
     def _replay_all(self) -> None:
         experiments, unplaced = self.experiments, [BLURRED] * len(self.parts)
@@ -261,9 +264,9 @@ class Replay:
             evidence = Evidence(
                 self.guards, self.truth, writes | {MARK: 0.1, "": 0}, gains * self.steps.is_intact[:, None]
             )
-            store = evidence.fit(PRICES[0] * self.steps.is_intact.sum())
+            store = evidence.fit(PRICES[1] * self.steps.is_intact.sum())
             if self.erases:
-                store = Branch("m.blank", "HEAD.put(MARKS)", store)
+                store = Branch(self._answering(), "HEAD.put(MARKS)", store)
             yield store, answer
 
     def _credit(self, head: int, cell: str, transform: str, most: int | None = None) -> np.ndarray:

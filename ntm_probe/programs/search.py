@@ -87,7 +87,7 @@ class Search:
         placed = [
             max([draft, *_other_starts(draft)], key=lambda one: self.judge.agreement(one, FEW)) for draft in distinct
         ]
-        placed.sort(key=lambda draft: -self.judge.agreement(draft, MORE))
+        placed.sort(key=lambda draft: -round(self.judge.agreement(draft, MORE), 2))
         corrected = dict(enumerate(map(self._corrected, placed[:4])))
         highest = max(agreement for _, agreement in corrected.values())
         good = [draft for draft, agreement in corrected.values() if agreement >= highest - 0.05]
@@ -186,6 +186,7 @@ class Search:
         """The draft with one action, guard or start changed, or with one more question."""
         for other in _other_starts(draft):
             yield tuple(other.starts.values()), other
+        yield from self._late_starts(draft)
         if draft.writes_first:
             yield "order", replace(draft, writes_first=False)
         for edits in self._other_actions, self._other_guards, self._splits:
@@ -194,6 +195,15 @@ class Search:
                     for new in edits(draft, part, path, node):
                         if new != node:
                             yield (part, path, node, new), draft.with_rule(part, replaced(rule, path, new))
+
+    def _late_starts(self, draft: Draft) -> Iterator[tuple[object, Draft]]:
+        """A reader that starts a row further on, and leaves out its first move. Only interventions tell them apart."""
+        for part, row in draft.starts.items():
+            if part.job == MOVE_READER and row is not None:
+                for (path, node), by in itertools.product(nodes(draft.rules[part]), (1, -1)):
+                    for guard in self.variables.first_times(path) if node == shifted(STAY, by) else []:
+                        late = draft.with_rule(part, replaced(draft.rules[part], path, Branch(guard, STAY, node)))
+                        yield (part, path, guard), replace(late, starts={**draft.starts, part: row + by})
 
     def _other_actions(self, draft: Draft, part: Part, path: Path, node: Rule) -> Iterable[Rule]:
         if isinstance(node, Branch) or part.job in (FREE, GIVE_UP):

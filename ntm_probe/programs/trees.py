@@ -5,7 +5,7 @@ scikit-learn's trees want one right label for each sample. Here many actions can
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -109,6 +109,13 @@ class Evidence:
             return rule, value
 
         return best(np.arange(len(self.gains)), DEPTH)[0]
+
+    def usual_actions(self, guards: Sequence[str], path: Path = ()) -> Rule:
+        """The rule that asks these guards in turn, and takes the best action for the first that holds."""
+        if len(guards) < 2:
+            return self.best_actions(path, 1)[0]
+        yes = self.best_actions((*path, (guards[0], True)), 1)[0]
+        return branch(guards[0], yes, self.usual_actions(guards[1:], (*path, (guards[0], False))))
 
     def best_actions(self, path: Path, count: int) -> list[str]:
         """The actions that gain most at the end of a path."""

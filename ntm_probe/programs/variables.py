@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ntm_probe.programs.trees import Path
 from ntm_probe.programs.vocabulary import Vocabulary
 
 COST = 2.5  # Of a guard that needs a variable, against 1 for a plain one.
@@ -66,6 +67,12 @@ class Variables:
         for (name, event), (_, other) in itertools.permutations(events.items(), 2):
             self.all.append(Variable(f"after_{name}", event, reset=other, is_switch=True))
             self.all += [Variable("pending", event, down=other), Variable(f"{name}_count", event, reset=other)]
+
+    def first_times(self, path: Path) -> list[str]:
+        """For each event that is sure to hold at the end of a path, the guard that it holds for the first time."""
+        holds = self.vocabulary.constants(path)
+        counts = {n: one for n, one in enumerate(self.all) if one == Variable(one.name, one.up)}
+        return [f"var{number} == 1" for number, count in counts.items() if holds.get(count.up)]
 
     def add_countdowns(self, steps: Steps, events: list[str]) -> None:
         """Adds one for each number in the input that says how often an event will happen."""

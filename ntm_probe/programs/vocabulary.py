@@ -44,6 +44,8 @@ class Vocabulary:
 
         #: The kinds of step that there are, by name.
         self.events = self._distinct({name: f"m.{name}" for name in [*self.flags, "data", "blank"]})
+        #: The guard that a step shows data, by the name of a flag if one says the same.
+        self.has_data = next(iter(self._alike("m.data", list(self.events.values()))), "m.data")
         #: What a cell can say about the step at which it was written.
         self.marks = self._distinct(
             {"first": "m.step == 0"}
@@ -167,6 +169,10 @@ class Vocabulary:
 
     def _truth(self, expressions: list[str]) -> np.ndarray:
         return np.array(list(map(function_of(f"not not ({one})" for one in expressions), self.inputs)), bool)
+
+    def _alike(self, expression: str, others: list[str]) -> list[str]:
+        own, *columns = self._truth([expression, *others]).T
+        return [other for other, column in zip(others, columns, strict=True) if (column == own).all()]
 
     def _distinct(self, named: dict[str, str]) -> dict[str, str]:
         """Leaves out those that are never true, and those that say the same as an earlier one."""
