@@ -68,6 +68,7 @@ class Replay:
         for last in lasts:
             guards |= vocabulary.cell_guards(last)
             self.searches |= vocabulary.searches(last)
+            variables.add_states(last)
         self._arguments = ", ".join(["m", *lasts])
         self._ask = function_of((f"not not ({guard})" for guard in guards), self._arguments)
         self._search = function_of(

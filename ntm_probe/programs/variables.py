@@ -52,6 +52,8 @@ class Steps:
     truth: np.ndarray  # [step, guard]
 
     def column(self, guard: str) -> np.ndarray:
+        if guard.startswith("not "):
+            return ~self.column(guard.removeprefix("not "))
         return self.truth[:, list(self.guards).index(guard)] if guard else np.zeros(len(self.step), bool)
 
 
@@ -67,6 +69,14 @@ class Variables:
         for (name, event), (_, other) in itertools.permutations(events.items(), 2):
             self.all.append(Variable(f"after_{name}", event, reset=other, is_switch=True))
             self.all += [Variable("pending", event, down=other), Variable(f"{name}_count", event, reset=other)]
+
+    def add_states(self, last: str) -> None:
+        """Adds the states that an event begins, and that last until a reader meets a mark, or a cell with no data."""
+        flags = self.vocabulary.flags
+        beginnings = [*self.vocabulary.events.values(), *(f"m.previous.{flag}" for flag in flags)]
+        for begin, end in itertools.product(beginnings, [f"not {last}.data", *(f"{last}.{flag}" for flag in flags)]):
+            if (state := Variable("reading", begin, reset=end, is_switch=True)) not in self.all:
+                self.all.append(state)
 
     def first_times(self, path: Path) -> list[str]:
         """For each event that is sure to hold at the end of a path, the guard that it holds for the first time."""
@@ -93,7 +103,7 @@ class Variables:
 
     def with_guards(self, steps: Steps) -> tuple[dict[str, float], np.ndarray]:
         """The steps' guards and their truth, and after them the questions about each variable."""
-        known = {*steps.guards, ""}
+        known = {*steps.guards, *(f"not {guard}" for guard in steps.guards), ""}
         usable = {f"var{n}": one for n, one in enumerate(self.all) if {one.up, one.down, one.reset} <= known}
         guards = dict(steps.guards)
         columns: list[np.ndarray] = []
