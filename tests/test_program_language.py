@@ -32,6 +32,8 @@ def program(body, start="pass"):
         (STORE + "m.reader.find(odd=7); m.reader.move(1); return m.reader.cell.data", NOTHING),
         (STORE + "m.reader.find_largest('number'); return m.reader.cell.data", [1, 0, 0]),
         (STORE + "m.reader.find_largest('number', below=0.9); return m.reader.cell.data", [0, 1, 0]),
+        (STORE + "m.reader.find_largest('number', rank=3); return m.reader.cell.data", [1, 1, 0]),
+        (STORE + "m.reader.find_largest('number', rank=4); return m.reader.cell.data", NOTHING),
         (STORE + "m.reader.find_smallest('number'); return m.reader.cell.data", [1, 1, 0]),
         (STORE + "m.reader.find_smallest('number', above=0.5); return m.reader.cell.data", [1, 0, 0]),
         (STORE + "m.reader.go_to(m.writer); return inverted(m.reader.cell.data)", [0, 1, 0]),

@@ -89,6 +89,7 @@ class Comparison:
         self._outputs = np.empty(experiments.intact.output.shape)
         self._has_outputs: set[int] = set()
         self.steps_run = 0
+        self._step_cost = 2 if "find_largest" in program.source or "find_smallest" in program.source else 1
 
     def run(self, episode: int) -> Run:
         """The program's intact run."""
@@ -141,7 +142,7 @@ class Comparison:
 
     def _execute(self, episode: int, change: Move | Swap | None) -> Run:
         inputs, intact = self.inputs[episode], self.run(episode) if change and self.resumes else None
-        self.steps_run += RUN_COST + len(inputs) - (change.step if change and intact else 0)
+        self.steps_run += RUN_COST + self._step_cost * (len(inputs) - (change.step if change and intact else 0))
         return self.program.execute(inputs, self.experiments.rows, change, intact)
 
     def place(self, run: Run, written: Writes) -> Hashable:

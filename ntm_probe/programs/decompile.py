@@ -31,6 +31,7 @@ SEARCH, CHECK, FAR = 1601, 1602, 1603  # The seeds of three sets of episodes, wh
 SEARCH_STEPS, CHECK_STEPS, FAR_STEPS = 3200, 10_000, 6000  # In all the episodes of each, within these bounds:
 SEARCH_EPISODES, CHECK_EPISODES, FAR_EPISODES = (16, 160), (48, 384), (4, 32)
 TRIALS = 3  # Of each kind, in each episode.
+FEWEST_SEARCH_TRIALS = 128  # Of each kind, in all. Long episodes are few, so the search takes more from each.
 MAX_TRAINING_STEPS, MAX_FAR_STEPS = 2000, 20_000  # In one episode.
 
 
@@ -93,6 +94,7 @@ def _verdicts(
 ) -> Iterator[tuple[Verdict, Experiments]]:
     """Networks run here. The searches are plain Python, so each takes a process, which needs no PyTorch."""
     searching = _sample(task, SEARCH, SEARCH_STEPS, SEARCH_EPISODES)
+    search_trials = max(TRIALS, FEWEST_SEARCH_TRIALS // len(searching))
     phases = np.array([*task.phases, ""])[checking.phase]
     workers = min(loky.cpu_count(), len(members))
     pool = loky.ProcessPoolExecutor(workers) if workers > 1 and given is None else None
@@ -104,7 +106,7 @@ def _verdicts(
             if given is not None:
                 yield check_program(given, experiments, phases), experiments
                 continue
-            job = network.experiment(searching, TRIALS, np.random.default_rng(SEARCH)), experiments, phases
+            job = network.experiment(searching, search_trials, np.random.default_rng(SEARCH)), experiments, phases
             if pool is None:
                 yield find_and_check(*job), experiments
                 continue

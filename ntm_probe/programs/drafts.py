@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from ntm_probe.programs.check import Wiring
-from ntm_probe.programs.trees import Branch, Path, Rule, branch, negated, text_of
+from ntm_probe.programs.trees import Branch, Path, Rule, branch, negated, reworded, text_of
 from ntm_probe.programs.variables import Variables
 from ntm_probe.programs.vocabulary import BLUR, shifted
 
@@ -36,6 +36,10 @@ class Draft:
 
     def with_rule(self, part: Part, rule: Rule) -> Draft:
         return replace(self, rules={**self.rules, part: rule})
+
+    def reworded(self, old: str, new: str) -> Draft:
+        """With a change of text in every leaf of every rule."""
+        return replace(self, rules={part: reworded(rule, old, new) for part, rule in self.rules.items()})
 
     def text(self) -> str:
         return "\n".join(map(text_of, self.rules.values()))

@@ -129,13 +129,13 @@ class Head:
         """As `find`, for the cell that was written last."""
         return self._go_to_first(reversed(self.memory.cells.items()), fields)
 
-    def find_largest(self, field: str, below: float = math.inf) -> bool:
-        """Goes to the cell with the largest number in that field, of those below a bound."""
-        return self._go_to_extreme(field, +1, below)
+    def find_largest(self, field: str, below: float = math.inf, rank: int = 1) -> bool:
+        """Goes to the cell with the largest number in that field, of those below a bound. Rank 2 is the next."""
+        return self._go_by_rank(field, +1, below, rank)
 
-    def find_smallest(self, field: str, above: float = -math.inf) -> bool:
-        """Goes to the cell with the smallest number in that field, of those above a bound."""
-        return self._go_to_extreme(field, -1, -above)
+    def find_smallest(self, field: str, above: float = -math.inf, rank: int = 1) -> bool:
+        """Goes to the cell with the smallest number in that field, of those above a bound. Rank 2 is the next."""
+        return self._go_by_rank(field, -1, -above, rank)
 
     def look_up(self, key: Hashable) -> None:
         """Goes to the key's own cell, as in a hash table. The program does not know which cells lie next to it."""
@@ -167,13 +167,15 @@ class Head:
                 return self._go(place)
         return self._go(None)
 
-    def _go_to_extreme(self, field: str, sign: int, bound: float) -> bool:
-        best, found = -math.inf, None
-        for place, cell in self.memory.cells.items():
-            value = cell.__dict__.get(field)
-            if value is not None and best < sign * value < bound:
-                best, found = sign * value, place
-        return self._go(found)
+    def _go_by_rank(self, field: str, sign: int, bound: float, rank: int) -> bool:
+        numbers = {
+            place: number
+            for place, cell in self.memory.cells.items()
+            if field in cell.__dict__ and (number := sign * cell.__dict__[field]) < bound
+        }
+        if not 1 <= rank <= len(numbers):
+            return self._go(None)
+        return self._go(sorted(numbers, key=numbers.__getitem__, reverse=True)[rank - 1])
 
 
 class Writer(Head):

@@ -63,16 +63,16 @@ class Replay:
 
         self.allocates = not self.experiments.stays_moved[writer]
 
-        guards = dict(vocabulary.input_guards)
+        guards, count = dict(vocabulary.input_guards), variables.count_of(vocabulary.answering)
         self.searches: dict[str, float] = {}
         for last in lasts:
             guards |= vocabulary.cell_guards(last)
-            self.searches |= vocabulary.searches(last)
+            self.searches |= vocabulary.searches(last, count)
             variables.add_states(last)
         self._arguments = ", ".join(["m", *lasts])
         self._ask = function_of((f"not not ({guard})" for guard in guards), self._arguments)
         self._search = function_of(
-            (f"{one} or 1) and (HEAD.place" for one in self.searches), ", ".join(["m", "HEAD", *lasts])
+            (f"{one} or 1) and (HEAD.place" for one in self.searches), ", ".join(["m", "HEAD", count, *lasts])
         )
         self._fields = {"data": "m.data", **vocabulary.fields}
         self._values = function_of(self._fields.values())
@@ -103,13 +103,8 @@ class Replay:
 
     def _freeing(self) -> dict[Part, Rule]:
         """If rows are allocated, a rule that frees each one at the kind of step that answers."""
-        freeing = Branch(self._answering(), f"reader{self.readers[0]}.free()", "")
+        freeing = Branch(self.vocabulary.answering, f"reader{self.readers[0]}.free()", "")
         return {Part(FREE): freeing} if self.allocates else {}
-
-    def _answering(self) -> str:
-        """The kind of step at which answers are mostly given."""
-        scored = self.experiments.scored[self.steps.episode, self.steps.step]
-        return max(self.vocabulary.events.values(), key=lambda one: (self.steps.column(one) == scored).sum())
 
     def _replay_all(self) -> None:
         experiments, unplaced = self.experiments, [BLURRED] * len(self.parts)
@@ -141,16 +136,16 @@ class Replay:
     ) -> list[dict]:
         """Replays from a step on, and returns the memory after each. `rows` begins with the step before."""
         memory, inputs = Memory(self.experiments.rows), self.experiments.steps(self.experiments.inputs)[episode]
-        head, memories = Head(memory, 0), []
+        head, memories, answers = Head(memory, 0), [], self.experiments.scored[episode].cumsum().tolist()
         for step, (last_rows, now_rows) in enumerate(itertools.pairwise(rows), start):
             now, written = inputs[step], dict(cells)
             self._write(written, now_rows[-1], now)
             if is_kept:
                 memory.cells = cells
-                found = [self._search(now, head, *last)] * 2
+                found = [self._search(now, head, answers[step], *last)] * 2
                 if self.experiments.writes_first:
                     memory.cells = written
-                    found[0] = self._search(now, head, *last)
+                    found[0] = self._search(now, head, answers[step], *last)
                 asked = self._ask(now, *last)
                 linked = [_neighbours(row, list(memory.cells)) for row in last_rows[:-1]]
                 self.replayed.append(
@@ -267,7 +262,7 @@ class Replay:
             )
             store = evidence.fit(PRICES[1] * self.steps.is_intact.sum())
             if self.erases:
-                store = Branch(self._answering(), "HEAD.put(MARKS)", store)
+                store = Branch(self.vocabulary.answering, "HEAD.put(MARKS)", store)
             yield store, answer
 
     def _credit(self, head: int, cell: str, transform: str, most: int | None = None) -> np.ndarray:

@@ -20,7 +20,7 @@ READ_HEAD, WRITE_HEAD, COUNTER = PARTS = ("read head", "write head", "counter")
 WORDS = {
     r"look_up\(": "table",
     r"follow_link\(": "follow",
-    r"find_(largest|smallest)\(.*(below|above)=": "descend",
+    r"find_(largest|smallest)\(.*(below|above|rank)=": "descend",
     r"find_(largest|smallest)\(": "select",
     r"find\w*\(key": "match",
     r"find\w*\(": "jump",

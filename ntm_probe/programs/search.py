@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
@@ -17,7 +18,7 @@ from ntm_probe.programs.judge import FEW, MORE, Judge, Judged
 from ntm_probe.programs.own_runs import fit_answer
 from ntm_probe.programs.program import Program
 from ntm_probe.programs.replay import PRICES, Replay
-from ntm_probe.programs.trees import Branch, Evidence, Path, Rule, branch, nodes, replaced, reworded
+from ntm_probe.programs.trees import Branch, Evidence, Path, Rule, branch, nodes, replaced, text_of
 from ntm_probe.programs.variables import Variables
 from ntm_probe.programs.vocabulary import BLUR, MARK, STAY, Vocabulary, shifted
 
@@ -85,7 +86,8 @@ class Search:
         """The two most promising drafts, each with the best start for its heads and with its answer fitted."""
         distinct = {self.printer.source(draft)[0]: draft for draft in drafts}.values()
         placed = [
-            max([draft, *_other_starts(draft)], key=lambda one: self.judge.agreement(one, FEW)) for draft in distinct
+            max([draft, *_other_keys(draft), *_other_starts(draft)], key=lambda one: self.judge.agreement(one, FEW))
+            for draft in distinct
         ]
         placed.sort(key=lambda draft: -round(self.judge.agreement(draft, MORE), 2))
         corrected = dict(enumerate(map(self._corrected, placed[:4])))
@@ -112,6 +114,8 @@ class Search:
 
     def _refined(self, best: Judged) -> Judged:
         best = self._climb(self.judge, best, self._simpler, 1.3)
+        if not self.experiments.gives_bits:
+            return best  # Few probabilities change by enough to count, so further edits would only fit the noise.
         while True:
             before = best
             if best.shortfall > 0 and not self._is_spent(0.8):
@@ -131,22 +135,35 @@ class Search:
         best = self.final.judge(draft)
         if best.shortfall < GOOD_ENOUGH or self.judge.agreement(draft, MORE) < 0.9:
             return best
+        if not self.experiments.gives_bits:
+            for _ in range(2):  # So few probabilities change that each rival has to be tried on every case.
+                best = max([best, *map(self.final.judge, self._other_tallies(best.draft))], key=lambda one: one.merit)
+            return best
         best = self._climb(self.final, best, self._cautious, 1.5)
-        return (
-            best
-            if best.shortfall < GOOD_ENOUGH
-            else self._climb(self.final, with_hedges(self.final, best.draft), self._cautious, 1.5)
-        )
+        if best.shortfall < GOOD_ENOUGH:
+            return best
+        return self._climb(self.final, with_hedges(self.final, best.draft), self._cautious, 1.5)
 
     def _cautious(self, draft: Draft) -> Iterator[tuple[object, Draft]]:
         """The draft, made to say less or more where only interventions tell: in a cell that is written twice, say."""
         for old, new in (".put(", ".add("), (".add(m", ".put(m"):
-            yield new, replace(draft, rules={part: reworded(rule, old, new) for part, rule in draft.rules.items()})
+            yield new, draft.reworded(old, new)
         store = Part(STORE, draft.heads(STORE)[0])
         for guard in f"writer{store.head}.cell.written", *(f"last{head}.written" for head in draft.heads(MOVE_READER)):
             yield guard, draft.with_rule(store, branch(guard, "HEAD.add(UNKNOWN, MARKS)", draft.rules[store]))
         for row in None, 0:
             yield row, replace(draft, starts={part: row if part.job == MOVE_READER else 0 for part in draft.starts})
+
+    def _other_tallies(self, draft: Draft) -> Iterator[Draft]:
+        """The draft with another estimate, or with none from a cell in which two keys have been counted."""
+        cell = f"cell{draft.heads(MOVE_READER)[0]}"
+        for old, new in itertools.permutations(self.vocabulary.estimates(cell), 2):
+            if old in draft.text() and ("seen" in old) == ("seen" in new):
+                yield draft.reworded(old, new)
+        writing = text_of(draft.rules[Part(MOVE_WRITER, draft.heads(MOVE_WRITER)[0])])
+        if (key := re.search(r"look_up\((.*)\)", writing)) and "context" not in draft.text():
+            answer = Branch(f"{cell}.context is UNKNOWN", "None", draft.rules[Part(ANSWER)])
+            yield draft.reworded(".add(", f".add(context={key[1]}, ").with_rule(Part(ANSWER), answer)
 
     def _climb(self, judge: Judge, best: Judged, edits: Edits, share: float) -> Judged:
         """Takes each edit that does better, until none is left. An edit that has lost is not tried again at once."""
@@ -256,6 +273,12 @@ def _simpler_nodes(node: Rule, part: Part) -> list[Rule]:
     if isinstance(node, Branch):
         return [node.no, node.yes]
     return [*node.split("\n"), ""] if "\n" in node else [""] * (bool(node) and part.job != ANSWER)
+
+
+def _other_keys(draft: Draft) -> Iterator[Draft]:
+    """With a table whose keys are a vector shorter. A longer key fits a head's rows as well, but splits each tally."""
+    for count in sorted(set(re.findall(r"look_up.*recent\(([2-9])", draft.text()))):
+        yield draft.reworded(f"recent({count})", f"recent({int(count) - 1})")
 
 
 def _other_starts(draft: Draft) -> Iterator[Draft]:

@@ -78,11 +78,14 @@ class Variables:
             if (state := Variable("reading", begin, reset=end, is_switch=True)) not in self.all:
                 self.all.append(state)
 
+    def count_of(self, event: str) -> str:
+        """The variable that counts an event."""
+        return next(f"var{number}" for number, one in enumerate(self.all) if one == Variable(one.name, event))
+
     def first_times(self, path: Path) -> list[str]:
         """For each event that is sure to hold at the end of a path, the guard that it holds for the first time."""
         holds = self.vocabulary.constants(path)
-        counts = {n: one for n, one in enumerate(self.all) if one == Variable(one.name, one.up)}
-        return [f"var{number} == 1" for number, count in counts.items() if holds.get(count.up)]
+        return [f"{self.count_of(event)} == 1" for event in self.vocabulary.events.values() if holds.get(event)]
 
     def add_countdowns(self, steps: Steps, events: list[str]) -> None:
         """Adds one for each number in the input that says how often an event will happen."""

@@ -21,7 +21,7 @@ OFFSETS = (0, 1, -1, 2, -2)
 MARK = "HEAD.add(MARKS)"  # MARKS stands for all the fields but the data that the program goes on to use.
 TALLY = "HEAD.add(ones=m.data[0], seen=1)"
 LONGEST_MATCH, LONGEST_KEY = 3, 8  # In vectors.
-RATES, TRUSTS, PRIORS = (0.1, 0.2, 0.3, 0.5, 1), (0.6, 0.7, 0.8, 0.9, 1), (0.5, 0.25, 1)
+RATES, TRUSTS, PRIORS = (0.1, 0.2, 0.3, 0.5, 1), (0.6, 0.7, 0.8, 0.9, 1), (0.5, 0.25, 0.75, 1)
 
 
 def function_of(expressions: Iterable[str], arguments: str = "m") -> Callable[..., tuple[Any, ...]]:
@@ -44,8 +44,11 @@ class Vocabulary:
 
         #: The kinds of step that there are, by name.
         self.events = self._distinct({name: f"m.{name}" for name in [*self.flags, "data", "blank"]})
+        #: The kind of step at which answers are mostly given.
+        scored = experiments.scored[np.arange(experiments.scored.shape[1]) < experiments.lengths[:, None]]
+        self.answering = self._most_like(scored, list(self.events.values()))
         #: The guard that a step shows data, by the name of a flag if one says the same.
-        self.has_data = next(iter(self._alike("m.data", list(self.events.values()))), "m.data")
+        self.has_data = self._most_like(self._truth(["m.data"])[:, 0], list(self.events.values()))
         #: What a cell can say about the step at which it was written.
         self.marks = self._distinct(
             {"first": "m.step == 0"}
@@ -97,8 +100,11 @@ class Vocabulary:
         guards |= {f"cell{first} is cell{second}": 1.5 for first, second in itertools.combinations(readers, 2)}
         return guards | {f"writer{writer}.cell.{field}": 1.2 for writer in writers for field in ("data", "written")}
 
-    def searches(self, last: str) -> dict[str, float]:
-        """Each way to find a cell by what it holds, with its cost. `last` is the cell that was read before."""
+    def searches(self, last: str, count: str) -> dict[str, float]:
+        """Each way to find a cell by what it holds, with its cost.
+
+        `last` is the cell that was read before, and `count` a variable that counts the answers.
+        """
         found = {f"HEAD.find({mark}=True)": 1.0 for mark in self.marks}
         found |= {f"HEAD.find_newest({mark}=True)": 1.1 for mark in self.marks if mark not in ("first", "second")}
         found["HEAD.find_newest()"] = 1.0
@@ -110,6 +116,7 @@ class Vocabulary:
         for name, (kind, bound) in itertools.product(self.ranks, [("largest", "below"), ("smallest", "above")]):
             found[f'HEAD.find_{kind}("{name}")'] = 1.0
             found[f'HEAD.find_{kind}("{name}", {bound}={last}.{name})'] = 1.2
+            found[f'HEAD.find_{kind}("{name}", rank={count})'] = 2.0
         return found
 
     def table_keys(self) -> list[str]:
@@ -170,9 +177,8 @@ class Vocabulary:
     def _truth(self, expressions: list[str]) -> np.ndarray:
         return np.array(list(map(function_of(f"not not ({one})" for one in expressions), self.inputs)), bool)
 
-    def _alike(self, expression: str, others: list[str]) -> list[str]:
-        own, *columns = self._truth([expression, *others]).T
-        return [other for other, column in zip(others, columns, strict=True) if (column == own).all()]
+    def _most_like(self, truth: np.ndarray, expressions: list[str]) -> str:
+        return expressions[int((self._truth(expressions) == truth[:, None]).sum(0).argmax())]
 
     def _distinct(self, named: dict[str, str]) -> dict[str, str]:
         """Leaves out those that are never true, and those that say the same as an earlier one."""
