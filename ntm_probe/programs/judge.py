@@ -39,6 +39,8 @@ class Judge:
         lets no long episode outweigh the rest, and leaves room in `covered` for the program to give up later.
         """
         self.aims = {name: BARS[name] + MARGINS[name] for name in BARS} | ({} if is_final else {"covered": ROOMY})
+        if not printer.vocabulary.experiments.gives_bits:
+            self.aims["moves"] += MARGINS["moves"]  # Few probabilities change by enough to count, so it is less sure.
         self.is_final = is_final
         self.printer, self.experiments = printer, printer.vocabulary.experiments
         experiments, trials = self.experiments, self.experiments.trials

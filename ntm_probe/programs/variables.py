@@ -114,7 +114,7 @@ class Variables:
             if variable.is_switch:
                 asked = {name: value > 0}
             elif variable.number:
-                asked = {f"{name} == 0": value == 0, f"{name} == 1": value == 1}
+                asked = {f"{name} == 0": value == 0, f"{name} == 1": value == 1, f"{name} > 0": value > 0}
             else:
                 asked = {f"{name} == {count}": value == count for count in (0, 1, 2, 3)}
                 asked |= {f"{name} > {count}": value > count for count in (1, 2)} | {f"{name} % 2 == 1": value % 2 == 1}
