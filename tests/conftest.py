@@ -13,6 +13,10 @@ if not torch.cuda.is_available():
     os.environ["TRITON_INTERPRET"] = "1"  # Triton reads it on import.
 
 
+def pytest_addoption(parser):
+    parser.addoption("--thorough", action="store_true", help="run each scripted case on six seeds, and not on two")
+
+
 @pytest.fixture(scope="session")
 def trained_copy(tmp_path_factory):
     """Three solved seeds, with checkpoints. Tests must not change it."""

@@ -23,16 +23,19 @@ def networks(task, count=1, **settings):
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: f"{case.claim}:{case.model}")
-def test_the_known_mechanism_is_found(case):
-    models = [script(case.model, seed, **{"noise": NOISE * (seed >= 3), **case.settings}) for seed in range(6)]
-    found = ntm_probe.examine(models, case.claim, SCRIPTS[case.model].task, episodes=case.episodes)
-    assert found.seeds["mechanism"].tolist() == [case.mechanism] * 6
+def test_the_known_mechanism_is_found(case, pytestconfig):
+    """Seeds from 3 up have noise. Six seeds are the fewest that give a verdict."""
+    seeds = range(6) if pytestconfig.getoption("thorough") else (0, 3)
+    models = [script(case.model, seed, **{"noise": NOISE * (seed >= 3), **case.settings}) for seed in seeds]
+    found, count = ntm_probe.examine(models, case.claim, SCRIPTS[case.model].task, episodes=case.episodes), len(seeds)
+    assert found.seeds["mechanism"].tolist() == [case.mechanism] * count
     row, supports = found.table.iloc[0], CLAIMS[case.claim].is_supported_by(case.mechanism)
-    assert row.mechanisms == f"{case.mechanism} 6"
+    assert row.mechanisms == f"{case.mechanism} {count}"
     if case.mechanism in NO_EVIDENCE:
-        assert (row.verdict, row.seeds, row.untested) == ("inconclusive", 0, 6)
+        assert (row.verdict, row.seeds, row.untested) == ("inconclusive", 0, count)
         return
-    assert (row.verdict, row.seeds, row.seeds_supporting) == ("supported" if supports else "refuted", 6, 6 * supports)
+    verdict = "inconclusive" if count < 6 else "supported" if supports else "refuted"
+    assert (row.verdict, row.seeds, row.seeds_supporting) == (verdict, count, count * supports)
     assert row.evidence and "nan" not in row.evidence.split()
 
 
