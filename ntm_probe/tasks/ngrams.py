@@ -7,7 +7,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from ntm_probe.registry import register
 from ntm_probe.tasks.episodes import Episodes, Phase
-from ntm_probe.tasks.recipes import COMMON, baselines, from_paper
+from ntm_probe.tasks.recipes import COMMON, baselines, dncs, few_rows, from_paper
 from ntm_probe.tasks.task import Arrays, Quantity, Task, invert_item, surprise
 from ntm_probe.tasks.twins import keep_first
 
@@ -42,6 +42,13 @@ NTM_FF = {
     "restart_after": 25_000,  # Some seeds settle for a shorter context, 3 to 10 bits above Bayes.
     "restart_above": 4,
 }
+DNC = few_rows(32) | {  # One row for each context.
+    "read_content_bias": 3,  # A context is looked up, and not reached by links.
+    "allocation_gate_bias": 0,  # A write may as well go to the context's row as to a fresh one.
+    "write_strength_bias": 5,
+    "forget_bias": 0,
+    "max_sequences": 10_000,
+}
 LSTM = {"learning_rate": 0.005, "forget_bias": 2}
 PAPER = {"ntm-ff": (1, 1, 100, 3e-5), "ntm-lstm": (1, 1, 100, 3e-5), "lstm": (0, 3, 128, 1e-4)}
 
@@ -62,7 +69,12 @@ class NGrams(Task):
     score, score_baseline = "excess_cost", "Bayes"
     solved_below = 1.8  # The paper's best.
     recipes = {
-        "default": {"ntm-lstm": SHARED | NTM_LSTM, "ntm-ff": SHARED | NTM_FF, **baselines(SHARED | LSTM, 3, 128)},
+        "default": {
+            "ntm-lstm": SHARED | NTM_LSTM,
+            "ntm-ff": SHARED | NTM_FF,
+            **dncs(SHARED | DNC),
+            **baselines(SHARED | LSTM, 3, 128),
+        },
         "paper": from_paper(PAPER),
     }
     paper_parameters = {"ntm-ff": 14_656, "ntm-lstm": 61_749, "lstm": 331_905}

@@ -7,7 +7,7 @@ import numpy as np
 from ntm_probe.errors import ProbeError
 from ntm_probe.registry import register
 from ntm_probe.tasks.episodes import Episodes, Phase
-from ntm_probe.tasks.recipes import COMMON, baselines, from_paper
+from ntm_probe.tasks.recipes import COMMON, baselines, dncs, few_rows, from_paper
 from ntm_probe.tasks.task import Arrays, Quantity, Size, Task, random_bits
 
 BITS = PRIORITY = 8
@@ -40,6 +40,16 @@ NTM_FF = {
     "curriculum": 30_000,  # Sorting a few items gives a gradient that twenty do not.
     "max_sequences": 200_000,
 }
+DNC = few_rows(32) | {
+    "read_heads": 2,  # The rest is as for `ntm-lstm`, on a tenth of its budget.
+    "read_content_bias": 3,
+    "write_amount_bias": 2,
+    "number_gain": 6,
+    "learning_rate": 8e-3,
+    "batch": 16,
+    "max_sequences": 70_000,
+    "validation_episodes": 64,
+}
 LSTM = {
     "layers": 5,
     "learning_rate": 0.006,
@@ -65,7 +75,12 @@ class Sort(Task):
     on_pages = ("priority",)
     solved_below = 18.1  # The paper's best.
     recipes = {
-        "default": {"ntm-lstm": SHARED | NTM_LSTM, "ntm-ff": SHARED | NTM_FF, **baselines(SHARED | LSTM, 3, 128)},
+        "default": {
+            "ntm-lstm": SHARED | NTM_LSTM,
+            "ntm-ff": SHARED | NTM_FF,
+            **dncs(SHARED | DNC),
+            **baselines(SHARED | LSTM, 3, 128),
+        },
         "paper": from_paper(PAPER),
     }
     paper_parameters = {"ntm-ff": 508_305, "ntm-lstm": 269_038, "lstm": 384_424}
