@@ -14,7 +14,7 @@ import typer
 from ntm_probe import ProbeError
 from ntm_probe.analysis import limits, sizes
 from ntm_probe.cli.main import app
-from ntm_probe.recording import cells
+from ntm_probe.recording import cells, config
 from ntm_probe.recording.record import MAX_SEEDS
 from ntm_probe.tasks import task
 
@@ -51,7 +51,7 @@ def test_the_page_states_the_limits_that_hold():
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp949"])
 def test_settings_in_any_encoding_that_an_editor_saves(tmp_path, encoding):
     (tmp_path / "설 정.toml").write_bytes('# 설정\r\nModel = "NTM_FF"\r\nlearning-rate = 1e-3'.encode(encoding))
-    assert cells.read_config(tmp_path / "설 정.toml") == {"model": "NTM_FF", "learning_rate": 0.001}
+    assert config.read_config(tmp_path / "설 정.toml") == {"model": "NTM_FF", "learning_rate": 0.001}
 
 
 @pytest.mark.parametrize(
@@ -61,7 +61,7 @@ def test_settings_in_any_encoding_that_an_editor_saves(tmp_path, encoding):
 def test_a_faulty_line_of_settings_is_shown(tmp_path, text, message):
     (tmp_path / "a.toml").write_text(text)
     with pytest.raises(ProbeError, match=message):
-        cells.read_config(tmp_path / "a.toml")
+        config.read_config(tmp_path / "a.toml")
 
 
 @pytest.mark.parametrize(

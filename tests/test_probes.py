@@ -37,7 +37,9 @@ def test_an_edit_follows_the_code_and_not_the_weights_that_read_it():
     """The count is in the first unit alone, with the time, which the weights cancel by way of the second."""
     count, time = np.random.default_rng(0).normal(size=(2, 400))
     count, time = count - count.mean() + time - time.mean(), time - time.mean()
-    direction = steering_direction(np.c_[count + time, time], count, time[:, None], EPISODE)
+    features = np.c_[count + time, time]
+    weights = Ridge(features, count[:, None], EPISODE).weights()[:, 0]
+    direction = steering_direction(features, count, time[:, None], weights)
     assert_allclose(direction, [1, 0], atol=0.01)
 
 

@@ -93,11 +93,11 @@ def reduced(features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def steering_direction(
-    features: np.ndarray, labels: np.ndarray, baselines: np.ndarray, episode: np.ndarray
+    features: np.ndarray, labels: np.ndarray, baselines: np.ndarray, weights: np.ndarray
 ) -> np.ndarray:
     """How the features move when the target rises and the baselines stay, scaled to raise the probe's reading by 1.
 
-    The probe's own weights would not do: they are what reads the target best, and so point wherever there is least
+    The probe's own `weights` would not do: they are what reads the target best, and so point wherever there is least
     noise, not along the code (Haufe et al. 2014). It is 0 if the probe reads nothing.
     """
     # A code is seldom quite straight, so each part of the target's range counts alike, however rare it is.
@@ -106,5 +106,5 @@ def steering_direction(
     target, known = weight * labels, weight[:, None] * np.c_[np.ones(len(labels)), baselines]
     centred, left = (target - given @ np.linalg.lstsq(given, target)[0] for given in (known[:, :1], known))
     pattern = weight * (left if left @ left > LEAST_LEFT * centred @ centred else centred) @ features
-    reading = Ridge(features, labels[:, None], episode).weights()[:, 0] @ pattern
+    reading = weights @ pattern
     return pattern / reading if reading else 0 * pattern

@@ -13,7 +13,7 @@ from torch import Tensor
 
 from ntm_probe.analysis.model_sets import SeedModel, Source, gather
 from ntm_probe.analysis.parallel import parallel_map
-from ntm_probe.analysis.probe_fits import FOLDS, held_out_score, reduced, standardised, steering_direction
+from ntm_probe.analysis.probe_fits import FOLDS, Ridge, held_out_score, reduced, standardised, steering_direction
 from ntm_probe.analysis.probe_targets import baselines_of, targets_of
 from ntm_probe.analysis.results import Result
 from ntm_probe.engines.choice import run_tensors
@@ -42,6 +42,7 @@ class Probe:
     gain: float  # What the variable adds to the baselines.
     shuffled: float  # With the labels of other episodes, at the same steps where they have any.
     direction: np.ndarray | None  # Added to the variable, it raises the probe's reading by 1. None unless one number.
+    shortest: np.ndarray | None  # The smallest change that does the same: it lies along the probe's own weights.
     deviation: float  # The target's standard deviation; NaN unless it is one number.
     scale: np.ndarray  # The variable's standard deviations.
     chosen: np.ndarray  # [episode, step]: where the variable was probed.
@@ -127,7 +128,11 @@ def fit_probe(
     chosen = np.zeros_like(labelled)
     chosen[episode, step + lag] = True
     is_scalar, baseline = is_number and labels.shape[1] == 1, score(cheap, labels)
-    step_up = steering_direction(features, labels[:, 0], cheap, episode) if is_scalar else None
+    direction = shortest = None
+    if is_scalar:
+        weights = Ridge(features, labels, episode).weights()[:, 0]
+        steps = steering_direction(features, labels[:, 0], cheap, weights), weights / (weights @ weights or 1)
+        direction, shortest = ((scale * (step @ axes)).reshape(model.shapes[variable]) for step in steps)
     return Probe(
         variable,
         measure="r2" if is_number else "accuracy",
@@ -135,7 +140,8 @@ def fit_probe(
         baselines=baseline,
         gain=score(np.hstack([cheap, features]), labels) - baseline,
         shuffled=score(features, shuffled),
-        direction=None if step_up is None else (scale * (step_up @ axes)).reshape(model.shapes[variable]),
+        direction=direction,
+        shortest=shortest,
         deviation=float(labels.std()) if is_scalar else np.nan,
         scale=scale.reshape(model.shapes[variable]),
         chosen=chosen,

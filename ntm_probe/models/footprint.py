@@ -22,10 +22,13 @@ class Footprint(NamedTuple):
         """Of the loaded model."""
         return FLOAT * (self.parameters + self.numbers(["memory"]))
 
+    def trace_bytes(self, episodes: int, steps: int, keep: Iterable[str]) -> int:
+        """Of these traces, beside the input and the logits."""
+        return FLOAT * episodes * steps * self.numbers([*keep, "input", "input", "logits"])
+
     def run_bytes(self, episodes: int, steps: int, keep: Iterable[str]) -> int:
-        """What a run holds: its traces beside its input and logits, and the state before and after a step."""
-        traced = self.numbers([*keep, "input", "input", "logits"])
-        return FLOAT * episodes * (steps * traced + 2 * self.numbers(self.hooks.state))
+        """What a run holds: its traces, and the state before and after a step."""
+        return self.trace_bytes(episodes, steps, keep) + 2 * FLOAT * episodes * self.numbers(self.hooks.state)
 
     def tape_bytes(self, episodes: int, steps: int) -> int:
         """What training holds for its backward pass: every hook point, and about as many values between them."""

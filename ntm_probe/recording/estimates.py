@@ -27,7 +27,7 @@ def trace_bytes(cell: Cell) -> int:
             f"{cell.traces.episodes:,} traced episodes have {steps:,} steps; the limit is {MAX_TOTAL_STEPS:,}"
         )
     footprint = cell.settings.footprint
-    return footprint.run_bytes(cell.traces.episodes, _longest(cell), [*footprint.hooks.traced, *cell.traces.extras])
+    return footprint.trace_bytes(cell.traces.episodes, _longest(cell), [*footprint.hooks.traced, *cell.traces.extras])
 
 
 def disk_bytes(cell: Cell) -> int:
@@ -41,9 +41,10 @@ def worker_bytes(cell: Cell) -> float:
     """The most that one job holds: the tape, or the traces beside their encoded copy; and copies of the weights."""
     footprint, training = cell.settings.footprint, cell.settings.training
     tape = footprint.tape_bytes(training.batch, _longest(cell)) if training else 0
-    scoring = footprint.run_bytes(max(training.validation_episodes if training else 0, AT_ONCE), _longest(cell), [])
+    at_once = max(training.validation_episodes if training else 0, AT_ONCE, cell.traces.episodes)
+    scoring = footprint.run_bytes(at_once, _longest(cell), [])
     weights = COPIES * (4 + 2 * cell.checkpoints) * footprint.bytes  # With the best, two moments and spare snapshots.
-    return WORKER_BYTES + max(tape, scoring, COPIES * trace_bytes(cell)) + weights
+    return WORKER_BYTES + max(tape, scoring + COPIES * trace_bytes(cell)) + weights
 
 
 def check_disk(out: Path, needed: int) -> None:

@@ -1,5 +1,7 @@
 """Do the rows count a context's zeros and ones?"""
 
+from dataclasses import replace
+
 import numpy as np
 import xarray as xr
 
@@ -92,7 +94,9 @@ class Counter(Claim):
                 **_effects(by_row),
                 "long_recency": _ratio(long_by_row, ORDER, OUTCOMES),
                 **{f"direct_{name}": value for name, value in _effects(direct).items()},
-                "edit_slope": edit_effects(model, batch, probes[-1])["step_slope"],
+                "edit_slope": edit_effects(model, batch, replace(probes[-1], direction=probes[-1].shortest))[
+                    "step_slope"
+                ],
                 "probe_score": ("probed", [found.score for found in probes]),
                 "probe_gain": ("probed", [found.gain for found in probes]),
                 "prediction": direct.mean("episode"),
