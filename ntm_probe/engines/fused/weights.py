@@ -20,8 +20,10 @@ class Weights:
         if layout.transcript:
             matrices = _transcribed(model, network, layout.transcript)
             self.sources = np.concatenate([matrix.ravel() for matrix in matrices])
-            starts = np.cumsum([0, *(matrix.size for matrix in matrices[:-1])])
-            places = [Place(start, *one.shape, one.shape[1]) for start, one in zip(starts, matrices, strict=True)]
+            places, end = [], 0
+            for rows, columns in (matrix.shape for matrix in matrices):
+                places.append(Place(end, rows, columns, columns))
+                end += rows * columns
         else:
             places = _built_in(model, network)
         self.table = np.array(places, np.int64)
