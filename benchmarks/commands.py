@@ -1,6 +1,6 @@
 """The time and peak memory of every command and its Python function. Run it on an idle Linux machine.
 
-    python benchmarks/commands.py                                  # everything: under 20 minutes on two cores
+    python benchmarks/commands.py                                  # everything, which takes a long while
     python benchmarks/commands.py --command patch test --task copy --model ntm-ff
     python benchmarks/commands.py --command ablate --axis length --cross
 
@@ -9,7 +9,7 @@ The whole cross product would take hours, so this is what is covered:
 - usual: every command on every task and model, through Python in a warm process, on 2 seeds.
 - seeds: every command on copy with `ntm-lstm`, on 10 seeds through Python and the command line, and on 100.
 - episodes, length, locations: ten times the usual, one at a time, through Python, for every command that has that axis.
-  Each axis takes the tasks and models in `timing.cases.COVER`; between them they hold every task and every model.
+  Each axis takes the tasks and models in `timing.cases.COVER`; between them they hold the paper's tasks and models.
   `--cross` takes every task and model on each of the four axes.
 - headline: whole commands as the README gives them, on every task, with the first compilation and `--help`.
 
@@ -18,7 +18,8 @@ fixed 2,000 sequences, with traces. Such seeds have not learned, so the bar is r
 usual size is 128 locations and the command's own number of episodes (32 for `test` and `report`), at the top of the
 training range of the task's first size, and at twice that (`show` and `patch`: the top alone). `patch` takes every part
 of the state at three steps, since a whole sweep is quadratic in length by nature; a headline has a whole one. `compare`
-sets a recording against a copy of itself. `figures` draws and saves, as PNG, all that `-o` does for `summary`,
+sets a recording against a copy of itself. `report` leaves the programs to `decompile`.
+`figures` draws and saves, as PNG, all that `-o` does for `summary`,
 `evaluate`, `ablate`, `patch`, `test` and `compare`; the analyses behind them are not timed.
 """
 
@@ -28,11 +29,9 @@ import tempfile
 from pathlib import Path
 
 import pandas as pd
-from timing.cases import AXES, COMMANDS, HEADLINE, TASKS, USUAL, plan
+from timing.cases import AXES, COMMANDS, HEADLINE, MODELS, TASKS, USUAL, plan
 from timing.measure import Bench
 from timing.tables import faster_than_work, headline_table, main_table
-
-from ntm_probe.training.recipes import MODELS
 
 
 def read_arguments() -> argparse.Namespace:

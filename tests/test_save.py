@@ -129,3 +129,10 @@ def test_what_could_not_be_read_back_is_refused_and_nothing_is_lost(tmp_path):
     with pytest.raises(ProbeError, match="another model as seed 0"):
         ntm_probe.save(foreign(2), "copy", out=tmp_path)
     assert ntm_probe.load(kept.path).weights(0) == weights
+
+
+def test_models_in_memory_have_the_summary_that_they_have_once_saved(published, tmp_path):
+    models = {7: ntm_probe.load(published / "copy" / "ntm-lstm").model(0)}
+    saved, in_memory = ntm_probe.save(models, "copy", out=tmp_path, episodes=0), ntm_probe.summary(models, task="copy")
+    assert in_memory[["seed", "solved"]].values.tolist() == [[7, True]]
+    assert_allclose(in_memory["cost"], ntm_probe.summary(saved)["cost"])

@@ -63,7 +63,7 @@ def call_of(case: Case) -> Call:
             return Call([case.task], options | _episodes(case))
         case "settings":
             return Call([case.task], {"model": case.model})
-        case "summary" | "test":
+        case "summary" | "test" | "decompile":
             return Call([path], judged)
         case "show":
             return Call([path], {"at": {size: top}, "output": "episode.png"})
@@ -73,7 +73,7 @@ def call_of(case: Case) -> Call:
         case "compare":
             return Call([[path, twin_path(case)]], {"at": {size: [top, 2 * top]}} | judged)
         case "report":
-            return Call([path], {"at": {size: [top, 2 * top]}, "output": "report.html"} | judged)
+            return Call([path], {"at": {size: [top, 2 * top]}, "programs": 0, "output": "report.html"} | judged)
     return Call([path], {"at": {size: [top, 2 * top]}} | judged)
 
 

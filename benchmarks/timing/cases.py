@@ -6,10 +6,12 @@ from typing import NamedTuple
 
 from ntm_probe.cli import main
 from ntm_probe.tasks import get_task
-from ntm_probe.training.recipes import MODELS
 
-TASKS = {name: get_task(name) for name in ("copy", "repeat-copy", "recall", "ngrams", "sort")}
-COMMANDS = [*main.COMMANDS, "figures"]
+PAPER_TASKS = ("copy", "repeat-copy", "recall", "ngrams", "sort")
+TASKS = {name: get_task(name) for name in (*PAPER_TASKS, "stack", "queue", "copy-series")}
+MODELS = ("ntm-lstm", "ntm-ff", "dnc-lstm", "dnc-ff", "lstm", "lstm-matched")
+SHELL_COMMANDS = [command for command in main.COMMANDS if command != "check"]  # It needs a user's file.
+COMMANDS = [*SHELL_COMMANDS, "figures"]
 FACTOR, SEEDS = 10, 2
 USUAL, HEADLINE = "usual", "headline"
 PYTHON, SHELL = "python", "shell"
@@ -41,7 +43,7 @@ class Case(NamedTuple):
     line: str = ""  # A headline, as it is typed.
 
     def __str__(self) -> str:
-        grown = f", {self.axis} × {FACTOR}" * (self.axis in AXES)
+        grown = f", {self.axis} × {FACTOR}" if self.axis in AXES else ""
         return self.line or f"{self.command} {self.task} {self.model}, {self.interface}, {self.seeds} seeds{grown}"
 
     def factor(self, axis: str) -> int:
@@ -61,13 +63,15 @@ ALL_CHECKPOINTS = _headline("test recordings/copy/forming --checkpoint all")  # 
 HEADLINES = [
     _headline("record copy --seeds 10"),
     COMPILING,
+    _headline("record copy --seeds 10 --model dnc-lstm")._replace(model="dnc-lstm"),
     _headline("--help")._replace(command="settings"),
     _headline("patch published/copy/ntm-lstm read_weights memory controller"),
-    *(_headline(f"test published/{task}/ntm-lstm", task) for task in TASKS),
+    *(_headline(f"test published/{task}/ntm-lstm", task) for task in PAPER_TASKS),
+    *(_headline(f"decompile published/{task}/ntm-lstm", task) for task in PAPER_TASKS),
     FORMING,
     ALL_CHECKPOINTS,
     _headline("compare published/copy"),
-    _headline("report published/copy"),
+    _headline("report published/copy --programs 0"),
 ]
 
 
@@ -86,14 +90,14 @@ def _along(axes: Collection[str], cross: bool) -> Iterator[Case]:
         yield from (Case(command, *pair) for pair in every_pair for command in COMMANDS)
     for axis in (axis for axis in AXES if axis in axes):
         for task, model in every_pair if cross else COVER[axis]:
-            if axis == "locations" and not model.startswith("ntm"):
+            if axis == "locations" and model.startswith("lstm"):
                 continue
             usual = [Case(command, task, model) for command in AXES[axis]]
             if axis == "seeds":
                 usual = [case._replace(seeds=REFERENCE_SEEDS) for case in usual]
             if axis == "seeds" and (task, model) == REFERENCE:
                 yield from (Case(command, task, model, PYTHON, REFERENCE_SEEDS) for command in COMMANDS)
-                yield from (Case(command, task, model, SHELL, REFERENCE_SEEDS) for command in main.COMMANDS)
+                yield from (Case(command, task, model, SHELL, REFERENCE_SEEDS) for command in SHELL_COMMANDS)
             yield from usual
             yield from (case.grown(axis) for case in usual)
     if HEADLINE in axes:

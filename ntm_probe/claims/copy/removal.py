@@ -43,7 +43,7 @@ class Removal(Claim):
             batch = task.build({"length": length}, {"vectors": vectors[episode]})
             edits = [edit for name in self.removed for edit in without(model, name, episode=condition == name)]
             logits = run_tensors(model, batch, edits, ["logits"]).traces["logits"].numpy()
-            shares = task.measure(batch, logits)["wrong_bits"] / (length * task.data_bits)
+            shares = task.score_logits(batch, logits)["wrong_bits"] / (length * task.data_bits)
             return shares.reshape(len(names), len(lengths), -1)
 
         parts = [per_bit(chosen) for chosen in np.split(np.arange(episodes), range(AT_ONCE, episodes, AT_ONCE))]
