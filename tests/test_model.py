@@ -124,8 +124,8 @@ def test_reads_see_the_memory_before_the_steps_write():
 def test_a_resized_memory_keeps_its_rows_and_gains_blank_ones(kind):
     model = resolve("copy", {"initial_memory": kind}).build(0)
     larger = model.resized(256).initial_memory
-    assert torch.equal(larger[:128], model.initial_memory)
-    assert (larger[128:] == (larger[0] if kind == "constant" else 0)).all()
+    assert torch.equal(torch.cat([larger[:64], larger[-64:]]), model.initial_memory)  # They stay next to location 0.
+    assert (larger[64:-64] == (larger[0] if kind == "constant" else 0)).all()
     with pytest.raises(ntm_probe.ProbeError, match="learned initial memory"):
         resolve("copy", {"initial_memory": "learned"}).build(0).resized(256)
 

@@ -41,7 +41,10 @@ def main_table(rows: pd.DataFrame) -> str:
         times = [_seconds(reference.at[way, "seconds"]) if way in reference.index else "" for way in (PYTHON, SHELL)]
         memory = _gigabytes(reference["peak_megabytes"].iloc[-1]) if len(reference) else ""
         worst = factors[factors["command"] == command].groupby("axis")[["time", "memory"]].max()
-        grown = ["{:.1f}, {:.1f}".format(*worst.loc[axis]) if axis in worst.index else "" for axis in AXES]
+        grown = [
+            "{:.1f}× the time, {:.1f}× the memory".format(*worst.loc[axis]) if axis in worst.index else ""
+            for axis in AXES
+        ]
         return [f"`{command}`", *times, memory, _spread(pairs), *grown]
 
     body = [row for row in map(cells, COMMANDS) if any(row[1:])]
@@ -57,7 +60,7 @@ def main_table(rows: pd.DataFrame) -> str:
 def headline_table(rows: pd.DataFrame) -> str:
     body = [
         [
-            f"`{row.line}`" + ", the first time" * (row.line == COMPILING.line),
+            f"`{row.line}`, the first time" if row.line == COMPILING.line else f"`{row.line}`",
             _seconds(row.seconds),
             _gigabytes(row.peak_megabytes),
         ]
