@@ -11,7 +11,7 @@ import ntm_probe
 
 HERE = Path(__file__).resolve().parent
 RECORDINGS = HERE.parent / "recordings"
-STUDIES = ("verdicts", "learning", "necessity", "algorithms", "formation", "counting", "sorting")
+STUDIES = ("verdicts", "learning", "necessity", "algorithms", "formation", "counting", "sorting", "decompiling")
 
 
 def published(task: str, model: str = "ntm-lstm") -> ntm_probe.Recording:

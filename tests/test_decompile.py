@@ -205,3 +205,22 @@ def test_a_program_for_other_channels_or_more_heads_is_refused():
         check_program(Program(LOOP), *checking("wait"))
     with pytest.raises(ProbeError, match="2 read heads"):
         check_program(Program(f"{HEADER}READERS = 2{WAIT}"), *checking("wait"))
+
+
+def test_a_trained_seeds_program_is_short_and_exact_at_ten_times_its_training_size(trained_copy):
+    (row,) = ntm_probe.decompile(trained_copy, seeds=[1001]).itertuples()
+    assert row.faithful and row.program.count("\n") < 40
+    episodes = ntm_probe.get_task("copy").sample(4, length=200)
+    assert (Program(row.program).run(episodes.input, episodes.shown) == episodes.target)[episodes.scored].all()
+
+
+def test_a_memory_with_no_heads_is_refused_in_one_line(own_registry):
+    @ntm_probe.register
+    class Still(ntm_probe.Memory):
+        name = "still"
+
+        def step(self, controls, state, hook):
+            return hook("read_vector", hook("memory", state["memory"])[:, :1])
+
+    with pytest.raises(ProbeError, match=r"^the memory of .* has no read and write heads[^\n]*$"):
+        ntm_probe.decompile(build_network("copy", {"model": "still-lstm"}, seed=0), "copy")

@@ -43,7 +43,8 @@ class Vocabulary:
         self.numbers = [name for name in names if name not in self.flags]
 
         #: The kinds of step that there are, by name.
-        self.events = self._distinct({name: f"m.{name}" for name in [*self.flags, "data", "blank"]})
+        kinds = {name: f"m.{name}" for name in [*self.flags, "data", "blank"]}
+        self.events = self._distinct(kinds) or {"start": "m.step == 0"}
         #: The kind of step at which answers are mostly given.
         scored = experiments.scored[np.arange(experiments.scored.shape[1]) < experiments.lengths[:, None]]
         self.answering = self._most_like(scored, list(self.events.values()))
