@@ -223,4 +223,4 @@ def test_a_memory_with_no_heads_is_refused_in_one_line(own_registry):
             return hook("read_vector", hook("memory", state["memory"])[:, :1])
 
     with pytest.raises(ProbeError, match=r"^the memory of .* has no read and write heads[^\n]*$"):
-        ntm_probe.decompile(build_network("copy", {"model": "still-lstm"}, seed=0), "copy")
+        ntm_probe.decompile(build_network("copy", {"memory": "still"}, seed=0), "copy")

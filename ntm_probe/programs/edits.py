@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 from ntm_probe.programs.drafts import ANSWER, FREE, GIVE_UP, MOVE_READER, MOVE_WRITER, STORE, Draft, Part
-from ntm_probe.programs.trees import Branch, Evidence, Path, Rule, branch, nodes, replaced, text_of
+from ntm_probe.programs.trees import Branch, Evidence, Path, Rule, branch, nodes, replaced, reworded, text_of
 from ntm_probe.programs.variables import Variables
 from ntm_probe.programs.vocabulary import BLUR, MARK, STAY, shifted
 
@@ -121,6 +121,17 @@ def _simpler_nodes(node: Rule, part: Part) -> list[Rule]:
     if isinstance(node, Branch):
         return [node.no, node.yes]
     return [*node.split("\n"), ""] if "\n" in node else [""] * (bool(node) and part.job != ANSWER)
+
+
+def stored_at_once(draft: Draft) -> Iterator[Draft]:
+    """For a draft that stores each vector a step late: one that stores it at once, and answers a step later.
+
+    Intact runs cannot tell the two apart, but a cell from another episode can.
+    """
+    store = Part(STORE, draft.heads(STORE)[0])
+    if "(m.previous.data," in text_of(draft.rules[store]):
+        answer = reworded(draft.rules[Part(ANSWER)], "cell", "last")
+        yield draft.with_rule(store, "HEAD.add(m.data, MARKS)").with_rule(Part(ANSWER), answer)
 
 
 def other_keys(draft: Draft) -> Iterator[Draft]:

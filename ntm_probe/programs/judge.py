@@ -19,6 +19,7 @@ SIZE_PRICE = 0.03  # Of about one line.
 MAX_LINES = 39  # A saved file has one more.
 ROOMY, TRIAL_STEPS = 0.65, 20_000
 FEW_CASES = 6  # A share of few cases is drawn towards its aim, as if there were so many more.
+DOUBT = 1.5  # The standard deviations by which the final judge takes a count of errors to be too low.
 FEW, MORE = 6, 40  # Episodes.
 ROUNDS = ((15, 0.2), (45, 0.06), (150, 0.01))  # Trials so far, and how far behind a rival may then seem to be.
 
@@ -41,7 +42,7 @@ class Judge:
         self.aims = {name: BARS[name] + MARGINS[name] for name in BARS} | ({} if is_final else {"covered": ROOMY})
         if not printer.vocabulary.experiments.gives_bits:
             self.aims["moves"] += MARGINS["moves"]  # Few probabilities change by enough to count, so it is less sure.
-        self.is_final = is_final
+        self.is_final, self.doubt = is_final, DOUBT * (is_final and printer.vocabulary.experiments.gives_bits)
         self.printer, self.experiments = printer, printer.vocabulary.experiments
         experiments, trials = self.experiments, self.experiments.trials
         self.steps_run = 0  # The search's clock. Time would make its result depend on the machine.
@@ -144,7 +145,9 @@ class Judge:
         if totals is not None:
             totals = np.maximum(totals, 0)
             for name, part, whole in ("moves", MOVED, MOVING), ("stays", STAYED, STAYING), ("covered", COVERED, LATER):
-                share = (totals[:, part] + FEW_CASES * aims[name]) / (totals[:, whole] + FEW_CASES)
+                # Errors come in runs, so a few of them may well be many more in the check's cases.
+                doubt = self.doubt * np.sqrt(np.abs(totals[:, whole] - totals[:, part])) * (name == "moves")
+                share = (totals[:, part] - doubt + FEW_CASES * aims[name]) / (totals[:, whole] + FEW_CASES)
                 shortfall += self._gaps(name, share).sum()
             shortfall += 2 * max(1 - totals[:, MOVED].max() / 30, 0)  # It must predict some change.
         return float(shortfall)

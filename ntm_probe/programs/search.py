@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from ntm_probe.programs.check import Verdict, check_program
 from ntm_probe.programs.drafts import ANSWER, Draft, Part, Printer
-from ntm_probe.programs.edits import Editor, Edits, other_keys, other_starts
+from ntm_probe.programs.edits import Editor, Edits, other_keys, other_starts, stored_at_once
 from ntm_probe.programs.experiments import BLURRED, READ, WRITE, Experiments
 from ntm_probe.programs.hedges import with_hedges
 from ntm_probe.programs.judge import FEW, MORE, Judge, Judged
@@ -42,6 +42,11 @@ class Search:
         found: list[Judged] = []
         for start, evidence in sorted(self._first_drafts(), key=lambda pair: -pair[0].merit):
             self.editor.evidence = evidence
+            if "find(key" in start.draft.text():  # A match by content is soft, and edits would only fit its slips.
+                start = self._climb(self.judge, start, self.editor.simpler, SIMPLIFYING)
+                found.append(self._finished(start.draft))
+                if found[-1].shortfall < GOOD_ENOUGH:
+                    break
             found.append(self._finished(self._refined(start).draft))
             if found[-1].shortfall < GOOD_ENOUGH or self._is_spent(EXPLORING):
                 break
@@ -90,6 +95,7 @@ class Search:
         ]
         placed.sort(key=lambda draft: -round(self.judge.agreement(draft, MORE), 2))
         corrected = [self._corrected(draft) for draft in placed[:4]]
+        corrected += [(new, self.judge.agreement(new, MORE)) for old, _ in corrected for new in stored_at_once(old)]
         highest = max(agreement for _, agreement in corrected)
         good = [draft for draft, agreement in corrected if agreement >= highest - 0.05]
         judged = sorted(map(self.judge.judge, good), key=lambda one: -one.merit)
