@@ -73,12 +73,28 @@ def test_the_same_command_finishes_after_ctrl_c_and_a_kill(undisturbed, tmp_path
     assert [ntm_probe.load(folder).weights(seed) for seed in range(3)] == undisturbed
 
 
+SAY_WHEN_SCORING = """
+from ntm_probe.engines.choice import choose_engine
+from ntm_probe.engines.fused import runner
+from ntm_probe.training.settings import resolve
+
+choose_engine("fused", resolve("copy").build(0))  # Its trial run is not the one to wait for.
+
+def unroll(*arguments, real=runner.unroll):
+    print("scoring", flush=True)
+    return real(*arguments)
+
+runner.unroll = unroll
+"""
+
+
 def test_ctrl_c_does_not_wait_for_an_analysis_to_finish_its_seeds():
     recording = Path(__file__).parents[1] / "recordings" / "published" / "copy" / "ntm-lstm"
     options = ["evaluate", recording, "--set=locations=16384", "--at=length=40000"]  # Many minutes for each seed.
-    with subprocess.Popen([sys.executable, "-c", AS_IN_A_TERMINAL, *options], stderr=subprocess.PIPE, text=True) as run:
+    command = [sys.executable, "-c", SAY_WHEN_SCORING + AS_IN_A_TERMINAL, *options]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as run:
         try:
-            assert "on one core" in run.stderr.readline()
+            assert "scoring" in run.stdout.readline()
             process = psutil.Process(run.pid)
             begun = process.cpu_times().user
             wait_for(lambda: process.cpu_times().user > begun + 0.5)
