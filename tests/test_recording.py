@@ -271,7 +271,7 @@ def test_other_settings_under_an_existing_name_are_refused(copy, tmp_path):
             ["copy", "--episodes", "0", "--set", "locations=65536", "--set", "columns=1024", "--set", "batch=999"],
             "GB of memory",
         ),
-        (["copy", "--model", "scripted-wait", "--engine", "fused"], "only the built-in networks"),
+        (["copy", "--model", "scripted-wait", "--engine", "fused"], "only a built-in network"),
     ],
 )
 def test_bad_input_gets_one_line_before_anything_is_written(command, tmp_path, arguments, message):
