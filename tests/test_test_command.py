@@ -34,7 +34,7 @@ def test_the_array_forms_during_training(command, trained_copy, tmp_path):
     assert (seeds["score"].first().abs() < 0.1).all() and (seeds["score"].last() > 0.9).all()
     verdicts = pd.read_csv(tmp_path / "formed-verdicts.csv")
     assert set(verdicts["seeds"] + verdicts["untested"]) == {3} and verdicts["seeds"].iloc[[0, -1]].tolist() == [0, 3]
-    assert "read 0: addressing mode" in (tmp_path / "formed.svg").read_text()
+    assert "read 0: mode" in (tmp_path / "formed.svg").read_text()
 
     untrained = ntm_probe.test(trained_copy, "copy-array", checkpoint=0).iloc[0]
     assert (untrained.sequences, untrained.mechanisms) == (0, "fails-task 3")

@@ -38,7 +38,7 @@ def parts_of(model: str) -> tuple[type[Memory], type[ControllerSettings]]:
 def _networks(installed: bool = True) -> dict[str, tuple[str, str]]:
     memories, controllers = (registry.registered(kind, installed=installed) for kind in ("memory", "controller"))
     pairs = [(memory, controller) for memory in memories for controller in controllers]
-    pairs.sort(key=lambda pair: pair[0] == "none")
+    pairs.sort(key=lambda pair: [(name not in (DEFAULT_MEMORY, DEFAULT_CONTROLLER), name) for name in pair])
     return {"-".join(pair): pair for pair in pairs if pair not in BASELINES.values()} | BASELINES
 
 

@@ -107,6 +107,11 @@ class _Scribe(TorchDispatchMode):
         self.instructions: list[tuple[float, ...]] = []
         self.matrices: list[np.ndarray] = []
 
+    @classmethod
+    def _should_skip_dynamo(cls) -> bool:
+        """Nothing here is compiled, and to guard against the compiler PyTorch would spend seconds importing it."""
+        return False
+
     def __torch_dispatch__(self, operation: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         name, kwargs = operation.overloadpacket.__name__, kwargs or {}
         if not torch.is_grad_enabled():

@@ -14,7 +14,8 @@ from ntm_probe.models.scripted.base import Head, Registers
 from ntm_probe.models.scripted.loop import GOTO
 from ntm_probe.models.scripted.rotated import SmoothLoop
 
-COUNT = GOTO + 1  # The column of the "goto" row that holds the count.
+DIGITS = 7  # The "goto" row holds the count in binary, which noise on a write cannot change.
+COUNT = slice(GOTO + 1, GOTO + 1 + DIGITS)
 GAIN = 4.0
 
 
@@ -22,8 +23,8 @@ class Dormant(SmoothLoop):
     registers = {**SmoothLoop.registers, "stored": 1, "dormant": 1}
 
     def update(self, seen: Tensor, reads: Tensor, last: Registers) -> dict[str, Tensor]:
-        now, row = super().update(seen, reads, last), reads[:, 1, :, None]
-        return now | {"stored": now["back"] * (row[:, COUNT] / row[:, GOTO].clamp(min=0.5)).round()}
+        now, digits = super().update(seen, reads, last), reads[:, 1, COUNT].round()
+        return now | {"stored": now["back"] * (digits * _place_values(digits)).sum(-1, keepdim=True)}
 
     def count(self, now: Registers) -> Tensor:
         return now.stored + GAIN * self.dial * now.dormant
@@ -31,7 +32,12 @@ class Dormant(SmoothLoop):
     def heads(self, now: Registers) -> list[Head]:
         *readers, writer = super().heads(now)
         assert writer.add is not None
-        return [*readers, replace(writer, add=torch.cat([writer.add, now.delimiter * now.repeats], -1))]
+        digits = now.repeats.detach().round() // _place_values(now.repeats) % 2
+        return [*readers, replace(writer, add=torch.cat([writer.add, now.delimiter * digits], -1))]
+
+
+def _place_values(like: Tensor) -> Tensor:
+    return 2 ** torch.arange(DIGITS).to(like)
 
 
 build = Dormant.build
