@@ -14,7 +14,7 @@ from ntm_probe.models.scripted.base import Head, Registers
 from ntm_probe.models.scripted.loop import GOTO
 from ntm_probe.models.scripted.rotated import SmoothLoop
 
-DIGITS = 7  # The "goto" row holds the count in binary, which noise on a write cannot change.
+DIGITS = 6  # The "goto" row holds the count in binary, which noise on a write cannot change.
 COUNT = slice(GOTO + 1, GOTO + 1 + DIGITS)
 GAIN = 4.0
 
