@@ -20,6 +20,8 @@ from ntm_probe.programs.program import Program, Run
 from ntm_probe.programs.results import COUNTER, READ_HEAD, WRITE_HEAD, Diagnosis
 from ntm_probe.tasks import Episodes
 
+GRACES = (0, 4, 16)  # In steps. The one that leaves the fewest errors counts.
+
 
 class Diagnoser:
     """A network and its faithful program. `experiments` at the training sizes say in which rows its cells lie."""
@@ -51,16 +53,19 @@ class Diagnoser:
         intact = self.network.behaviour(episodes)
         errors, outputs = wrong(intact.output), episodes.scored.sum()
         reads, writes = self._reads(runs, episodes), self._writes(runs, episodes)
-        steered = {
-            READ_HEAD: self._steering(READ, self.wiring.readers, reads),
-            WRITE_HEAD: self._steering(WRITE, self.wiring.writers, self._parked(writes, episodes)),
-        }
-        left = {part: wrong(self.network.behaviour(episodes, own).output).sum() for part, own in steered.items()}
+
+        def left_with(kind: str, heads: tuple[int, ...], rows: np.ndarray) -> int:
+            return int(wrong(self.network.behaviour(episodes, self._steering(kind, heads, rows)).output).sum())
+
+        parked = (self._parked(writes, episodes, grace) for grace in GRACES)
+        left = {READ_HEAD: left_with(READ, self.wiring.readers, reads)}
+        left[WRITE_HEAD] = min(left_with(WRITE, self.wiring.writers, rows) for rows in parked)
         if counting := self._counting(episodes):
             left[COUNTER] = wrong(self.network.behaviour(*counting).output).sum()
 
-        best = min(left, key=left.__getitem__)
-        cause = best if errors.any() and left[best] <= errors.sum() / 2 else None
+        # A read head that is held on its rows also hides a fault that only misleads it, so it is blamed last.
+        mending = [part for part in left if errors.any() and left[part] <= errors.sum() / 2]
+        cause = min(mending, key=lambda part: (part == READ_HEAD, left[part]), default=None)
         departs = errors
         if cause == READ_HEAD:
             departs = errors | ((reads != BLURRED) & (reads != intact.reads[..., self.wiring.readers])).any(-1)
@@ -95,11 +100,16 @@ class Diagnoser:
                 own[step, writer] = self._row(place)
         return rows
 
-    def _parked(self, writes: np.ndarray, episodes: Episodes) -> np.ndarray:
-        """A head cannot be told not to write. So between its writes it is held on the row furthest from them all."""
+    def _parked(self, writes: np.ndarray, episodes: Episodes, grace: int) -> np.ndarray:
+        """A head cannot be told not to write. So between its writes it is held on the row furthest from them all.
+
+        It is left alone for `grace` steps after each, since a network may take a few to finish what is one write here.
+        """
+        step = np.arange(writes.shape[1])[:, None]
+        is_idle = step - np.maximum.accumulate(np.where(writes != BLURRED, step, -grace - 1), axis=1) > grace
         gap = np.abs(np.arange(self.network.rows)[:, None] - np.unique(writes[writes != BLURRED]))
         spare = np.minimum(gap, self.network.rows - gap).min(1, initial=self.network.rows).argmax()
-        return np.where((writes == BLURRED) & episodes.valid[..., None], spare, writes)
+        return np.where(is_idle & episodes.valid[..., None], spare, writes)
 
     def _steering(self, kind: str, heads: tuple[int, ...], rows: np.ndarray) -> list[Any]:
         return [one for own, head in enumerate(heads) for one in self.network.steering(kind, head, rows[..., own])]

@@ -35,7 +35,7 @@ class Diagnosis:
     sizes: dict[str, int]
     errors: float  # Where the network does not give the program's vector.
     leaves_at: int | None  # The step at which it first departs, in the median episode of those with an error.
-    cause: str | None  # The part that leaves the fewest errors in the program's hands, if that is at most half.
+    cause: str | None  # A part that leaves at most half of the errors in the program's hands.
     remaining: dict[str, float]  # The errors with each part in the program's hands.
 
 
