@@ -1,4 +1,4 @@
-"""Five tasks that were written after the search of `decompile` was final, to see how it does on tasks that are new."""
+"""Five tasks that the search of `decompile` was not tuned on, to see how it does on a user's own."""
 
 import numpy as np
 

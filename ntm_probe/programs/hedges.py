@@ -26,7 +26,8 @@ Case = tuple[int, ...]  # Up to three literals that are all true. A literal is a
 
 def with_hedges(judge: Judge, draft: Draft) -> Judged:
     """The draft, giving up wherever that raises its merit."""
-    hedger, conditions = Hedger(judge, draft), []
+    hedger = Hedger(judge, draft)
+    conditions: list[str] = []
     ends = np.full(len(hedger.runs.inside), hedger.runs.inside.shape[1])  # Where each run gives up.
     while len(conditions) < MOST:
         options = {case: np.minimum(ends, hedger.first_met(case)) for case in hedger.shortlist(ends)}
@@ -65,7 +66,7 @@ class Hedger:
 
     def first_met(self, case: Case) -> np.ndarray:
         """For each run, the step at which the case first comes about, or one past the last."""
-        met = self.met[list(case)].all(0)
+        met = np.logical_and.reduce(self.met[list(case)])
         return np.where(met.any(1), met.argmax(1), met.shape[1])
 
     def merit(self, ends: np.ndarray, size: float) -> float:

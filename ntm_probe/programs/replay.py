@@ -92,7 +92,9 @@ class Replay:
     def drafts(self) -> Iterator[Draft]:
         """For each fit of the heads, from coarse to fine, a draft with each way to store and to answer."""
         stores, events = list(self._stores()), list(self.vocabulary.events.values())
-        plain = [(Branch(self.vocabulary.has_data, "HEAD.put(m.data, MARKS)", ""), answer) for _, answer in stores]
+        plain: list[tuple[Rule, Rule]] = [
+            (Branch(self.vocabulary.has_data, "HEAD.put(m.data, MARKS)", ""), answer) for _, answer in stores
+        ]
         fits = [({part: self.evidence[part].usual_actions(events) for part in self.parts}, plain)]
         for price in PRICES:
             fits.append(({part: self.evidence[part].fit(price * len(self.rows)) for part in self.parts}, stores))
@@ -291,7 +293,7 @@ class Replay:
         return credit
 
 
-def _neighbours(row: int, order: list[int]) -> tuple[int, int]:
+def _neighbours(row: int, order: list[Any]) -> tuple[int, int]:
     """The rows after this one and before it, in the order of the writes."""
     if row not in order:
         return BLURRED, BLURRED
