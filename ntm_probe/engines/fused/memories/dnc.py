@@ -143,10 +143,13 @@ def update_usage_back(now: Frame, before: Frame, d: Frame) -> None:
 def sort_by_usage(now: Frame, work: Frame) -> None:
     """Fills `order`. A row's rank is the number of rows with less usage: to count them needs no branch."""
     usage, order, rank, ties = now.usage, now.order, work.rank, work.ties
-    locations = wide(usage.columns)
+    locations, whole = wide(usage.columns), usage.columns - usage.columns % 4
     for i in locations:
         own, lower = usage[i], filled(locations, 0)
-        for other in range(usage.columns):
+        for other in range(0, whole, 4):  # Four at a time, so that each addition need not wait for the last.
+            pair = is_below(usage[other], own) + is_below(usage[other + 1], own)
+            lower += pair + (is_below(usage[other + 2], own) + is_below(usage[other + 3], own))
+        for other in range(whole, usage.columns):
             lower += is_below(usage[other], own)
         rank[i], ties[i] = lower, 0
     for location in range(usage.columns):
