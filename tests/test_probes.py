@@ -45,7 +45,7 @@ def test_an_edit_follows_the_code_and_not_the_weights_that_read_it():
 
 def test_a_count_that_is_kept_in_a_large_memory_is_found():
     model = build_script("scripted-dormant", ScriptSettings(), 0)
-    episodes = model.controller.task.sample(32, length=2)
+    episodes = model.controller.task.sample(128, length=2)
     assert ntm_probe.fit_probe(model, episodes, "memory", "repeats", phase="output").score > 0.99
 
 

@@ -16,6 +16,7 @@ import torch
 
 import ntm_probe
 from ntm_probe.recording.workers import local_pool
+from tests.clusters import ANY_PORT
 
 LONG = {"units": 16, "locations": 32, "max_sequences": 60_000, "stop_early": False}  # Several stretches for a seed.
 OPTIONS = {"seeds": 3, "name": "run", "set": LONG, "episodes": 2, "quiet": True}
@@ -109,7 +110,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_result(undisturbed, tmp_p
     from distributed import LocalCluster
 
     options = {"n_workers": 0, "host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": None, "processes": True}
-    with LocalCluster(**options) as cluster, ThreadPoolExecutor(1) as thread:
+    with LocalCluster(**options, scheduler_kwargs=ANY_PORT) as cluster, ThreadPoolExecutor(1) as thread:
         address = cluster.scheduler_address
         command = [sys.executable, "-m", "distributed.cli.dask_worker", address, "--nthreads=1", "--no-nanny"]
         workers = [subprocess.Popen([*command, "--host=127.0.0.1", "--no-dashboard"], cwd=tmp_path) for _ in range(2)]

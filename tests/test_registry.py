@@ -7,6 +7,7 @@ import pytest
 
 import ntm_probe
 from ntm_probe import ProbeError, registry
+from tests.clusters import ANY_PORT
 from tests.pages import write_mine
 
 ECHO = """
@@ -148,7 +149,7 @@ def test_a_recording_cannot_name_code_to_run(tmp_path, command, monkeypatch):
 def test_workers_on_a_cluster_need_no_copy_of_the_file(tmp_path):
     distributed = pytest.importorskip("distributed")
     with distributed.LocalCluster(
-        n_workers=1, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+        n_workers=1, threads_per_worker=1, host="127.0.0.1", dashboard_address=None, scheduler_kwargs=ANY_PORT
     ) as cluster:
         registry.import_code(str(file := write_mine(tmp_path)))
         file.unlink()
