@@ -64,7 +64,7 @@ def test_wrong_bits_stand_beside_the_cost_beyond_training():
     table = ntm_probe.compare(planted("copy", slips, guesses))
     cost, wrong = (table.set_index("measure").loc[f"{score} at length=400"] for score in ("cost", "wrong_share"))
     assert cost["low"] > 0 and wrong["effect"] == pytest.approx(-0.4, rel=0.1) and wrong["p"] < 0.05
-    assert "wrong bits\nat length=400" in [axes.get_title("left") for axes in ntm_probe.plot_comparison(table).axes]
+    assert ntm_probe.plot_comparison(table).axes[7].get_title("left") == "wrong bits\nat length=400"
     assert not ntm_probe.compare(planted("ngrams", slips, guesses))["measure"].str.contains("wrong").any()
 
 

@@ -80,6 +80,8 @@ def _learners(settings: Settings, states: list[SeedState], engine: str, device: 
 
 def _is_confirmed(state: SeedState, settings: Settings, engine: str) -> bool:
     assert settings.training is not None
+    if not settings.training.confirmations:
+        return True
     model = settings.build(state.seed)
     vector_to_parameters(torch.tensor(state.arrays["best"]), model.parameters())
     return passes_mock_tests(model, settings.task, settings.training.confirmations, engine)
