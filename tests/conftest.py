@@ -1,13 +1,18 @@
+import gc
 import os
 from pathlib import Path
 
 import pytest
 import torch
+from filelock import FileLock
 
 import ntm_probe
 from ntm_probe.cli.main import main
+from ntm_probe.models import rollout
 from tests.pages import isolate_registry
+from tests.sharing import compiled_kernels, kept_worker, shared_folder  # noqa: F401
 
+gc.set_threshold(10_000)  # As in the command. Each full search for garbage walks all of the libraries' objects.
 torch.set_num_threads(1)  # The tensors are tiny, and on a busy machine threads would spend their time waiting.
 if not torch.cuda.is_available():
     os.environ["TRITON_INTERPRET"] = "1"  # Triton reads it on import.
@@ -18,10 +23,11 @@ def pytest_addoption(parser):
 
 
 @pytest.fixture(scope="session")
-def trained_copy(tmp_path_factory):
+def trained_copy(shared_folder):  # noqa: F811
     """Three solved seeds, with checkpoints. Tests must not change it."""
-    out = tmp_path_factory.mktemp("trained")
-    return ntm_probe.record("copy", seeds=3, first_seed=1001, out=out, checkpoints=5, episodes=8, quiet=True)
+    out = shared_folder / "trained"
+    with FileLock(shared_folder / "trained.lock"):  # The second to come finds the seeds finished.
+        return ntm_probe.record("copy", seeds=3, first_seed=1001, out=out, checkpoints=5, episodes=8, quiet=True)
 
 
 @pytest.fixture(scope="session")
@@ -34,6 +40,22 @@ def published():
 def own_registry(monkeypatch):
     """What the test registers or imports is forgotten afterwards."""
     isolate_registry(monkeypatch)
+
+
+@pytest.fixture
+def quick_scripts(monkeypatch):
+    """A script's step is hundreds of tiny operations, so its time goes on PyTorch's bookkeeping and on Python's lock.
+
+    Inference mode spares the first, and one thread the second. The numbers are the same.
+    """
+
+    def unroll(model, stretch, real=rollout.unroll):
+        with torch.inference_mode(not torch.is_grad_enabled()):
+            traces, state = real(model, stretch)
+        return rollout.Rollout(*({name: value.clone() for name, value in part.items()} for part in (traces, state)))
+
+    monkeypatch.setattr(rollout, "unroll", unroll)
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
 
 
 @pytest.fixture

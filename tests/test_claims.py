@@ -15,6 +15,8 @@ from tests.networks import TASKS, build_network
 
 CLAIMS = {name: claim for task in [*TASKS, "copy-series"] for name, claim in ntm_probe.claims_about(task).items()}
 
+pytestmark = pytest.mark.usefixtures("quick_scripts")
+
 
 def networks(task, count=1, **settings):
     """Untrained networks, as the unsolved seeds that they are."""

@@ -9,6 +9,8 @@ import ntm_probe
 from ntm_probe.models.scripted import SCRIPTS
 from tests.claim_cases.case import script
 
+pytestmark = pytest.mark.usefixtures("quick_scripts")
+
 #: Seeds that release 0.2.0 trained: two with `--recipe paper`, and two with `--set initial_memory=random`.
 TRAINED = Path(__file__).parent / "fixtures" / "copy-0.2.0"
 

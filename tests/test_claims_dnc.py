@@ -10,6 +10,8 @@ from ntm_probe.training.settings import resolve, settable
 from tests.claim_cases.case import script
 from tests.networks import build_network
 
+pytestmark = pytest.mark.usefixtures("quick_scripts")
+
 
 def verdict(claim, task, dnc, ntm, at):
     models = {name: [script(name, seed, **settings) for seed in range(6)] for name, settings in (dnc, ntm)}

@@ -23,6 +23,7 @@ pytestmark = pytest.mark.usefixtures("own_registry")
 
 
 def test_the_page_runs_in_python_and_then_on_the_command_line_of_fresh_processes(tmp_path, monkeypatch):
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")  # A worker takes longer to start than to train all of these seeds.
     for key, value in TINY.items():
         monkeypatch.setitem(GENERAL, key, value)
     page = run_page("extending.md", tmp_path)

@@ -54,7 +54,11 @@ def test_every_command_refuses_in_one_line_before_any_work(command, monkeypatch,
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(resources, "free_memory", lambda: 8e9)
     monkeypatch.setattr(shutil, "disk_usage", lambda path: SimpleNamespace(free=100e9))
-    for worker in "loky.ProcessPoolExecutor", "ntm_probe.models.rollout.roll_out":
+    for worker in (
+        "loky.ProcessPoolExecutor",
+        "ntm_probe.recording.record.local_pool",
+        "ntm_probe.models.rollout.roll_out",
+    ):
         monkeypatch.setattr(worker, None)
     words = [word.replace("PUBLISHED", str(PUBLISHED)).replace("COPY", str(COPY)) for word in line.split()]
     code, _, errors = command(*words)

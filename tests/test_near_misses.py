@@ -16,6 +16,8 @@ from ntm_probe.models.settings import ScriptSettings
 from tests.claim_cases.case import script
 from tests.networks import TASKS
 
+pytestmark = pytest.mark.usefixtures("quick_scripts")
+
 
 class LooksUpEarly(Lookup):
     def heads(self, now):

@@ -15,17 +15,21 @@ import pytest
 import torch
 
 import ntm_probe
+from ntm_probe.recording import jobs
 from ntm_probe.recording.workers import local_pool
 from tests.clusters import ANY_PORT
 
-LONG = {"units": 16, "locations": 32, "max_sequences": 60_000, "stop_early": False}  # Several stretches for a seed.
+LONG = {"units": 16, "locations": 32, "max_sequences": 16_000, "stop_early": False}
+STRETCH_SECONDS = 0.1  # So that a seed takes many stretches.
 OPTIONS = {"seeds": 3, "name": "run", "set": LONG, "episodes": 2, "quiet": True}
 
 
 #: A shell's background job inherits deafness to Ctrl-C, which a terminal's program does not have.
-AS_IN_A_TERMINAL = """
+AS_IN_A_TERMINAL = f"""
 import signal
 from ntm_probe.cli.main import main
+from ntm_probe.recording import jobs
+jobs.STRETCH_SECONDS["cpu"] = {STRETCH_SECONDS}
 signal.signal(signal.SIGINT, signal.default_int_handler)
 main()
 """
@@ -106,9 +110,10 @@ def test_ctrl_c_does_not_wait_for_an_analysis_to_finish_its_seeds():
 
 
 @pytest.mark.filterwarnings("default")
-def test_a_cluster_that_loses_a_worker_gives_the_local_result(undisturbed, tmp_path):
+def test_a_cluster_that_loses_a_worker_gives_the_local_result(undisturbed, tmp_path, monkeypatch):
     from distributed import LocalCluster
 
+    monkeypatch.setitem(jobs.STRETCH_SECONDS, "cpu", STRETCH_SECONDS)
     options = {"n_workers": 0, "host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": None, "processes": True}
     with LocalCluster(**options, scheduler_kwargs=ANY_PORT) as cluster, ThreadPoolExecutor(1) as thread:
         address = cluster.scheduler_address
@@ -170,7 +175,6 @@ def test_cached_code_is_never_stale_and_trains_as_newly_compiled_code_does(tmp_p
     shutil.copytree(Path(ntm_probe.__file__).parent, tmp_path / "ntm_probe")
     code = """
 import ntm_probe
-from ntm_probe.recording.workers import local_pool
 from ntm_probe.engines.fused.memories import ntm
 from ntm_probe.engines.fused.passes import passes_for
 from ntm_probe.training.loop import train

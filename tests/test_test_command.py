@@ -41,7 +41,7 @@ def test_the_array_forms_during_training(command, trained_copy, tmp_path):
 
 
 @pytest.mark.parametrize(("task", "model"), [("copy", "wait"), ("repeat-copy", "loop"), ("recall", "pairs")])
-def test_figures_and_data_are_saved(command, tmp_path, task, model):
+def test_figures_and_data_are_saved(command, quick_scripts, tmp_path, task, model):
     recording = ntm_probe.record(
         task, model=f"scripted-{model}", seeds=1, out=tmp_path, episodes=0, set={"locations": 32}, quiet=True
     )

@@ -51,7 +51,9 @@ def test_a_model_with_no_heads_is_refused():
 
 
 def test_stored_traces_are_tracked_like_fresh_ones(tmp_path):
-    traces = ntm_probe.record("copy", model="scripted-rewind", seeds=2, episodes=2, out=tmp_path, quiet=True).traces
+    traces = ntm_probe.record(
+        "copy", model="scripted-rewind", seeds=2, set={"locations": 24}, episodes=2, out=tmp_path, quiet=True
+    ).traces
     tracks = ntm_probe.track(traces)
     assert ((tracks.read_mode == "content-shift") == (tracks.phase == "delimiter")).all()
 

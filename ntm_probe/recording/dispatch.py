@@ -76,7 +76,8 @@ def _train(cell: Cell, states: list[SeedState], plan: Plan, display: Display) ->
                 yield _finish(cell, states[index], plan, display)
         if not (going := [index for index in going if states[index].status == "training"]):
             return
-        states = yield Job(jobs.advance, (cell.settings, states, cell.checkpoints, plan), plan.device)
+        seconds = jobs.STRETCH_SECONDS[plan.device]
+        states = yield Job(jobs.advance, (cell.settings, states, seconds, cell.checkpoints, plan), plan.device)
         for index in going:
             writing.save_state(cell.path, states[index], cell.settings)
 

@@ -80,8 +80,10 @@ def _checked_model(settings: Settings) -> "Machine":
     return model
 
 
-def advance(settings: Settings, states: list[SeedState], checkpoints: int, plan: Plan) -> list[SeedState]:
-    """Trains for a stretch."""
+def advance(
+    settings: Settings, states: list[SeedState], seconds: float, checkpoints: int, plan: Plan
+) -> list[SeedState]:
+    """Trains for a stretch of about that many seconds."""
     import copy
 
     import torch
@@ -92,7 +94,7 @@ def advance(settings: Settings, states: list[SeedState], checkpoints: int, plan:
     states = copy.deepcopy(states)  # A cluster may run a job twice on the same arguments.
     for state in states:
         state.engines, state.devices = sorted({*state.engines, plan.engine}), sorted({*state.devices, plan.device})
-    return train(settings, states, STRETCH_SECONDS[plan.device], checkpoints, plan.engine, plan.device)
+    return train(settings, states, seconds, checkpoints, plan.engine, plan.device)
 
 
 def finish(settings: Settings, state: SeedState, traces: TraceOptions, plan: Plan) -> Files:

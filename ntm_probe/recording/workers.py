@@ -1,5 +1,6 @@
 """Where jobs run: in processes on this machine, or on a dask cluster. Either is a `concurrent.futures.Executor`."""
 
+import gc
 import logging
 import multiprocessing
 import os
@@ -60,6 +61,7 @@ def local_pool(workers: int) -> Iterator[Pool]:
 
 def _start_worker(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the caller's to handle.
+    gc.set_threshold(10_000)  # Or a fifth of the time of the imports goes on searching their objects for garbage.
     threading.Thread(target=_exit_after, args=(parent,), daemon=True).start()
     if os.name == "posix":  # Nothing is forked. Blosc makes a lock, which any other method reports as leaked at exit.
         multiprocessing.set_start_method("fork", force=True)
