@@ -59,3 +59,8 @@ def test_a_model_with_no_heads_has_its_page_and_no_program(own_registry, name):
     assert listings(solved, "reverse") == [None]
     with pytest.raises(ntm_probe.ProbeError, match=r"has no (memory|read and write heads)"):
         listings(solved, "reverse", program=ntm_probe.Program(ECHO))
+
+
+def test_an_intervention_cannot_take_the_name_of_the_intact_run(waiter):
+    with pytest.raises(ntm_probe.ProbeError, match="another name"):
+        ntm_probe.show(waiter, "copy", interventions={"intact": [ntm_probe.Scale("read_vector", 0.5)]})

@@ -16,6 +16,7 @@ import ntm_probe
 from ntm_probe.analysis.model_sets import ModelSet, gather_all
 from ntm_probe.figures.style import PALETTE
 from ntm_probe.reports.naming import as_cells
+from ntm_probe.reports.report import _command
 from ntm_probe.reports.results import run_analyses
 from ntm_probe.training.settings import resolve
 from tests import chromium
@@ -113,26 +114,32 @@ def first_seed(recording, out):
     return shutil.copytree(recording, out / recording.name, ignore=others)
 
 
-def analysed(recordings):
+def analysed(recordings, claim):
     options = {"baseline": None, "at": None, "episodes": None, "solved_below": None, "device": "cpu"}
-    with with_claims("copy-sharpening"):
+    with with_claims(claim):
         return run_analyses(gather_all(recordings), {}, programs=0, **options)
 
 
 def test_each_quantity_has_one_value(published, tmp_path):
-    results = analysed([first_seed(published / "copy" / name, tmp_path) for name in ("ntm-ff", "ntm-lstm")])
+    recordings = [first_seed(published / "copy" / name, tmp_path) for name in ("ntm-ff", "ntm-lstm")]
+    results = analysed(recordings, "copy-sharpening")
     own, compared = results.models[0], results.comparison.table.set_index("measure")["value_a"]
     far = results.evaluation.table.query("recording == 'ntm-ff' and length == 120").iloc[0]
     in_the_claim = own.examination.seeds["intact_long"].item()
     assert 0 < far["wrong_share"] == pytest.approx(in_the_claim) == compared["wrong_share at length=120"]
     assert far["cost"] == compared["cost at length=120"] == own.ablations.table["intact"].iloc[-1]
     assert own.seeds["cost"].item() == compared["cost"]
+    for one in results.models:
+        claimed, ablated = one.examination.seeds.iloc[0], one.ablations.table.query("ablation == 'sharpen'")
+        assert claimed[["removed_short", "removed_long"]].tolist() == pytest.approx(ablated["wrong_share"].tolist())
+        assert claimed["intact_short"] == pytest.approx(results.errors(one.name, {"length": 20}).item())
 
 
 def test_at_a_tasks_only_training_size_the_score_is_the_final_one(published, tmp_path, monkeypatch):
     monkeypatch.setattr("ntm_probe.reports.results.ablate", lambda one, **_: ntm_probe.ablate(one, "erase", episodes=1))
-    results = analysed([first_seed(published / "ngrams/ntm-lstm", tmp_path)])
+    results = analysed([first_seed(published / "ngrams/ntm-lstm", tmp_path)], "ngram-bayes")
     final = results.models[0].seeds["excess_cost"].item()
+    assert final == pytest.approx(results.models[0].examination.seeds["excess"].item(), rel=1e-4)
     assert final == results.errors("ntm-lstm", {"length": 200}).item()
     assert final == results.comparison.table.set_index("measure").loc["excess_cost", "value_a"]
 
@@ -173,6 +180,11 @@ def test_bad_requests_get_one_line_before_any_work(folder, command, tmp_path, mo
     monkeypatch.setattr("ntm_probe.reports.report.run_analyses", None)
     code, _, error = command("report", folder, *arguments)
     assert code == 2 and cause in error and error.count("\n") == 1 and not list(tmp_path.iterdir())
+
+
+def test_a_baseline_that_is_given_as_settings_is_typed_as_the_command_takes_it(published):
+    model_sets = gather_all(published / "copy" / "lstm-matched")
+    assert shlex.split(_command(model_sets, {}, [], baseline={"units": 4}))[-2:] == ["--baseline", "units=4"]
 
 
 def test_the_command_in_a_report_makes_the_same_report(folder, command, tmp_path):

@@ -37,4 +37,4 @@ class Result:
             raise ProbeError(f"{wanted}, or some rows of it; this one is empty, another table, or was read from a file")
         facts = {name: table.attrs[name] for name in types}
         facts |= {name: pd.DataFrame(facts[name]) for name, kind in types.items() if kind is pd.DataFrame}
-        return cls(table, **facts)
+        return cls(pd.DataFrame(table), **facts)  # Without its `attrs`, which pandas would copy at every operation.

@@ -1,6 +1,6 @@
 """Scoring a model on fresh episodes: the same ones for every model, in batches of bounded size."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -33,10 +33,17 @@ def score_episodes(
     measure: Measure | None = None,
 ) -> Arrays:
     """The task's measures, each [episode]. A size that is left out is drawn from the training range."""
+    return score_batches(model, batches(task, count, sizes), interventions, measure)
+
+
+def score_batches(
+    model: Machine, given: Iterable[Episodes], interventions: Sequence[Intervenes] = (), measure: Measure | None = None
+) -> Arrays:
+    """As `score_episodes`, on the episodes that are given."""
     measure = measure or measure_bits
     at_once = most_at_once(model)
     parts = []
-    for batch in batches(task, count, sizes):
+    for batch in given:
         for start in range(0, len(batch), at_once):
             episodes = batch[start : start + at_once]
             logits = run_tensors(model, episodes, interventions, keep=["logits"]).traces["logits"]

@@ -42,6 +42,7 @@ class Cost(NamedTuple):
 
     steps: int | None = None  # By default, those of the task's largest training size.
     copies: int = 1  # Of each episode that is asked for.
+    at_once: int | None = None  # The most episodes in one run, if it takes them in batches.
 
 
 class Claim(ABC):
@@ -73,6 +74,7 @@ class Claim(ABC):
     episodes: int = 32  # In each run, unless the user says otherwise.
     least_episodes: int = 8  # Fewer would leave some condition with none, so a smaller request is raised to this.
     scores_intact: bool = False  # It scores the intact model as `evaluate` does, so a report runs the same episodes.
+    scores_final: bool = False  # It takes the final score on the first test episodes, so a report runs them all.
     cost: Cost = Cost()
     every_seed_counts: bool = False  # Solved or not: for a claim about the very score that decides what is solved.
 

@@ -51,15 +51,15 @@ def examine(
     episodes: int | None = None,
     set: Mapping[str, Any] | None = None,
     device: str = "auto",
-    scoring_episodes: int | None = None,
+    episodes_by_claim: Mapping[str, int] | None = None,
 ) -> Examination:
     """As `test`, but with each seed's findings and measurements beside the verdicts.
 
-    `scoring_episodes` replaces `episodes` for the claims that score the intact model, to match another analysis.
+    `episodes_by_claim` replaces `episodes` for the claims that it names.
     """
     model_set = gather(source, task, set=set, checkpoint=checkpoint, solved_below=solved_below, device=device)
     chosen = _choose_claims(model_set.task, claims, model_set.model)
-    counts = {name: (scoring_episodes or episodes) if one.scores_intact else episodes for name, one in chosen.items()}
+    counts = {name: (episodes_by_claim or {}).get(name, episodes) for name in chosen}
     room = min(_room_for(claim, model_set, counts[name]) for name, claim in chosen.items())
 
     def measure(job: tuple[Claim, SeedModel]) -> xr.Dataset:
@@ -132,8 +132,9 @@ def _choose_claims(task: Task, wanted: Claims, model: Machine) -> dict[str, Clai
 
 def _room_for(claim: Claim, model_set: ModelSet, episodes: int | None) -> int:
     """How many threads the free memory has room for. Each run is checked again as it starts."""
-    task, model, (steps, copies) = model_set.task, model_set.model, claim.cost
+    task, model, (steps, copies, at_once) = model_set.task, model_set.model, claim.cost
     count, steps = claim.episodes if episodes is None else episodes, steps or task.most_steps(task.largest_sizes)
+    count = min(limits.check_episodes(count), at_once or count)
     return limits.check_runs(model, count, steps, model.heads.values(), copies=copies * limits.COPIES)
 
 

@@ -66,8 +66,10 @@ def plot_comparison(table: pd.DataFrame | Comparison) -> Figure:
 def _contrast(row: dict[str, str], is_one_grid: bool) -> str:
     if row["term"] == "pair":
         return f"{row['a']} vs {row['b']}"
-    model, was = "" if is_one_grid else f"{row['grid']}: ", row["b"].rpartition("=")[2]
-    return f"{model}{row['a']} vs {was}" if row["term"] == "setting" else f"{model}{row['a'].replace(' at ', ' × ')}"
+    model = "" if is_one_grid else f"{row['grid']}: "
+    if row["term"] == "setting":
+        return f"{model}{row['a']} vs {row['b'].rpartition('=')[2]}"
+    return model + row["a"].replace(" at ", " × ")
 
 
 def _draw_scores(panel: Axes, seeds: pd.DataFrame, names: list[str], measure: str, titles: dict[str, str]) -> None:

@@ -55,8 +55,7 @@ def plot_episode(traces: Traces, episode: int | None = None, *, title: str = "",
     grid = _as_in_the_paper(*runs.values()) if len(runs) == 1 else _side_by_side(runs)
     heights = [max(_height(panel, len(runs)) for panel in row if panel) for row in grid]
     columns, steps = len(grid[0]), max(run.sizes["step"] for run in runs.values())
-    width = min(columns * (3.3 if steps <= 100 else 4.5), 9.4 if columns < 3 else 11) if columns > 1 else 6.2
-    figure = style.new_figure(width + 0.6, sum(heights) + 0.3 * len(grid) + 0.9)
+    figure = style.new_figure(_width(columns, steps) + 0.6, sum(heights) + 0.3 * len(grid) + 0.9)
     figure.subplots(len(grid), columns, height_ratios=heights)
     scales = {panel.variable: _scale(panel.variable, list(runs.values())) for row in grid for panel in row if panel}
 
@@ -98,15 +97,20 @@ def _added(run: xr.Dataset) -> str | None:
 
 
 def _others(run: xr.Dataset) -> list[str]:
-    """What else there is to see inside a model: beside heads, the choices and the state of the locations."""
+    """The further variables to draw. Beside heads, these are shares by location, named modes, gates and links.
+
+    With no heads they are the memory's controls, and with no memory the controller's units.
+    """
     hooks = {name: run[name] for name in memory_hooks(run) if name in run and 1 < run[name].ndim <= 3}
     if not heads_among(run):
         return [name for name in hooks if hooks[name].ndim == 2 or "location" not in hooks[name].dims] or ["controller"]
-    has_words = [name for name, one in hooks.items() if run[one.dims[-1]].dtype.kind != "i"]
+    named_modes = [name for name, one in hooks.items() if run[one.dims[-1]].dtype.kind != "i"]
     by_location = [name for name, one in hooks.items() if one.dims == ("step", "location")]
     gates = [GATES] if GATES in run else []
     pairwise = [name for name, one in hooks.items() if _is_pairwise(one)]
-    return [name for name in by_location if hooks[name].attrs.get("range") == "share"] + has_words + [*gates, *pairwise]
+    return (
+        [name for name in by_location if hooks[name].attrs.get("range") == "share"] + named_modes + [*gates, *pairwise]
+    )
 
 
 def _is_pairwise(variable: xr.DataArray) -> bool:
@@ -158,13 +162,22 @@ def _side_by_side(runs: dict[str, xr.Dataset]) -> Grid:
     return grid
 
 
+def _width(columns: int, steps: int) -> float:
+    """Of all the panels in a row, in inches."""
+    if columns == 1:
+        return 6.2
+    each, most = 3.3 if steps <= 100 else 4.5, 9.4 if columns < 3 else 11
+    return min(columns * each, most)
+
+
 def _height(panel: Panel, runs: int) -> float:
     """In inches."""
     shape = panel.run[panel.variable].shape
     if _is_pairwise(panel.run[panel.variable]):
         return 1.6
     if panel.head is not None or "location" in panel.run[panel.variable].dims:
-        return max(0.7, (2.1 if runs == 1 else 1.4 if runs <= MOST_COLUMNS else 0.8) / math.prod(shape[1:-1]) ** 0.6)
+        for_one_head = 2.1 if runs == 1 else 1.4 if runs <= MOST_COLUMNS else 0.8
+        return max(0.7, for_one_head / math.prod(shape[1:-1]) ** 0.6)
     if len(shape) == 3:
         return 0.9 * shape[1] ** 0.4
     return 1.6 if panel.variable == "controller" else 0.65
@@ -278,7 +291,7 @@ def _label_rows(axes: Axes, run: xr.Dataset, variable: str, values: np.ndarray, 
     if values.ndim == 3 and values.shape[1] > 1:
         _, heads, columns = values.shape
         axes.hlines(np.arange(1, heads) * columns - 0.5, *axes.get_xlim(), color=style.INK, linewidth=0.4)
-        marked = np.arange(0, heads, -(-heads // 8))
+        marked = np.arange(0, heads, math.ceil(heads / 8))
         axes.set_yticks((marked + 0.5) * columns - 0.5, [str(_heads(run, variable)[head]) for head in marked])
         axes.set_ylabel(f"{dimension}s, by head")
         return

@@ -1,5 +1,7 @@
 """How an algorithm forms: each claim's score and each head's habits over training, beside the learning curve."""
 
+import math
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -32,14 +34,13 @@ def plot_formation(examination: Examination) -> Figure:
     heads = aligned(_over_all_phases(examination.heads)).groupby("head") if model_set.members[0].model.heads else []
     with_modes = [(name, head) for name, head in heads if _modes(head)]
     count = 1 + len(examination.claims) + len(heads) + len(with_modes)
-    rows, columns = -(-count // COLUMNS), min(count, COLUMNS)
+    rows, columns = math.ceil(count / COLUMNS), min(count, COLUMNS)
     figure = new_figure(MOST_WIDTH, 0.7 + 2.1 * rows)
-    panels = (
-        figure.add_subplot(rows, columns, place + 1, sharex=next(iter(figure.axes), None)) for place in range(count)
-    )
+    learning = figure.add_subplot(rows, columns, 1)
+    panels = (figure.add_subplot(rows, columns, place, sharex=learning) for place in range(2, count + 1))
 
     curves = aligned(model_set.recording.curves).dropna(subset="validation")
-    _draw_lines(learning := next(panels), curves, "validation", INK)
+    _draw_lines(learning, curves, "validation", INK)
     learning.set(title="learning curve", ylabel="validation (bits)")
     for name, seeds in aligned(examination.seeds).groupby("claim", sort=False):
         _draw_lines(axes := next(panels), seeds, "score", GREY)

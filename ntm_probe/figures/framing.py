@@ -1,6 +1,6 @@
 """What a picture of one episode shows: which steps and locations, its score, and what its task says of each step."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from numbers import Integral
 
 import numpy as np
@@ -19,9 +19,7 @@ Traces = xr.Dataset | Sequence[xr.Dataset] | Mapping[str, xr.Dataset]
 
 MARGIN = 1  # Unused locations that are kept on each side.
 MOST_HIDDEN = 0.05  # Of a weighting. A crop that hides more of one says so.
-BLURRED = (
-    0.25  # A head with more of its weight outside the locations in use is blurred, and the crop widens to show it.
-)
+BLURRED = 0.25  # With more of its weight outside the locations in use, a head is blurred, and the crop widens.
 SHARING_LIMIT = 1.5  # Runs of one size share their locations, unless that makes the widest picture this much wider.
 
 
@@ -46,19 +44,24 @@ def cropped(runs: dict[str, xr.Dataset]) -> dict[str, xr.Dataset]:
     """The runs with only the locations in use, along every dimension that lists the locations."""
     used = {name: _in_use(run) for name, run in runs.items() if "location" in run.dims}
     result = dict(runs)
-    for name, run in ((name, runs[name]) for name in used):
+    for name in used:
+        run = runs[name]
         alike = [used[other] for other in used if runs[other]["output"].shape == run["output"].shape]
         alike = [flags for flags in alike if len(flags) == len(used[name])]
         shared = window(np.any(alike, 0))
         is_shared = len(shared) <= SHARING_LIMIT * max(len(window(flags)) for flags in alike)
-        seconds = {one.dims[-1] for one in run.values() if one.dims[-2:-1] == ("location",)} - {"column"}
-        dims = ["location", *(dim for dim in seconds if run.sizes[dim] == run.sizes["location"])]
-        result[name] = run.isel(dict.fromkeys(dims, shared if is_shared else window(used[name])))
+        result[name] = run.isel(dict.fromkeys(_location_dims(run), shared if is_shared else window(used[name])))
         hidden = {
             hook: (run[hook].sum("location") - result[name][hook].sum("location")) for hook in heads_among(run).values()
         }
         result[name] = result[name].assign_attrs(hidden={hook: share.values.max(0) for hook, share in hidden.items()})
     return result
+
+
+def _location_dims(run: xr.Dataset) -> list[Hashable]:
+    """`location`, and the second dimension of any value for each pair of locations, such as a DNC's links."""
+    following = {one.dims[-1] for one in run.values() if one.dims[-2:-1] == ("location",)} - {"column"}
+    return ["location", *(dim for dim in following if run.sizes[dim] == run.sizes["location"])]
 
 
 def window(used: np.ndarray) -> np.ndarray:
@@ -167,6 +170,6 @@ def _in_use(run: xr.Dataset) -> np.ndarray:
     for kind, name in heads_among(run).items():
         weights = run[name].values[run["scored"].values == (kind == "read")].reshape(-1, count)
         weights = weights[weights[:, ~used].sum(1) > BLURRED]
-        order = weights.argsort(1)
+        order = weights.argsort(1)  # Only the lightest locations, which together hold MOST_HIDDEN, may be left out.
         used[order[np.take_along_axis(weights, order, 1).cumsum(1) > MOST_HIDDEN]] = True
     return used

@@ -1,5 +1,7 @@
 """The heat map of a patch sweep."""
 
+import math
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -82,7 +84,7 @@ def _draw_panel(axes: Axes, rows: pd.DataFrame, value: str, lines: str) -> QuadM
         axes.axvline(step - 0.5, color=GREY, linewidth=0.6, linestyle=":")
 
     unsolved = set(rows.seed[rows.solved.eq(False)]) if lines == "seed" else set()
-    every = 1 if unsolved else -(-len(cells) // MOST_LABELS)
+    every = 1 if unsolved else math.ceil(len(cells) / MOST_LABELS)
     ticks = range(0, len(cells), every) if rows[lines].notna().any() else range(0)
     axes.set_yticks(ticks, [f"*{line}" if line in unsolved else str(line) for line in labels[ticks]])
     axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))

@@ -102,7 +102,8 @@ def _who_runs(algorithm: Algorithm, results: TaskResults) -> str:
 def _reach(algorithm: Algorithm, results: TaskResults) -> str:
     """The program's own score, to set beside its networks' in the census."""
     first, *_ = next(iter(algorithm.seeds.values()))
-    scores = [f"{int(100 * one.program)}% at {results.spell_sizes(one.sizes)}" for one in first.reach]
+    # Rounded down, so that 100% means all. The inner rounding keeps 0.29 from becoming 28%.
+    scores = [f"{int(round(100 * one.program, 6))}% at {results.spell_sizes(one.sizes)}" for one in first.reach]
     if not scores or results.task.score_baseline:
         return ""
     return f"With unlimited memory, its own share of right answers is {listing(scores)}."

@@ -96,7 +96,8 @@ def _effects(rows: pd.DataFrame) -> list[str]:
     notable, phrases = {row["measure"]: row for row in _clear(rows) if not _is_tiny(row)}, []
     for measure, row in notable.items():
         wrong = f"wrong_share at {measure.partition(' at ')[2]}"
-        if wrong == measure or wrong not in rows["measure"].array:
+        is_cost_beside_wrong_bits = wrong != measure and wrong in rows["measure"].array
+        if not is_cost_beside_wrong_bits:
             phrases.append(_effect(row))
         elif wrong not in notable:
             phrases.append(f"{_effect(row)} (with no clear gap in wrong bits)")

@@ -73,8 +73,9 @@ def _last_change(snapshots: pd.DataFrame) -> dict[str, object]:
     """One seed's final mechanism, and the snapshots on each side of its last change."""
     sequences, mechanisms = snapshots["sequences"], snapshots["mechanism"]
     final = mechanisms.iloc[-1]
-    after = sequences[mechanisms != final].max()
-    return {"mechanism": final, "after": after, "by": sequences[~(sequences <= after)].min()}
+    after = sequences[mechanisms != final].max()  # NaN if it never changed.
+    since = sequences if pd.isna(after) else sequences[sequences > after]
+    return {"mechanism": final, "after": after, "by": since.min()}
 
 
 def _what(onset: Onset) -> str:

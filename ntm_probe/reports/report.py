@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Mapping
+from numbers import Integral
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ import numpy as np
 
 from ntm_probe.analysis.comparison_scores import find_baseline
 from ntm_probe.analysis.model_sets import ModelSet, Sources, gather_all
+from ntm_probe.analysis.scores import spell
 from ntm_probe.analysis.sizes import At, size_combinations
 from ntm_probe.errors import ProbeError, choose
 from ntm_probe.figures.style import check_figure_path
@@ -52,7 +54,7 @@ def report(
     if not isinstance(output, str | PathLike | None):
         raise ProbeError("the second argument is the file to write; put recordings in a list, and give a task as task=")
     output = None if output is None else check_figure_path(output, ["html"])
-    if not isinstance(programs, int) or isinstance(programs, bool) or programs < 0:
+    if not isinstance(programs, Integral) or isinstance(programs, bool) or programs < 0:
         raise ProbeError(f"programs is how many seeds of each recording to decompile, from 0 up, not {programs!r}")
     plans = named_plans(interventions)
     by_task = _gather_by_task(as_list(sources), task, solved_below=solved_below, device=device)
@@ -61,7 +63,7 @@ def report(
     baselines = {} if baseline is None else _baseline_by_task(baseline, by_task, named)
     model_sets = [one for group in named.values() for one in group]
 
-    shared: dict[str, Any] = {
+    options: dict[str, Any] = {
         "episodes": episodes,
         "programs": programs,
         "solved_below": solved_below,
@@ -69,9 +71,9 @@ def report(
     }
     tried = try_plans(model_sets, plans, sizes, episodes)
     all_results = [
-        run_analyses(named[name], tried, baseline=baselines.get(name), at=sizes[name], **shared) for name in by_task
+        run_analyses(named[name], tried, baseline=baselines.get(name), at=sizes[name], **options) for name in by_task
     ]
-    command = _command(model_sets, at or {}, list(plans), baseline=baseline, title=title, **shared, output=output)
+    command = _command(model_sets, at or {}, list(plans), baseline=baseline, title=title, **options, output=output)
     title = title or f"What was learned on {briefly(list(by_task), f'{len(by_task)} tasks')}"
     kinds = counted(len(model_sets), "recording" if command else "model")
     seeds = counted(sum(len(one.members) for one in model_sets), "seed")
@@ -140,5 +142,6 @@ def _command(model_sets: list[ModelSet], at: At, plans: list[str], **options: An
         words += ["--at", f"{name}={','.join(map(str, np.ravel(values)))}"]  # type: ignore[arg-type]
     for name, value in options.items():
         if value is not None and (name, value) not in [("device", "auto"), ("programs", PROGRAMS)]:
-            words += [f"--{name.replace('_', '-')}", str(getattr(value, "path", value))]
+            typed = spell(value) if isinstance(value, Mapping) else str(getattr(value, "path", value))
+            words += [f"--{name.replace('_', '-')}", typed]
     return shlex.join(words)

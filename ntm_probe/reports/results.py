@@ -33,6 +33,7 @@ from ntm_probe.programs.results import Census
 from ntm_probe.recording.outcomes import choose_bar
 from ntm_probe.reports.naming import cell_names
 from ntm_probe.tasks import Task
+from ntm_probe.training.scoring import TEST_EPISODES
 from ntm_probe.wording import briefly, percent
 
 EPISODES = 64  # At each size, in every analysis.
@@ -165,17 +166,27 @@ def run_analyses(
         ablations = examination = formation = None
         claims, left_out = _claims_for(task, model)
         if claims:
-            examination = examine(model_set, claims, episodes=episodes, scoring_episodes=count)
+            examination = examine(model_set, claims, episodes=episodes, episodes_by_claim=_as_in_tables(task, count))
             if recording and recording.manifest.checkpoints and not is_scripted(model):
                 snapshots = gather(recording, checkpoint="all", solved_below=bar, device=device)
                 formation = examine(replace(snapshots, name=model_set.name), claims, episodes=SNAPSHOT_EPISODES)
         # A model with no memory has only its recurrence to lose, and nothing is left without it.
         if model.has_memory and model.mechanisms:
             ablations = Ablations.of(ablate(model_set, at=at, episodes=count))
-        found = ablations, examination, formation, tried.get(model_set), left_out
-        return ModelResults(model_set, seeds_of(model_set, bar), *found, *_census(model_set, programs))
+        census, no_census = _census(model_set, programs)
+        return ModelResults(
+            model_set,
+            seeds_of(model_set, bar),
+            ablations=ablations,
+            examination=examination,
+            formation=formation,
+            experiments=tried.get(model_set),
+            left_out=left_out,
+            census=census,
+            no_census=no_census,
+        )
 
-    models = [results_of(one) for one in model_sets]  # The claims come first: they are the first to want for memory.
+    models = [results_of(one) for one in model_sets]  # Claims need the most memory, so a refusal comes early.
     evaluation = Evaluation.of(evaluate(model_sets, at=at, episodes=count))
     results = TaskResults(task, bar, models, _evaluation_as_recorded(evaluation, models))
     if len(model_sets) == 1 and not task.score_baseline:
@@ -186,6 +197,13 @@ def run_analyses(
 
 def _count(episodes: int | None) -> int:
     return EPISODES if episodes is None else episodes
+
+
+def _as_in_tables(task: Task, count: int) -> dict[str, int]:
+    """For each claim that measures something that a table shows too, the number of episodes behind that table."""
+    claims = claims_about(task.name)
+    at_a_size = {name: count for name, claim in claims.items() if claim.scores_intact}
+    return at_a_size | {name: TEST_EPISODES for name, claim in claims.items() if claim.scores_final}
 
 
 def _claims_for(task: Task, model: Machine) -> tuple[list[str], dict[str, str]]:

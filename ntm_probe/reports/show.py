@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import partial
 from itertools import islice, product
+from numbers import Integral
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -78,7 +79,7 @@ def show(
     if output is not None:
         output = check_figure_path(output, ["html"] if interactive else [*FORMATS, "html"])
         interactive = output.suffix.lower() == ".html"
-    if not isinstance(episode, int) or episode < 0:
+    if not isinstance(episode, Integral) or episode < 0:
         raise ProbeError(f"episode must be a whole number from 0 up, not {episode!r}")
     if not interactive and not isinstance(program, bool):
         raise ProbeError("a program is shown only in the explorer; write to a file whose name ends in .html")
@@ -90,32 +91,35 @@ def show(
     task, title, variants = _choose(model_set, seed, at, dict(set or {}), checkpoint, choices)
     removals = _read_removals(without, variants[0].model)
     changes = [*removals, *plans]
+    if "intact" in plans:
+        raise ProbeError("the run with no intervention is called 'intact', so give yours another name")
     limits.check_show(task, [(one.model, one.sizes) for one in variants for _ in range(sides)], interactive, crop)
 
     programs = _programs(model_set, variants, program) if interactive else {}
     traces: dict[str, xr.Dataset] = {}
     listings: dict[str, Listing] = {}
     stops: dict[str, list[str]] = {}
-    for labels, model, sizes, own_seed in variants:
-        episodes, label = task.sample(1, seed=episode, **sizes), _describe(labels)
-        names = {name: _join(label, name) for name in (["intact", *changes] if changes else [""])}
-        for name, full_name in names.items():
-            keep = [hook for hook in shown_hooks(model, episodes.steps) if interactive or hook != "memory"]
-            if name in plans:
-                others = task.sample(OTHERS, seed=episode + 1, **sizes)
-                traces[full_name] = _run_among(model, episodes, others, partial(plans[name], own_seed), keep)
-            else:  # For one episode, PyTorch has finished before the fused kernel would have loaded.
-                removal = [Without(removals[name])] if name in removals else []
-                traces[full_name] = run(model, episodes, removal, keep, engine="torch")
-            if found := programs.get(model):
-                listings[full_name] = no_program(found)
-                if found.faithful or program is not True:
-                    rows, is_changed = len(model.initial_memory), name in changes
-                    listings[full_name] = program_listing(
-                        found, episodes, traces[full_name], rows, is_changed=is_changed
-                    )
-        stops |= {_join(label, name if len(changes) > 1 else ""): [names["intact"], names[name]] for name in changes}
-        stops |= {} if changes else {label: [label]}
+    for variant in variants:
+        model, label = variant.model, _describe(variant.labels)
+        shown = task.sample(1, seed=episode, **variant.sizes)
+        keep = [hook for hook in shown_hooks(model, shown.steps) if interactive or hook != "memory"]
+        intact = _join(label, "intact") if changes else label
+        # For one episode, PyTorch has finished before the fused kernel would have loaded.
+        own = {intact: run(model, shown, keep=keep, engine="torch")}
+        for name, mechanisms in removals.items():
+            own[_join(label, name)] = run(model, shown, [Without(mechanisms)], keep, engine="torch")
+        for name, plan in plans.items():
+            others = task.sample(OTHERS, seed=episode + 1, **variant.sizes)
+            own[_join(label, name)] = _run_among(model, shown, others, partial(plan, variant.seed), keep)
+        traces |= own
+        stops |= _stops(label, intact, changes)
+        if found := programs.get(model):
+            is_listed = found.faithful or program is not True  # The user's own is listed even if it fails the check.
+            for name, trace in own.items():
+                listings[name] = no_program(found)
+                if is_listed:
+                    rows = len(model.initial_memory)
+                    listings[name] = program_listing(found, shown, trace, rows, is_changed=name != intact)
 
     if not interactive:
         figure = plot_episode(traces, title=title, crop=crop)
@@ -127,6 +131,13 @@ def show(
     if output is not None:
         page.save(output)
     return page
+
+
+def _stops(label: str, intact: str, changes: list[str]) -> dict[str, list[str]]:
+    """One variant's stops on the slider, with the runs that each shows: the intact one, beside each change."""
+    if not changes:
+        return {label: [intact]}
+    return {_join(label, name) if len(changes) > 1 else label: [intact, _join(label, name)] for name in changes}
 
 
 def _programs(
@@ -206,8 +217,10 @@ def _choose(
     combinations = product(models, size_combinations(model_set.task, at))
     variants = [Variant(sizes | labels, model, sizes, member.seed) for (labels, model), sizes in combinations]
 
-    shared = {key: value for key, value in variants[0].labels.items() if all(v.labels[key] == value for v in variants)}
-    variants = [v._replace(labels={key: v.labels[key] for key in v.labels if key not in shared}) for v in variants]
+    first = variants[0].labels
+    varied = [key for key in first if any(one.labels[key] != first[key] for one in variants)]
+    shared = {key: value for key, value in first.items() if key not in varied}
+    variants = [one._replace(labels={key: one.labels[key] for key in varied}) for one in variants]
     who = (
         f"{model_set.name} on {model_set.task.name}, seed {member.seed}" if model_set.recording else model_set.task.name
     )

@@ -15,7 +15,7 @@ CASES = [
     Case("ngram-counter", "scripted-last-bit", "last-outcome"),
     Case("ngram-counter", "scripted-clock", "clock"),
     Case("ngram-counter", "scripted-held-table", "controller"),
-    Case("ngram-bayes", "scripted-counter", "close-to-bayes", HALF_LIFE_OF_FIVE),
+    Case("ngram-bayes", "scripted-counter", "close-to-bayes", HALF_LIFE_OF_FIVE, 32),  # With 8, its interval holds 3.
     Case("ngram-bayes", "scripted-counter", "reaches-bayes", {"noise": 0}),  # Noise on its writes costs 0.02 bits.
     Case("ngram-bayes", "scripted-last-bit", "far-from-bayes"),
 ]

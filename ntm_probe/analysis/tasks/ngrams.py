@@ -1,6 +1,6 @@
 """How far an n-gram model is from the Bayes estimator: overall, by position in the episode, and by count seen."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -8,9 +8,9 @@ import xarray as xr
 
 from ntm_probe import statistics
 from ntm_probe.analysis import limits
-from ntm_probe.analysis.model_sets import Source, gather
+from ntm_probe.analysis.model_sets import SeedModel, Source, gather
 from ntm_probe.analysis.parallel import parallel_map
-from ntm_probe.analysis.scores import score_episodes
+from ntm_probe.analysis.scores import batches, score_batches
 from ntm_probe.errors import ProbeError
 from ntm_probe.models.machine import Machine
 from ntm_probe.tasks import Episodes, Task, ngrams
@@ -22,14 +22,14 @@ COUNT_BINS = {"0": 0, "1": 1, "2": 2, "3–4": 3, "5–8": 5, "9–16": 9, "17+"
 DECIMALS = 6  # Below this, a divergence is rounding error.
 
 
-def excess_by_group(model: Machine, task: Task, episodes: int, sizes: Mapping[str, int] | None = None) -> xr.DataArray:
+def excess_by_group(model: Machine, task: Task, given: Iterable[Episodes], sizes: Mapping[str, int]) -> xr.DataArray:
     """[group, episode]: the cost above Bayes, in bits per sequence, if all steps were like those of the group.
 
     The coordinate `by` says whether a group is "overall", a range of "position" or a range of "count" seen.
     """
     if not isinstance(task, ngrams.NGrams):
         raise ProbeError(f"only ngrams has a Bayes estimator to compare with, not {task.name}")
-    positions = np.arange(ngrams.ORDER, task.size_ranges(sizes or {})["length"][1])  # Of the bit that is predicted.
+    positions = np.arange(ngrams.ORDER, task.size_ranges(sizes)["length"][1])  # Of the bit that is predicted.
     spans = np.array_split(positions, min(POSITION_BINS, len(positions)))
 
     def measure(batch: Episodes, logits: np.ndarray) -> Arrays:
@@ -39,7 +39,7 @@ def excess_by_group(model: Machine, task: Task, episodes: int, sizes: Mapping[st
         member = np.stack([batch.scored & group for group in groups], -1)
         return {"excess": np.einsum("es,esg->eg", ngrams.excess_cost(batch, logits), member), "steps": member.sum(1)}
 
-    scores = score_episodes(model, task, episodes, sizes or {}, measure=measure)
+    scores = score_batches(model, given, measure=measure)
     share = scores["steps"].sum(0) / scores["steps"][:, 0].sum()
     names = ["overall", *(f"position {span[0]}–{span[-1]}" for span in spans), *(f"count {n}" for n in COUNT_BINS)]
     met = np.array(names)[share > 0]
@@ -70,9 +70,11 @@ def compare_to_bayes(
         raise ProbeError("snapshots of one seed are not independent; choose one checkpoint")
     sizes = {} if length is None else {"length": length}
     room = limits.check_scores([model_set], 1, episodes)
-    each = parallel_map(
-        lambda member: excess_by_group(member.model, model_set.task, episodes, sizes), model_set.members, room
-    )
+
+    def measure(member: SeedModel) -> xr.DataArray:
+        return excess_by_group(member.model, model_set.task, batches(model_set.task, episodes, sizes), sizes)
+
+    each = parallel_map(measure, model_set.members, room)
     excess = xr.concat(each, "seed", coords="minimal", compat="override", join="exact").assign_coords(
         seed=[member.seed for member in model_set.members],
         counted=("seed", [all_seeds or member.is_evidence for member in model_set.members]),

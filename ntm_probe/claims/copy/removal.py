@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import xarray as xr
 
+from ntm_probe.analysis.scores import measure_bits, one_batch
 from ntm_probe.claims.answers import HOLDS, without
 from ntm_probe.claims.claim import FAILS, OTHER, Claim, Cost, Finding
 from ntm_probe.claims.copy.layout import locations, usual_length
@@ -13,6 +14,7 @@ from ntm_probe.claims.panels import Lines
 from ntm_probe.engines.choice import run_tensors
 from ntm_probe.models.machine import Machine
 from ntm_probe.tasks import Task
+from ntm_probe.tasks.episodes import concatenate
 
 HARM = 0.05  # In added errors per bit, where chance is 0.5.
 WORKS = (1 - HOLDS) / 2  # The most errors per bit in a copy that counts as working.
@@ -31,22 +33,21 @@ class Removal(Claim):
     figure = (Lines("error", "length", "errors per bit", "without {}", "removed"),)
 
     def errors(self, model: Machine, task: Task, episodes: int) -> xr.DataArray:
-        """[removed, length]: the share of wrong bits. All conditions run on the same episodes."""
+        """[removed, length]: the share of wrong bits. At each length, all conditions run the episodes of `evaluate`."""
         short = usual_length(model)
         long = int(np.clip(locations(model) * 15 // 16, short + 2, 120))
         lengths, names = [short, round((short * long) ** 0.5), long], ["nothing", *self.removed]
-        vectors = task.sample(episodes, length=long).truth["vectors"]
+        by_length = [one_batch(task, episodes, {"length": length}) for length in lengths]
 
-        def per_bit(chosen: np.ndarray) -> np.ndarray:
+        def per_bit(chosen: slice) -> np.ndarray:
             """[removed, length, episode], from one batch."""
-            condition, length, episode = (index.ravel() for index in np.meshgrid(names, lengths, chosen, indexing="ij"))
-            batch = task.build({"length": length}, {"vectors": vectors[episode]})
+            once = concatenate([own[chosen] for own in by_length])
+            batch, condition = concatenate([once] * len(names)), np.repeat(names, len(once))
             edits = [edit for name in self.removed for edit in without(model, name, episode=condition == name)]
             logits = run_tensors(model, batch, edits, ["logits"]).traces["logits"].numpy()
-            shares = task.score_logits(batch, logits)["wrong_bits"] / (length * task.data_bits)
-            return shares.reshape(len(names), len(lengths), -1)
+            return measure_bits(batch, logits)["wrong_share"].reshape(len(names), len(lengths), -1)
 
-        parts = [per_bit(chosen) for chosen in np.split(np.arange(episodes), range(AT_ONCE, episodes, AT_ONCE))]
+        parts = [per_bit(slice(start, start + AT_ONCE)) for start in range(0, episodes, AT_ONCE)]
         return xr.DataArray(np.concatenate(parts, -1).mean(-1), {"removed": names, "length": lengths})
 
     def summarise(self, error: xr.DataArray, deciding: xr.DataArray) -> xr.Dataset:

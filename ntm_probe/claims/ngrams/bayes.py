@@ -3,13 +3,16 @@
 import xarray as xr
 from scipy import stats
 
+from ntm_probe.analysis.limits import BATCH_EPISODES
 from ntm_probe.analysis.tasks.ngrams import excess_by_group
-from ntm_probe.claims.claim import OTHER, Claim, Finding
+from ntm_probe.claims.claim import OTHER, Claim, Cost, Finding
 from ntm_probe.claims.panels import Dots
 from ntm_probe.models.machine import Machine
 from ntm_probe.registry import register
 from ntm_probe.statistics.estimate import ALPHA
 from ntm_probe.tasks import Task
+from ntm_probe.tasks.streams import Stream
+from ntm_probe.training.scoring import TEST_EPISODES, fixed_episodes
 
 REACHES = 0.01  # In bits a sequence. An exact counter passes under it.
 CLOSE = 3.0  # Between the paper's NTMs, at 1.8 and 1.9, and its LSTM, at 4.1.
@@ -20,7 +23,7 @@ class Bayes(Claim):
     name, task, order = "ngram-bayes", "ngrams", 3
     statement = "It comes close to the cost of the Bayes estimator, but never quite reaches it."
     where = "the NTM paper, §4.4, Figure 13"
-    observed = "The divergence from the Bayes prediction on the same episodes: overall, by position and by count seen."
+    observed = "The divergence from the Bayes prediction on the test episodes: overall, by position and by count seen."
     intervened = "Nothing: this is a claim about cost."
     mechanism = "close-to-bayes"
     rivals = {
@@ -32,12 +35,15 @@ class Bayes(Claim):
         "It costs {excess:.2f} bits a sequence more than Bayes (95% interval over episodes {low:.2f} to {high:.2f})."
     )
     episodes, least_episodes = 256, 8
-    every_seed_counts = True
+    every_seed_counts = scores_final = True
+    cost = Cost(at_once=BATCH_EPISODES)
     needs = ()
     figure = (Dots({"excess_cost": "{}"}, "cost above Bayes (bits; the bar is close)", expected={"overall": CLOSE}),)
 
     def measure(self, model: Machine, task: Task, episodes: int) -> xr.Dataset:
-        by_group = excess_by_group(model, task, episodes)
+        test = fixed_episodes(task, Stream.TEST, max(episodes, TEST_EPISODES))[:episodes]
+        parts = (test[start : start + BATCH_EPISODES] for start in range(0, episodes, BATCH_EPISODES))
+        by_group = excess_by_group(model, task, parts, {})
         excess = by_group.sel(group="overall").values
         reach = stats.t.ppf(1 - ALPHA / 2, episodes - 1) * stats.sem(excess)
         return xr.Dataset(
