@@ -10,7 +10,7 @@ import ntm_probe
 from ntm_probe.cli.main import main
 from ntm_probe.models import rollout
 from tests.pages import isolate_registry
-from tests.sharing import compiled_kernels, kept_worker, shared_folder  # noqa: F401
+from tests.sharing import compiled_kernels, kept_worker, no_waiting_for_the_disk, shared_folder  # noqa: F401
 
 gc.set_threshold(10_000)  # As in the command. Each full search for garbage walks all of the libraries' objects.
 torch.set_num_threads(1)  # The tensors are tiny, and on a busy machine threads would spend their time waiting.

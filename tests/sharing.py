@@ -1,4 +1,4 @@
-"""Work that is done once for the whole suite: compiling the kernels, and starting a process to train in."""
+"""What keeps the suite quick: each kernel is compiled once, one process does the training, and no file is synced."""
 
 import os
 from contextlib import nullcontext
@@ -49,4 +49,12 @@ def kept_worker():
             return nullcontext(kept._replace(size=lambda: workers))
 
         patches.setattr("ntm_probe.recording.record.local_pool", pool_of)
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_waiting_for_the_disk():
+    """A seed has hundreds of files, and only a power cut could show whether they were synced. Subprocesses do sync."""
+    with pytest.MonkeyPatch.context() as patches:
+        patches.setattr(os, "fsync", lambda descriptor: None)
         yield

@@ -174,6 +174,8 @@ def test_a_script_needs_no_main_guard(tmp_path):
 def test_cached_code_is_never_stale_and_trains_as_newly_compiled_code_does(tmp_path):
     shutil.copytree(Path(ntm_probe.__file__).parent, tmp_path / "ntm_probe")
     code = """
+import gc
+gc.set_threshold(10_000)
 import ntm_probe
 from ntm_probe.engines.fused.memories import ntm
 from ntm_probe.engines.fused.passes import passes_for
