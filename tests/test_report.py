@@ -32,7 +32,7 @@ QUIET = {"episodes": 0, "workers": 1, "quiet": True}
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory, trained_copy):
     """Two recordings of copy, one trained and one a script that waits, and one of queue with no memory."""
-    out = tmp_path_factory.mktemp("recordings")
+    out = tmp_path_factory.mktemp("recordings_in_a_folder_with_a_long_name")
     shutil.copytree(trained_copy.path, out / "copy" / MARKUP)
     ntm_probe.record("copy", "scripted-wait", out=out, name=FORMULA, **QUIET)
     ntm_probe.record("queue", "lstm", out=out, set={"max_sequences": 8, "layers": 1, "units": 4}, **QUIET)

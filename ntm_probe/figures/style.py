@@ -12,7 +12,7 @@ No text is read as mathematics, so a name such as `$x$` needs no escaping. Write
 import io
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import cache
 from itertools import cycle
@@ -110,13 +110,29 @@ class StyledFigure(Figure):
     """A figure that keeps the style wherever it is drawn, since matplotlib makes tick labels only then."""
 
     def draw(self, renderer: Any) -> None:
+        self._use_plain_numbers()
+        with styled():
+            super().draw(renderer)
+
+    @contextmanager
+    def laid_out(self) -> Iterator[None]:
+        """Within it, the layout is done. `savefig` would otherwise draw the whole figure twice, once just for that."""
+        engine = self.get_layout_engine()
+        if engine is not None:
+            self._use_plain_numbers()
+            engine.execute(self)
+        self.set_layout_engine(None)
+        try:
+            yield
+        finally:
+            self.set_layout_engine(engine)
+
+    def _use_plain_numbers(self) -> None:
         for axis in (axis for axes in self.axes for axis in (axes.xaxis, axes.yaxis)):
             if isinstance(axis.get_major_formatter(), ticker.LogFormatterMathtext):
                 axis.set_major_formatter(_PlainLogFormatter())
             if isinstance(axis.get_minor_formatter(), ticker.LogFormatterMathtext):
                 axis.set_minor_formatter(_PlainLogFormatter())
-        with styled():
-            super().draw(renderer)
 
     def _repr_png_(self) -> bytes:
         return to_bytes(self, "png", dpi=110)
@@ -171,7 +187,7 @@ def check_figure_path(path: str | Path, formats: Iterable[str] = FORMATS) -> Pat
 def to_bytes(figure: Figure, format: str, **options: Any) -> bytes:
     """The figure as the contents of a file, with no date in it."""
     buffer, undated = io.BytesIO(), {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
-    with styled():
+    with styled(), figure.laid_out() if isinstance(figure, StyledFigure) else nullcontext():
         figure.savefig(buffer, format=format, metadata=undated.get(format), **options)
     return buffer.getvalue()
 

@@ -16,6 +16,7 @@ from ntm_probe.reports.page import Page
 
 PIXELS_PER_INCH = 104  # A figure's 9-point text then matches that of the tables.
 MOST_KEYS = 4
+LONGEST_LINE, LONGEST_WORD = 22, 40  # Letters in a cell that does not wrap, and in a word that does not.
 RASTER_DPI = 150  # For the parts of an SVG that are pictures.
 
 
@@ -98,6 +99,14 @@ class Table:
         self.keys = _key_columns(shown)
         self.csv = _data_address("text/csv;charset=utf-8", export.to_csv(table).encode())
         self.latex = _data_address("text/x-tex;charset=utf-8", export.to_latex(shown).encode())
+
+    def style_of(self, column: int, text: str) -> str:
+        """The CSS class of a cell. Long text wraps between words, and a word as long as a path wraps anywhere."""
+        if self.is_numeric[column]:
+            return "number"
+        if any(len(word) > LONGEST_WORD for word in text.split()):
+            return "path"
+        return "prose" if len(text) > LONGEST_LINE else ""
 
 
 @dataclass(frozen=True)
