@@ -15,7 +15,7 @@ from ntm_probe.programs.check import Scores, check_program, count_steps
 from ntm_probe.programs.experiments import READ, Behaviour, Experiments, Trial
 from ntm_probe.programs.network import Network
 from ntm_probe.programs.results import label_of
-from ntm_probe.programs.search import find_and_check
+from ntm_probe.programs.search.stages import find_and_check
 from tests.networks import build_network
 
 HEADER = 'INPUTS = {"data": 8, "delimiter": 1}\nOUTPUTS = {"data": 8}\n'

@@ -178,7 +178,7 @@ def census(*answers):
     for seed, answer in enumerate(answers):
         program = ntm_probe.Program(f'INPUTS = OUTPUTS = {{"data": 8}}\ndef step(m):\n    return {answer}\n')
         scores, fault = (Scores(1, 0.2, 1, 1), Fault("moves")) if answer == "m.latest" else (Scores(1, 1, 1, 1), None)
-        seeds.append(Decompiled(seed, True, program=program, scores=scores, fault=fault))
+        seeds.append(Decompiled(seed, True, program=program, scores=scores, fault=fault, outline=(answer,)))
     return Census("", "copy", seeds, [])
 
 
@@ -186,7 +186,10 @@ def test_the_census_pools_recordings_and_never_passes_off_a_failed_attempt():
     results = study(model(census=census("None", "m.data", "m.latest")), model("b", census=census("m.data")))
     blocks = programs_section(results)
     commonest, rarer = (block for block in blocks if isinstance(block, Section))
-    assert commonest.blocks[0].text == "It is faithful to seed 1 of a; and to seed 0 of b."
+    assert commonest.blocks[0].text == (
+        "It is run by seed 1 of a; and by seed 0 of b. Each has its own faithful program, and this is that of seed 1 of a."
+    )
+    assert rarer.blocks[0].text == "It is faithful to seed 0 of a."
     assert "m.data" in commonest.blocks[1].source and "None" in rarer.blocks[1].source
     rows = next(block for block in blocks if isinstance(block, Table)).rows
     assert rows[0][1:] == ["a", "1", "1", "2.5% of bits wrong"]
@@ -204,7 +207,7 @@ def test_the_abstract_gives_the_answer_and_one_small_table():
     paragraph, table = abstract([study(model(census=census("m.data", "m.data")), model("b", [500] * 3), plain)])
     assert paragraph.text == (
         "b solves copy in 3 of 3 seeds, a in 2 of 3 and c in 0 of 3. A short program, checked by intervention, "
-        "explains each of the 2 seeds decompiled. They all run the same program. Beyond training, at length=120, the "
+        "explains each of the 2 seeds decompiled. They all run the same algorithm. Beyond training, at length=120, the "
         "median seed keeps under 1% of bits wrong in b, but not in a."
     )
     assert table.rows[0] == ["a", "2 of 3", "2 of 2", "3,000", "0.001", "2.5% of bits wrong"]

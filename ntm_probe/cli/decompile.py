@@ -74,10 +74,13 @@ def _listings(census: Census, with_source: bool) -> list[str]:
 def _heading(algorithm: Algorithm, total: int) -> str:
     seeds = algorithm.seeds
     lines = [f"Algorithm {algorithm.label}, in {len(seeds)} of {total} seeds: {', '.join(map(_name, seeds))}"]
-    for reaches in zip(*(seed.reach for seed in seeds), strict=True):
-        sizes = ", ".join(f"{name}={size}" for name, size in reaches[0].sizes.items())
+    lines += textwrap.wrap(f"{'; '.join(algorithm.example.outline).capitalize()}.", 100)
+    for own, *reaches in zip(algorithm.example.reach, *(seed.reach for seed in seeds), strict=True):
+        sizes = ", ".join(f"{name}={size}" for name, size in own.sizes.items())
         networks = " to ".join(dict.fromkeys(_percent(pick(one.network for one in reaches)) for pick in (min, max)))
-        lines.append(f"Vectors right at {sizes}: program {_percent(reaches[0].program)}, networks {networks}")
+        lines.append(f"Vectors right at {sizes}: program {_percent(own.program)}, networks {networks}")
+    if any(str(seed.program) != str(algorithm.program) for seed in seeds):
+        lines.append(f"This is the program of seed {_name(algorithm.example)}. Some of the others differ in their details.")
     return "\n".join(lines) + "\n"
 
 

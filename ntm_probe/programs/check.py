@@ -19,7 +19,6 @@ from ntm_probe.programs.program import FREE_ROW, Move, Program, Run, Swap
 
 BARS = {"agreement": 0.95, "moves": 0.8, "stays": 0.8, "covered": 0.5}
 FEWEST_CASES = 30  # A kind of intervention with fewer outputs to go by gives no score.
-RUN_COST = 10  # To start a run takes as long as so many steps.
 PILOT_TRIALS = 150  # On which the heads are matched.
 
 #: What is counted in each trial: its later outputs, those for which the program has a value, those that it says will
@@ -80,16 +79,12 @@ class Verdict(NamedTuple):
 class Comparison:
     """A program, put through the same experiments as a network. Each episode and trial is run when it is asked for."""
 
-    def __init__(self, program: Program, experiments: Experiments, wiring: Wiring, resumes: bool = False) -> None:
-        """If it `resumes`, a trial starts from the intact run's state, as `Program.execute` describes."""
-        self.resumes = resumes
+    def __init__(self, program: Program, experiments: Experiments, wiring: Wiring) -> None:
         self.program, self.experiments, self.wiring = program, experiments, wiring
         self.inputs = experiments.steps(program.inputs)
         self._runs: dict[int, Run] = {}
         self._outputs = np.empty(experiments.intact.output.shape)
         self._has_outputs: set[int] = set()
-        self.steps_run = 0
-        self._step_cost = 2 if "find_largest" in program.source or "find_smallest" in program.source else 1
 
     def run(self, episode: int) -> Run:
         """The program's intact run."""
@@ -141,9 +136,7 @@ class Comparison:
         return (self.run(trial.episode) if change is None else self._execute(trial.episode, change)).answers
 
     def _execute(self, episode: int, change: Move | Swap | None) -> Run:
-        inputs, intact = self.inputs[episode], self.run(episode) if change and self.resumes else None
-        self.steps_run += RUN_COST + self._step_cost * (len(inputs) - (change.step if change and intact else 0))
-        return self.program.execute(inputs, self.experiments.rows, change, intact)
+        return self.program.execute(self.inputs[episode], self.experiments.rows, change)
 
     def place(self, run: Run, written: Writes) -> Hashable:
         """Where the program made the latest of these writes that it makes at all."""

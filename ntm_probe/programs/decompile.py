@@ -22,9 +22,10 @@ from ntm_probe.programs.check import Verdict, check_program
 from ntm_probe.programs.diagnosis import Diagnoser
 from ntm_probe.programs.experiments import Experiments
 from ntm_probe.programs.network import Network, has_heads, has_memory
+from ntm_probe.programs.outline import outline_of
 from ntm_probe.programs.program import Program
 from ntm_probe.programs.results import Census, Decompiled, Reach
-from ntm_probe.programs.search import find_and_check
+from ntm_probe.programs.search.stages import find_and_check
 from ntm_probe.tasks import Episodes, Task
 
 SEARCH, CHECK, FAR = 1601, 1602, 1603  # The seeds of three sets of episodes, which share none.
@@ -92,7 +93,7 @@ def take_census(
 def _verdicts(
     task: Task, members: list[SeedModel], checking: Episodes, given: Program | None
 ) -> Iterator[tuple[Verdict, Experiments]]:
-    """Networks run here. The searches are plain Python, so each takes a process, which needs no PyTorch."""
+    """Networks run here. The searches hold Python's lock, so each takes a process, which needs no PyTorch."""
     searching = _sample(task, SEARCH, SEARCH_STEPS, SEARCH_EPISODES)
     search_trials = max(TRIALS, FEWEST_SEARCH_TRIALS // len(searching))
     phases = np.array([*task.phases, ""])[checking.phase]
@@ -136,7 +137,7 @@ def _decompiled(
         diagnoser = Diagnoser(network, verdict.program, verdict.wiring, experiments)
         found = [diagnoser.diagnose(_sample(task, FAR, FAR_STEPS, FAR_EPISODES, sizes), sizes) for sizes in all_sizes]
         seed = replace(seed, diagnoses=found)
-    return replace(seed, reach=reach)
+    return replace(seed, outline=outline_of(verdict.program, experiments), reach=reach)
 
 
 def _sample(task: Task, seed: int, steps: int, bounds: tuple[int, int], sizes: Mapping[str, int] = {}) -> Episodes:

@@ -1,12 +1,13 @@
-"""Where a network leaves its program at sizes beyond training, and which one part is to blame.
+"""Where a network leaves its program at sizes beyond training, and which parts are to blame.
 
-The proof is to hand that part to the program, and count the errors that remain.
+The proof is to hand those parts to the program, and count the errors that remain.
 """
 
 from __future__ import annotations
 
+import itertools
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -17,9 +18,10 @@ from ntm_probe.programs.experiments import BLURRED, READ, WRITE, Experiments
 from ntm_probe.programs.language import ENDLESS, read_inputs
 from ntm_probe.programs.network import Network
 from ntm_probe.programs.program import Program, Run
-from ntm_probe.programs.results import COUNTER, READ_HEAD, WRITE_HEAD, Diagnosis
+from ntm_probe.programs.results import COUNTER, PARTS, READ_HEAD, WRITE_HEAD, Diagnosis
 from ntm_probe.tasks import Episodes
 
+MENDED = 0.1  # The share of the errors that may be left.
 GRACES = (0, 4, 16)  # In steps. The one that leaves the fewest errors counts.
 
 
@@ -54,23 +56,28 @@ class Diagnoser:
         errors, outputs = wrong(intact.output), episodes.scored.sum()
         reads, writes = self._reads(runs, episodes), self._writes(runs, episodes)
 
-        def left_with(kind: str, heads: tuple[int, ...], rows: np.ndarray) -> int:
-            return int(wrong(self.network.behaviour(episodes, self._steering(kind, heads, rows)).output).sum())
+        counting = self._counting(episodes)
 
-        parked = (self._parked(writes, episodes, grace) for grace in GRACES)
-        left = {READ_HEAD: left_with(READ, self.wiring.readers, reads)}
-        left[WRITE_HEAD] = min(left_with(WRITE, self.wiring.writers, rows) for rows in parked)
-        if counting := self._counting(episodes):
-            left[COUNTER] = wrong(self.network.behaviour(*counting).output).sum()
+        def left_with(parts: Sequence[str], parked: np.ndarray) -> int:
+            shown, handed_over = counting if counting and COUNTER in parts else (episodes, [])
+            if READ_HEAD in parts:
+                handed_over = [*handed_over, *self._steering(READ, self.wiring.readers, reads)]
+            if WRITE_HEAD in parts:
+                handed_over = [*handed_over, *self._steering(WRITE, self.wiring.writers, parked)]
+            return int(wrong(self.network.behaviour(shown, handed_over).output).sum())
 
-        # A read head that is held on its rows also hides a fault that only misleads it, so it is blamed last.
-        mending = [part for part in left if errors.any() and left[part] <= errors.sum() / 2]
-        cause = min(mending, key=lambda part: (part == READ_HEAD, left[part]), default=None)
-        departs = errors
-        if cause == READ_HEAD:
-            departs = errors | ((reads != BLURRED) & (reads != intact.reads[..., self.wiring.readers])).any(-1)
-        elif cause == WRITE_HEAD:
-            departs = errors | _strays(writes, intact.writes[..., self.wiring.writers])
+        parkings = [self._parked(writes, episodes, grace) for grace in GRACES]
+        left: dict[str, int] = {}
+        for parts in _sets_of([part for part in PARTS if counting or part != COUNTER]):
+            if len(parts) == 1 or min(left.values()) > MENDED * errors.sum() or READ_HEAD not in parts:
+                tried = parkings if WRITE_HEAD in parts else parkings[:1]
+                left[" and ".join(parts)] = min(left_with(parts, parked) for parked in tried)
+
+        cause, departs = _cause(left, int(errors.sum())), errors
+        if cause and READ_HEAD in cause:
+            departs = departs | ((reads != BLURRED) & (reads != intact.reads[..., self.wiring.readers])).any(-1)
+        if cause and WRITE_HEAD in cause:
+            departs = departs | _strays(writes, intact.writes[..., self.wiring.writers])
         steps = departs.argmax(1)[errors.any(1)]
         leaves_at = int(np.sort(steps)[(len(steps) - 1) // 2]) if len(steps) else None
         remaining = {part: float(count / outputs) for part, count in left.items()}
@@ -141,6 +148,21 @@ class Diagnoser:
         names = [name for name, value in steps[0].variables.items() if type(value) is int]
         values = [[step.variables.get(name) for name in names] for step in steps]
         return np.array([[value if type(value) is int else 0 for value in row] for row in values]).reshape(length, -1)
+
+
+def _sets_of(parts: Sequence[str]) -> list[tuple[str, ...]]:
+    """The smallest first."""
+    return [some for size in range(1, len(parts) + 1) for some in itertools.combinations(parts, size)]
+
+
+def _cause(left: Mapping[str, int], errors: int) -> str | None:
+    """The smallest set of parts that mends the network, or mends nearly as much as any, if that is at least half.
+
+    A read head that is held on its rows also hides a fault that only misleads it, so it is blamed last.
+    """
+    enough = min(min(left.values()) + MENDED * errors, errors / 2)
+    mending = [parts for parts, count in left.items() if errors and count <= enough]
+    return min(mending, key=lambda parts: (READ_HEAD in parts, parts.count(" and "), left[parts]), default=None)
 
 
 def _useful_writes(run: Run, readers: int) -> list[tuple[int, int, Hashable]]:

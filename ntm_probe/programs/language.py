@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Container, Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from typing import Any
 
 import numpy as np
@@ -72,15 +72,11 @@ class Memory:
         self.cells: dict[Hashable, Cell] = {}  # From the one written longest ago to the newest.
         self.step = 0
         self.writes: list[tuple[int, int, Hashable, Cell]] = []  # The step, the head, the place and the new cell.
-        self.frees: list[tuple[int, int, Hashable]] = []  # The step, the number of writes until then, and the place.
+        self.freed: set[Hashable] = set()  # And not written since.
 
     def free_row(self) -> AllocatedRow | None:
         """The lowest row that has not been written, or not since it was freed. None if all are in use."""
-        in_use: Container[Hashable] = self.cells
-        if self.frees:
-            freed_after = {place: writes for _, writes, place in self.frees}
-            in_use = {write[2] for count, write in enumerate(self.writes) if count >= freed_after.get(write[2], 0)}
-        return next((AllocatedRow(row) for row in range(self.rows) if row not in in_use), None)
+        return next((AllocatedRow(row) for row in range(self.rows) if row not in self.cells or row in self.freed), None)
 
     def linked(self, place: Hashable, way: int) -> Hashable:
         """The place that was written just after this one (+1), or just before. Writing a cell again cuts its links."""
@@ -147,7 +143,7 @@ class Head:
 
     def free(self) -> None:
         """Lets the row under the head be allocated again. Until then its cell stays as it is."""
-        self.memory.frees.append((self.memory.step, len(self.memory.writes), self.place))
+        self.memory.freed.add(self.place)
 
     def follow_link(self, backward: bool = False) -> bool:
         """Goes to the cell that was written just after this one, or just before. If there is none, the head is lost."""
@@ -181,7 +177,7 @@ class Head:
 class Writer(Head):
     def put(self, data: Any = None, **fields: Any) -> None:
         """Erases the cell, and writes these fields."""
-        if data is not None:
+        if data is not None and data is not EMPTY:
             fields["data"] = data
         self._write(fields)
 
@@ -201,6 +197,7 @@ class Writer(Head):
         memory, place = self.memory, self.place
         if place is not None:
             memory.cells.pop(place, None)
+            memory.freed.discard(place)
             memory.cells[place] = cell = Cell(fields)
             memory.writes.append((memory.step, self.number, place, cell))
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import bisect
 import keyword
 import math
 import os
@@ -70,8 +69,6 @@ class Run(NamedTuple):
     answers: list[Any]  # What `step` returned.
     heads: list[list[tuple[Hashable, int]]]  # [step][head]: its place, and the moves that it has made.
     writes: list[tuple[int, int, Hashable, Cell]]  # The step, the writer, the place and the new cell.
-    frees: list[tuple[int, int, Hashable]]  # As the memory has them.
-    variables: list[dict[str, Any]]  # All that `m` has, after each step until it gives up.
 
 
 @dataclass(frozen=True)
@@ -111,7 +108,7 @@ class Program:
             raise self._explained(error) from None
         if not callable(names.get("step")):
             raise ProbeError(f"{name} has no function step(m)")
-        self._step, self._start = names["step"], names.get("start")
+        self.step, self._start = names["step"], names.get("start")
         self.inputs, self.outputs = self._widths(names, "INPUTS"), self._widths(names, "OUTPUTS")
         self.readers, self.writers = self._heads(names, "READERS"), self._heads(names, "WRITERS")
 
@@ -163,7 +160,7 @@ class Program:
             ran = lines[step]
             sys.settrace(note_line)
             try:
-                answer = self._step(m)
+                answer = self.step(m)
             finally:
                 sys.settrace(other_tracer)
             built_in = {*vars(inputs[0]), *language.RESERVED}
@@ -184,26 +181,19 @@ class Program:
         inputs: Sequence[Input],
         rows: int | None = None,
         change: Move | Swap | None = None,
-        intact: Run | None = None,
         step: Callable[[Workspace], Any] | None = None,
     ) -> Run:
-        """Runs one episode. With a `change`, only the answers are kept, since that is the search's inner loop.
-
-        Given the `intact` run, it starts at the change. That is right only if no variable is changed in place.
-        """
+        """Runs one episode. With a `change`, the heads' paths are not kept, since that is the check's inner loop."""
         memory = Memory(rows or ENDLESS)
         m = Workspace(memory, self.readers, self.writers)
         heads: list[Head] = [*m.readers, *m.writers]
-        run, step, show = Run([], [], memory.writes, memory.frees, []), step or self._step, vars(m).update
+        run, step, show = Run([], [], memory.writes), step or self.step, vars(m).update
         answer, changed_at = run.answers.append, -1 if change is None else change.step
         self._looping_since = None
         try:
-            if intact is not None and changed_at > 0:
-                run.answers.extend(intact.answers[:changed_at])
-                _restore(m, heads, intact, changed_at)
-            elif self._start is not None:
+            if self._start is not None:
                 self._start(m)
-            for memory.step in range(len(run.answers), len(inputs)):
+            for memory.step in range(len(inputs)):
                 show(inputs[memory.step].__dict__)
                 self._looping_since = None
                 if memory.step == changed_at:
@@ -212,7 +202,6 @@ class Program:
                     answer(step(m))
                 if change is None:
                     run.heads.append([(head.place, head.moves) for head in heads])
-                    run.variables.append(vars(m).copy())
         except GiveUp:
             pass
         except FAILURES as error:
@@ -297,21 +286,6 @@ def is_free_name(name: Any) -> bool:
     """Whether a channel may be called this."""
     is_word = isinstance(name, str) and name.isidentifier() and not keyword.iskeyword(name)
     return is_word and name not in language.RESERVED and not name.startswith("_")
-
-
-def _restore(m: Workspace, heads: list[Head], run: Run, step: int) -> None:
-    """Puts the workspace as it was in that run before that step."""
-    if step > len(run.variables):
-        raise GiveUp
-    own, memory = vars(m), m.reader.memory
-    own.update(run.variables[step - 1] | own)
-    for head, state in zip(heads, run.heads[step - 1], strict=True):
-        head.place, head.moves = state
-    memory.writes += run.writes[: bisect.bisect_left(run.writes, (step,))]
-    memory.frees += run.frees[: bisect.bisect_left(run.frees, (step,))]
-    for _, _, place, cell in memory.writes:
-        memory.cells.pop(place, None)
-        memory.cells[place] = cell
 
 
 def _changed_step(step: Callable[[Workspace], Any], m: Workspace, heads: list[Head], change: Any) -> Any:

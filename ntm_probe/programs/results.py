@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import ast
-import hashlib
-import re
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -12,20 +9,10 @@ import pandas as pd
 
 from ntm_probe.display import with_notes
 from ntm_probe.programs.check import BARS, Fault, Scores, Wiring
+from ntm_probe.programs.outline import Outline, label_of
 from ntm_probe.programs.program import Program
 
 READ_HEAD, WRITE_HEAD, COUNTER = PARTS = ("read head", "write head", "counter")
-
-#: A word for the label of a program whose source has this in it. The first that applies is taken.
-WORDS = {
-    r"look_up\(": "table",
-    r"follow_link\(": "follow",
-    r"find_(largest|smallest)\(.*(below|above|rank)=": "descend",
-    r"find_(largest|smallest)\(": "select",
-    r"find\w*\(key": "match",
-    r"find\w*\(": "jump",
-    r"": "shift",
-}
 
 
 @dataclass(frozen=True)
@@ -35,8 +22,8 @@ class Diagnosis:
     sizes: dict[str, int]
     errors: float  # Where the network does not give the program's vector.
     leaves_at: int | None  # The step at which it first departs, in the median episode of those with an error.
-    cause: str | None  # A part that leaves at most half of the errors in the program's hands.
-    remaining: dict[str, float]  # The errors with each part in the program's hands.
+    cause: str | None  # The fewest parts that mend it, such as "write head and counter".
+    remaining: dict[str, float]  # The errors with each part in the program's hands, and with each set that was tried.
 
 
 @dataclass(frozen=True)
@@ -59,6 +46,7 @@ class Decompiled:
     wiring: Wiring | None = None
     scores: Scores | None = None
     fault: Fault | None = None  # Where the program fails, if it does.
+    outline: Outline = ()  # Of a faithful program.
     reach: list[Reach] = field(default_factory=list)
     diagnoses: list[Diagnosis] = field(default_factory=list)
 
@@ -68,7 +56,7 @@ class Decompiled:
 
     @property
     def algorithm(self) -> str | None:
-        return label_of(self.program) if self.program is not None and self.faithful else None
+        return label_of(self.outline) if self.faithful else None
 
     @property
     def name(self) -> str:
@@ -95,11 +83,21 @@ class Decompiled:
 
 @dataclass(frozen=True)
 class Algorithm:
-    """The seeds whose faithful programs are the same, up to start, direction and the numbering of heads."""
+    """The seeds whose faithful programs have the same outline. They may still differ in their details."""
 
     label: str
-    program: Program  # The first seed's.
     seeds: list[Decompiled]
+
+    @property
+    def example(self) -> Decompiled:
+        """The seed with the shortest program."""
+        return min(self.seeds, key=lambda seed: len(str(seed.program)))
+
+    @property
+    def program(self) -> Program:
+        """The example's."""
+        assert self.example.program is not None
+        return self.example.program
 
 
 @dataclass(frozen=True)
@@ -116,8 +114,8 @@ class Census:
         """The commonest first."""
         found: dict[str, Algorithm] = {}
         for seed in self.seeds:
-            if seed.program is not None and (label := seed.algorithm):
-                found.setdefault(label, Algorithm(label, seed.program, [])).seeds.append(seed)
+            if label := seed.algorithm:
+                found.setdefault(label, Algorithm(label, [])).seeds.append(seed)
         return sorted(found.values(), key=lambda algorithm: -len(algorithm.seeds))
 
     @property
@@ -131,11 +129,3 @@ class Census:
         diagnosed = next((seed.diagnoses[0] for seed in self.seeds if seed.diagnoses), None)
         table = table.astype(dict.fromkeys([*diagnosed.sizes, "leaves_at"] if diagnosed else [], "Int64"))
         return with_notes(table, self.notes, name=self.name, task=self.task)
-
-
-def label_of(program: Program) -> str:
-    """A word for how the program finds its cells, and a digest of its `step`. The same rules get the same label."""
-    tree = ast.parse(program.source)
-    rules = "\n".join(ast.unparse(node) for node in tree.body if getattr(node, "name", "start") != "start")
-    word = next(word for pattern, word in WORDS.items() if re.search(pattern, rules))
-    return f"{word}-{hashlib.sha256(rules.encode()).hexdigest()[:4]}"

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from ntm_probe.programs.check import BARS
-from ntm_probe.programs.program import Program
 from ntm_probe.programs.results import Decompiled
 from ntm_probe.reports.blocks import Block, Code, Findings, Fold, Notes, Section, Table, Text
 from ntm_probe.reports.results import TaskResults
@@ -22,10 +21,10 @@ HOW_TO_READ = (
 
 @dataclass(frozen=True)
 class Algorithm:
-    """A faithful program, and by recording the seeds that run it."""
+    """By recording, the seeds that run it. Its program is that of the `example`, a seed of the first recording."""
 
     label: str
-    program: Program
+    example: Decompiled
     seeds: dict[str, list[Decompiled]] = field(default_factory=dict)
 
     @property
@@ -38,7 +37,7 @@ def algorithms(results: TaskResults) -> list[Algorithm]:
     found: dict[str, Algorithm] = {}
     for name, census in results.censuses.items():
         for own in census.algorithms:
-            found.setdefault(own.label, Algorithm(own.label, own.program)).seeds[name] = own.seeds
+            found.setdefault(own.label, Algorithm(own.label, own.example)).seeds[name] = own.seeds
     return sorted(found.values(), key=lambda algorithm: -algorithm.count)
 
 
@@ -52,10 +51,10 @@ def census_sentence(results: TaskResults) -> str:
     if faithful <= 1:
         return share
     if len(found) == 1:
-        return f"{share} They all run the same program."
+        return f"{share} They all run the same algorithm."
     if found[0].count == 1:
-        return f"{share} No two run the same program."
-    return f"{share} They run {len(found)} different programs, and {found[0].count} of them share the commonest."
+        return f"{share} No two run the same algorithm."
+    return f"{share} They run {len(found)} different algorithms, and {found[0].count} of them share the commonest."
 
 
 def faithful_share(faithful: int, tried: int) -> str:
@@ -76,7 +75,7 @@ def programs_section(results: TaskResults) -> list[Block]:
         title = f"Algorithm {algorithm.label}, in {counted(algorithm.count, 'seed')}"
         shown: list[Block] = [
             Text(_who_runs(algorithm, results), aside=_reach(algorithm, results)),
-            Code(results.anchor(algorithm.label), algorithm.program.source),
+            Code(results.anchor(algorithm.label), str(algorithm.example.program)),
         ]
         blocks.append(Section(title, shown) if place < MOST_OPEN else Fold(title, shown))
     if not found:
@@ -96,14 +95,17 @@ def _who_runs(algorithm: Algorithm, results: TaskResults) -> str:
         f"{plural(len(seeds), 'seed')} {listing(str(seed.seed) for seed in seeds)} of {results.label(name)}"
         for name, seeds in algorithm.seeds.items()
     ]
-    return f"It is faithful to {'; and to '.join(groups)}."
+    if algorithm.count == 1:
+        return f"It is faithful to {groups[0]}."
+    shown = f"seed {algorithm.example.seed} of {results.label(next(iter(algorithm.seeds)))}"
+    return f"It is run by {'; and by '.join(groups)}. Each has its own faithful program, and this is that of {shown}."
 
 
 def _reach(algorithm: Algorithm, results: TaskResults) -> str:
     """The program's own score, to set beside its networks' in the census."""
-    first, *_ = next(iter(algorithm.seeds.values()))
+    reach = algorithm.example.reach
     # Rounded down, so that 100% means all. The inner rounding keeps 0.29 from becoming 28%.
-    scores = [f"{int(round(100 * one.program, 6))}% at {results.spell_sizes(one.sizes)}" for one in first.reach]
+    scores = [f"{int(round(100 * one.program, 6))}% at {results.spell_sizes(one.sizes)}" for one in reach]
     if not scores or results.task.score_baseline:
         return ""
     return f"With unlimited memory, its own share of right answers is {listing(scores)}."

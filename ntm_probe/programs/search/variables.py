@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
 
-from ntm_probe.programs.trees import Path
-from ntm_probe.programs.vocabulary import Vocabulary
+from ntm_probe.programs.search.trees import Branch, Path, Rule
+from ntm_probe.programs.search.vocabulary import Vocabulary
 
 COST = 2.5  # Of a guard that needs a variable, against 1 for a plain one.
 
@@ -27,17 +28,25 @@ class Variable(NamedTuple):
     slope: float = 0
     offset: float = 0
 
-    def lines(self, name: str) -> list[str]:
-        """The source that keeps it up to date."""
+    def rule(self, name: str) -> Rule:
+        """The rule that keeps it up to date."""
         value = "False" if self.is_switch else "0"
         if self.number:
             value = f"round({self.slope:g} * m.{self.number} {'-' if self.offset < 0 else '+'} {abs(self.offset):g})"
-        changes = {self.reset: f"= {value}", self.up: "= True" if self.is_switch else "+= 1", self.down: "-= 1"}
-        lines: list[str] = []
-        for event, change in changes.items():
+        rule: Rule = ""
+        for event, change in (self.down, "-= 1"), (self.up, "= True" if self.is_switch else "+= 1"), (self.reset, f"= {value}"):
             if event:
-                lines += [f"{'elif' if lines else 'if'} {event}:", f"    {name} {change}"]
-        return lines
+                rule = Branch(event, f"{name} {change}", rule)
+        return rule
+
+    def questions(self, name: str) -> dict[str, Callable[[np.ndarray], np.ndarray]]:
+        """The guards about it, each with its test of the values."""
+        if self.is_switch:
+            return {name: partial(np.less, 0)}
+        exactly, above = ((0, 1), (0,)) if self.number else ((0, 1, 2, 3), (1, 2))
+        asked: dict[str, Callable] = {f"{name} == {count}": partial(np.equal, count) for count in exactly}
+        asked |= {f"{name} > {count}": partial(np.less, count) for count in above}
+        return asked if self.number else asked | {f"{name} % 2 == 1": lambda values: values % 2 == 1}
 
 
 @dataclass
@@ -69,14 +78,26 @@ class Variables:
         for (name, event), (_, other) in itertools.permutations(events.items(), 2):
             self.all.append(Variable(f"after_{name}", event, reset=other, is_switch=True))
             self.all += [Variable("pending", event, down=other), Variable(f"{name}_count", event, reset=other)]
+        for reader in range(vocabulary.experiments.intact.reads.shape[-1]):
+            self._add_states(f"last{reader}")
+        #: The fields in which a cell can keep its number, each with the counter of data that gives it.
+        self.indexes = {f"index{name[3:]}": name for name in self._counters_of(vocabulary.has_data)}
+        self.rule = cache(lambda number: self.all[number].rule(f"var{number}"))
 
-    def add_states(self, last: str) -> None:
+    def searches(self) -> dict[str, float]:
+        """Each way to find a cell by its number, with its cost: by the counter that gave it, or by one of answers."""
+        found = {}
+        for field, own in self.indexes.items():
+            for wanted in own, f"{own} + 1", *self._counters_of(self.vocabulary.answering):
+                found[f"HEAD.find_newest({field}={wanted})"] = COST
+        return found
+
+    def _add_states(self, last: str) -> None:
         """Adds the states that an event begins, and that last until a reader meets a mark, or a cell with no data."""
         flags = self.vocabulary.flags
         beginnings = [*self.vocabulary.events.values(), *(f"m.previous.{flag}" for flag in flags)]
         for begin, end in itertools.product(beginnings, [f"not {last}.data", *(f"{last}.{flag}" for flag in flags)]):
-            if (state := Variable("reading", begin, reset=end, is_switch=True)) not in self.all:
-                self.all.append(state)
+            self.all.append(Variable("reading", begin, reset=end, is_switch=True))
 
     def count_of(self, event: str) -> str:
         """The variable that counts an event."""
@@ -111,17 +132,14 @@ class Variables:
         guards = dict(steps.guards)
         columns: list[np.ndarray] = []
         for (name, variable), value in zip(usable.items(), self._values(steps, list(usable.values())).T, strict=True):
-            if variable.is_switch:
-                asked = {name: value > 0}
-            elif variable.number:
-                asked = {f"{name} == 0": value == 0, f"{name} == 1": value == 1, f"{name} > 0": value > 0}
-            else:
-                asked = {f"{name} == {count}": value == count for count in (0, 1, 2, 3)}
-                asked |= {f"{name} > {count}": value > count for count in (1, 2)} | {f"{name} % 2 == 1": value % 2 == 1}
+            asked = variable.questions(name)
             extra = 0.2 * bool(variable.reset) + 0.4 * (not variable.is_switch and not variable.number)
             guards |= dict.fromkeys(asked, COST + extra)
-            columns += asked.values()
+            columns += [test(value) for test in asked.values()]
         return guards, np.column_stack([steps.truth, *columns])
+
+    def _counters_of(self, event: str) -> list[str]:
+        return [f"var{number}" for number, one in enumerate(self.all) if one.up == event and not one.is_switch]
 
     def _values(self, steps: Steps, variables: list[Variable]) -> np.ndarray:
         """[step, variable]."""

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from ntm_probe.programs.check import Wiring
-from ntm_probe.programs.trees import Branch, Path, Rule, branch, negated, reworded, text_of
-from ntm_probe.programs.variables import Variables
-from ntm_probe.programs.vocabulary import BLUR, shifted
+from ntm_probe.programs.search.trees import Branch, Path, Rule, branch, negated, reworded, text_of
+from ntm_probe.programs.search.variables import Variables
+from ntm_probe.programs.search.vocabulary import BLUR, shifted
 
 MOVE_READER, MOVE_WRITER, STORE = "reader", "writer", "store"
-FREE, GIVE_UP, ANSWER = "free", "give up", "answer"
+FREE, NOTE, GIVE_UP, ANSWER = "free", "note", "give up", "answer"
 INDENT = "    "
 
 
@@ -26,20 +26,22 @@ class Part(NamedTuple):
         return f"{MOVE_WRITER if self.job == STORE else self.job}{self.head}"
 
 
-@dataclass(frozen=True)
-class Draft:
+class Draft(NamedTuple):
     rules: Mapping[Part, Rule]
-    starts: Mapping[Part, int | None] = field(default_factory=dict)  # Rows from the origin, or None for a blurred head.
+    starts: Mapping[Part, int | None] = {}  # Rows from the origin, or None for a blurred head.
     writes_first: bool = False
     direction: int = 1
     holds: bool = True  # A step sees the cell as the last step read it. Without, it looks again, which is shorter.
 
     def with_rule(self, part: Part, rule: Rule) -> Draft:
-        return replace(self, rules={**self.rules, part: rule})
+        return self._replace(rules={**self.rules, part: rule})
+
+    def with_start(self, part: Part, row: int | None) -> Draft:
+        return self._replace(starts={**self.starts, part: row})
 
     def reworded(self, old: str, new: str) -> Draft:
         """With a change of text in every leaf of every rule."""
-        return replace(self, rules={part: reworded(rule, old, new) for part, rule in self.rules.items()})
+        return self._replace(rules={part: reworded(rule, old, new) for part, rule in self.rules.items()})
 
     def text(self) -> str:
         return "\n".join(map(text_of, self.rules.values()))
@@ -47,47 +49,75 @@ class Draft:
     def heads(self, job: str) -> list[int]:
         return [part.head for part in self.rules if part.job == job]
 
-    def in_use(self) -> Draft:
-        """Without the readers on which nothing depends."""
-        rules = {part: rule for part, rule in self.rules.items() if part.job != MOVE_READER}
-        while True:
-            named = re.findall(r"\b(?:reader|last|cell)(\d+)", "\n".join(map(text_of, rules.values())))
-            parts = {Part(MOVE_READER, int(head)) for head in named or self.heads(MOVE_READER)[:1]}
-            if parts <= rules.keys():
-                return replace(self, rules={part: rule for part, rule in self.rules.items() if part in rules})
-            rules |= {part: self.rules[part] for part in parts}
+
+class Layout(NamedTuple):
+    """What a draft uses, and the rules of its step in order, with heads and fields written in."""
+
+    readers: list[int]
+    writers: list[int]
+    variables: list[int]
+    fields: tuple[str, ...]
+    before_read: list[Rule]
+    after_read: list[Rule]
+    size: float  # How much there is to read, in units of about a line.
+
+    def has(self, part: Part) -> bool:
+        return part.head in {MOVE_READER: self.readers, MOVE_WRITER: self.writers}.get(part.job, [part.head])
 
 
 class Printer:
     def __init__(self, variables: Variables) -> None:
         self.variables, self.vocabulary = variables, variables.vocabulary
+        self.fields = self.vocabulary.fields | variables.indexes
+        self._filled = cache(self._fill)
+
+    def layout(self, draft: Draft) -> Layout:
+        """It leaves out a writer that stores nothing, and the readers, variables and fields that nothing asks about."""
+        rules = draft.rules
+        writers = [head for head in draft.heads(STORE) if rules[Part(STORE, head)]] or draft.heads(STORE)[:1]
+        moving, storing = ([Part(job, head) for head in writers] for job in (MOVE_WRITER, STORE))
+        freeing, asking = ([Part(job) for job in jobs if Part(job) in rules] for jobs in ([FREE], [NOTE, GIVE_UP]))
+        answering = [Part(ANSWER)] * (Part(ANSWER) in rules)
+        names = self._all_named(draft, [rules[part] for part in moving + storing + freeing + asking + answering])
+        if not (readers := [head for head in draft.heads(MOVE_READER) if f"reader{head}" in names]):
+            readers = draft.heads(MOVE_READER)[:1]
+            names |= self._all_named(draft, [rules[Part(MOVE_READER, readers[0])]])
+        variables = sorted(int(name[3:]) for name in names if VARIABLE.fullmatch(name))
+        fields = tuple(name for name in self.fields if name in names)
+
+        reading = [*(Part(MOVE_READER, head) for head in readers), *freeing]
+        orders = reading, moving + asking + storing + answering  # So it can give up rather than write over a cell.
+        if draft.writes_first:
+            orders = moving + storing + reading, asking + answering
+        before, after = (
+            [self._filled(rules[part], part, fields if part.job == STORE else ()) for part in parts] for parts in orders
+        )
+        before[:0] = map(self.variables.rule, variables)
+        started = sum(draft.starts.get(part, 0) != 0 for part in reading + moving)
+        extra = 0.7 * (started + len(variables) + len(readers) + len(writers)) + draft.holds * ("last" in names)
+        return Layout(readers, writers, variables, fields, before, after, extra + sum(map(size_of, before + after)))
 
     def source(self, draft: Draft) -> tuple[str, Wiring]:
         """The program, and the network's heads that it stands for."""
-        text = draft.text()
-        variables = {int(n): self.variables.all[int(n)] for n in dict.fromkeys(re.findall(r"\bvar(\d+)", text))}
-        updates = [line for number, variable in variables.items() for line in variable.lines(f"var{number}")]
-        draft = draft.with_rule(Part("variables"), "\n".join(updates)).in_use()
-        readers, writers = draft.heads(MOVE_READER), draft.heads(MOVE_WRITER)
-        text = draft.text()
-        fields = [name for name in self.vocabulary.fields if re.search(rf'(\d\.|cell\.|[("]){name}\b', text)]
-
-        body = [*updates, *self._body(draft, fields)]
-        start = [f"var{number} = {'False' if variable.is_switch else 0}" for number, variable in variables.items()]
+        layout = self.layout(draft)
+        readers, writers = layout.readers, layout.writers
+        variables = {f"var{number}": self.variables.all[number] for number in layout.variables}
+        body = [*_lines(layout.before_read), READ_HERE, *_lines(layout.after_read)]
+        start = [f"{name} = {'False' if variable.is_switch else 0}" for name, variable in variables.items()]
         for part, row in draft.starts.items():
-            if row != 0 and part in draft.rules:
+            if row != 0 and layout.has(part):
                 start.append((BLUR if row is None else shifted("", row)).replace("HEAD", part.head_name))
 
-        names = {
-            f"var{number}": f"m.{name}" for number, name in _unique({n: v.name for n, v in variables.items()}).items()
-        }
-        names |= _unique({name: "key" for name in fields if name in self.vocabulary.keys})
+        plain = _unique({name: variable.name for name, variable in variables.items()})
+        names = {name: f"m.{word}" for name, word in plain.items()}
+        names |= {name: plain[self.fields[name]] for name in layout.fields if name in self.variables.indexes}
+        names |= _unique({name: "key" for name in layout.fields if name in self.vocabulary.keys})
         for kind, heads in (MOVE_READER, readers), (MOVE_WRITER, writers):
             for number, head in enumerate(heads):
                 names[f"{kind}{head}"] = f"m.{kind}s[{number}]" if len(heads) > 1 else f"m.{kind}"
         for number, head in enumerate(readers):
             suffix = f"_{number}" if len(readers) > 1 else ""
-            if draft.holds and f"last{head}" in text:
+            if draft.holds and any(f"last{head}" in line for line in body):
                 start.append(f"m.last{suffix} = reader{head}.cell")
                 body = _hold_cell(body, head, suffix, names)
             else:
@@ -95,10 +125,7 @@ class Printer:
             body = _name_cell(body, "cell", head, suffix, names)
 
         experiments = self.vocabulary.experiments
-        lines = [
-            f"INPUTS = {experiments.inputs}".replace("'", '"'),
-            f"OUTPUTS = {experiments.outputs}".replace("'", '"'),
-        ]
+        lines = [f"INPUTS = {experiments.inputs}".replace("'", '"'), f"OUTPUTS = {experiments.outputs}".replace("'", '"')]
         lines += [
             f"{kind} = {len(heads)}" for kind, heads in (("READERS", readers), ("WRITERS", writers)) if len(heads) > 1
         ]
@@ -108,17 +135,21 @@ class Printer:
         source = re.sub(r"(?<![\w])[a-z]+\d+\b", lambda token: names.get(token[0], token[0]), "\n".join(lines))
         return source + "\n", Wiring(tuple(readers), tuple(writers), draft.direction)
 
-    def _body(self, draft: Draft, fields: list[str]) -> list[str]:
-        def rules(*jobs: str) -> list[Rule]:
-            chosen = [(part, rule) for job in jobs for part, rule in draft.rules.items() if part.job == job]
-            return [self._filled(rule, part, fields, ()) for part, rule in chosen]
+    def _all_named(self, draft: Draft, rules: list[Rule]) -> set[str]:
+        """The readers, variables and fields that these rules name, and those that they in turn depend on."""
+        names: set[str] = set()
+        for rule in rules:  # It grows.
+            for name in _named_in(rule) - names:
+                names.add(name)
+                if VARIABLE.fullmatch(name):
+                    rules.append(self.variables.rule(int(name[3:])))
+                elif name in self.variables.indexes:
+                    rules.append(self.variables.indexes[name])
+                elif READER.fullmatch(name):
+                    rules.append(draft.rules[Part(MOVE_READER, int(name[6:]))])
+        return names
 
-        reading, writing, answering = rules(MOVE_READER, FREE), rules(MOVE_WRITER, STORE), rules(GIVE_UP, ANSWER)
-        if draft.writes_first:
-            return [*_lines([*writing, *reading]), READ_HERE, *_lines(answering)]
-        return [*_lines(reading), READ_HERE, *_lines([*writing, *answering])]
-
-    def _filled(self, rule: Rule, part: Part, fields: list[str], path: Path) -> Rule:
+    def _fill(self, rule: Rule, part: Part, fields: tuple[str, ...], path: Path = ()) -> Rule:
         """The rule with its head and its fields written in, and with no question whose answer is known."""
         constants = self.vocabulary.constants(path)
         if isinstance(rule, Branch):
@@ -130,20 +161,37 @@ class Printer:
             )
         if part.job == ANSWER:
             return f"return {rule}" if rule else ""
-        if "MARKS" in rule:
-            written = []
-            for name in fields:
-                value = self.vocabulary.fields[name]
-                if constants.get(value) is not False:
-                    written.append(f"{name}={True if name in self.vocabulary.marks and value in constants else value}")
-            rule = rule.replace("MARKS", ", ".join(written)).replace(", )", ")")
-        return rule.replace("HEAD", part.head_name)
+        if copying := re.search(r"(last\d+).data, ITS_MARKS", rule):
+            rule = rule.replace("ITS_MARKS", ", ".join(f"{name}={copying[1]}.{name}" for name in fields))
+        elif "MARKS" in rule:
+            marks, written = self.vocabulary.marks, []
+            for name in fields:  # Only data is filed under a key or a number.
+                if constants.get(value := self.fields[name]) is not False and (name in marks or "(MARKS" not in rule):
+                    written.append(f"{name}={True if name in marks and value in constants else value}")
+            rule = rule.replace("MARKS", ", ".join(written))
+        return rule.replace(", )", ")").replace("HEAD", part.head_name)
 
 
-def size_of(source: str) -> float:
+VARIABLE, READER = re.compile(r"var\d+"), re.compile(r"reader\d+")
+
+
+@lru_cache(maxsize=1 << 14)
+def _named_in(rule: Rule) -> frozenset[str]:
+    """Its variables and readers, every word that could be a field, and "last" if it needs what was read before."""
+    if isinstance(rule, Branch):
+        return _named_in(rule.guard) | _named_in(rule.yes) | _named_in(rule.no)
+    readers = [f"reader{head}" for head in re.findall(r"\b(?:reader|last|cell)(\d+)", rule)]
+    words = re.findall(r'(?:\d\.|cell\.|[("])(\w+)', rule)
+    return frozenset([*readers, *words, *VARIABLE.findall(rule), *re.findall(r"\blast(?=\d)", rule)])
+
+
+@lru_cache(maxsize=1 << 14)
+def size_of(rule: Rule) -> float:
     """How much there is to read, in units of about a line. A word that turns the sense round counts twice."""
-    words = re.findall(r"\w+|!=", source)
-    return 0.3 * source.count("\n") + 0.1 * (len(words) + sum(word in ("not", "!=", "add") for word in words))
+    if isinstance(rule, Branch):
+        return 0.3 * bool(rule.yes and rule.no) + sum(map(size_of, rule))
+    words = re.findall(r"\w+|!=", rule)
+    return 0.3 * len(rule.splitlines()) + 0.1 * (len(words) + sum(word in ("not", "!=", "add") for word in words))
 
 
 READ_HERE = "# The readers have moved."

@@ -6,6 +6,7 @@ scikit-learn's trees want one right label for each sample. Here many actions can
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -85,6 +86,9 @@ class Evidence:
         self.guards = list(cheapest.values())
         self.guard_costs = np.array([guards[guard] for guard in self.guards])
         self.truth = np.array([self.columns[guard] for guard in self.guards], np.float32).T
+        self.fitting_steps = self.truth.size * len(self.actions) // 100  # About what `fit` costs, on the search's clock.
+        self.best_actions, self.best_splits = cache(self._best_actions), cache(self._best_splits)
+        self.similar_guards = cache(self._similar_guards)
 
     def fit(self, price: float) -> Rule:
         """The tree that gains most, if a unit of cost is worth `price`, as far as a beam search finds it."""
@@ -117,18 +121,18 @@ class Evidence:
         yes = self.best_actions((*path, (guards[0], True)), 1)[0]
         return branch(guards[0], yes, self.usual_actions(guards[1:], (*path, (guards[0], False))))
 
-    def best_actions(self, path: Path, count: int) -> list[str]:
+    def _best_actions(self, path: Path, count: int) -> list[str]:
         """The actions that gain most at the end of a path."""
         values = self.gains[self._at(path)].sum(0) - 1e-3 * self.action_costs
         return [self.actions[action] for action in np.argsort(-values, kind="stable")[:count]]
 
-    def best_splits(self, path: Path, count: int, price: float) -> list[Branch]:
+    def _best_splits(self, path: Path, count: int, price: float) -> list[Branch]:
         """The single questions that gain most at the end of a path, each with its best two actions."""
         values, yes, no = self._splits(self._at(path), price)
         best = [guard for guard in np.argsort(-values, kind="stable") if yes[guard] != no[guard]][:count]
         return [Branch(self.guards[guard], self.actions[yes[guard]], self.actions[no[guard]]) for guard in best]
 
-    def similar_guards(self, path: Path, guard: str, count: int) -> list[tuple[str, bool]]:
+    def _similar_guards(self, path: Path, guard: str, count: int) -> list[tuple[str, bool]]:
         """The guards that come out most like this one at the end of a path, and whether as it does or the other way."""
         if guard not in self.columns or not len(samples := self._at(path)):
             return []

@@ -14,11 +14,14 @@ import numpy as np
 
 from ntm_probe.programs.experiments import Experiments
 from ntm_probe.programs.language import BUILT_IN
+from ntm_probe.programs.search.trees import Rule, branch
 
 STAY, BLUR = "", "HEAD.blur()"
+PIN = "HEAD.pin()"  # To the row that the network's head is on. It is scaffolding, and no program has it.
 ALLOCATE, FOLLOW, FOLLOW_BACK = "HEAD.allocate()", "HEAD.follow_link()", "HEAD.follow_link(backward=True)"
 OFFSETS = (0, 1, -1, 2, -2)
-MARK = "HEAD.add(MARKS)"  # MARKS stands for all the fields but the data that the program goes on to use.
+#: MARKS stands for all the fields but the data that the program goes on to use, and ITS_MARKS for those of a cell.
+MARK, ERASE, SPOIL = "HEAD.add(MARKS)", "HEAD.put(MARKS)", "HEAD.add(UNKNOWN, MARKS)"
 TALLY = "HEAD.add(ones=m.data[0], seen=1)"
 LONGEST_MATCH, LONGEST_KEY = 3, 8  # In vectors.
 RATES, TRUSTS, PRIORS = (0.1, 0.2, 0.3, 0.5, 1), (0.6, 0.7, 0.8, 0.9, 1), (0.5, 0.25, 0.75, 1)
@@ -42,6 +45,8 @@ class Vocabulary:
         self.flags = [name for name in names if all(vars(now)[name] in (0, 1) for now in self.inputs)]
         self.numbers = [name for name in names if name not in self.flags]
 
+        #: Whether a head can move by rows. A DNC's heads cannot: they go to free rows, and follow links.
+        self.counts_rows = any(experiments.stays_moved)
         #: The kinds of step that there are, by name.
         kinds = {name: f"m.{name}" for name in [*self.flags, "data", "blank"]}
         self.events = self._distinct(kinds) or {"start": "m.step == 0"}
@@ -99,6 +104,8 @@ class Vocabulary:
         for cell in (f"{when}{reader}" for reader in readers for when in ("cell", "last")):
             guards |= self.cell_guards(cell)
         guards |= {f"cell{first} is cell{second}": 1.5 for first, second in itertools.combinations(readers, 2)}
+        for reader, name in itertools.product(readers, self.ranks):
+            guards[f"cell{reader}.{name} > last{reader}.{name}"] = 1.5
         return guards | {f"writer{writer}.cell.{field}": 1.2 for writer in writers for field in ("data", "written")}
 
     def searches(self, last: str, count: str) -> dict[str, float]:
@@ -126,13 +133,26 @@ class Vocabulary:
         counts = [count for count in range(1, LONGEST_KEY + 1) if 0 < count * width <= LONGEST_KEY]
         return [f"{when}.recent({count})" for count in counts for when in ("m", "m.previous")]
 
-    def stored(self, readers: Iterable[int]) -> list[str]:
-        """What a write can put in a cell's `data`."""
-        read = (f"last{reader}.data" for reader in readers)
-        return ["m.data", "m.previous.data", "m.previous.latest", *read, "m.earliest"]
+    def plain_stores(self) -> list[Rule]:
+        """The first guesses at what a writer does: it stores each vector at once, or a step late, or keeps a tally."""
+        if not self.experiments.gives_bits:
+            return [branch("m.data", tally, MARK) for tally in self.tallies()]
+        stores = {self.has_data: "m.data", "m.previous.data": "m.previous.data"}
+        return [branch(guard, f"HEAD.put({value}, MARKS)", MARK) for guard, value in stores.items()]
+
+    def writes(self, readers: Iterable[int]) -> list[str]:
+        """All that a writer can do with its cell."""
+        if not self.experiments.gives_bits:
+            return self.tallies()
+        read = [f"last{reader}.data" for reader in readers]
+        values = ["m.data", "m.previous.data", "m.latest", "m.previous.latest", "m.earliest", *read]
+        contents = [*(f"{value}, MARKS" for value in values), *(f"{value}, ITS_MARKS" for value in read)]
+        return [MARK, ERASE, SPOIL, *(f"HEAD.{how}({one})" for one in contents for how in ("put", "add"))]
 
     def tallies(self) -> list[str]:
         """The writes that sum up a stream of single bits: by counting, or in an average that favours recent ones."""
+        if self.experiments.inputs.get("data") != 1:
+            return [MARK]
         return [TALLY, *(f"HEAD.add(lean={rate} * (m.data[0] - 0.5 - HEAD.cell.lean))" for rate in RATES)]
 
     def estimates(self, cell: str) -> list[str]:

@@ -1,0 +1,1 @@
+"""The search for a program. `stages` is the place to start reading."""
