@@ -31,8 +31,8 @@ from ntm_probe.tasks import Episodes, Task
 SEARCH, CHECK, FAR = 1601, 1602, 1603  # The seeds of three sets of episodes, which share none.
 SEARCH_STEPS, CHECK_STEPS, FAR_STEPS = 3200, 10_000, 6000  # In all the episodes of each, within these bounds:
 SEARCH_EPISODES, CHECK_EPISODES, FAR_EPISODES = (16, 160), (48, 384), (4, 32)
-TRIALS = 3  # Of each kind, in each episode.
-FEWEST_SEARCH_TRIALS = 128  # Of each kind, in all. Long episodes are few, so the search takes more from each.
+TRIALS = 3  # Of each kind, in each episode of the check.
+SEARCH_TRIALS = 6, 400  # The fewest of each kind, in each episode and in all.
 MAX_TRAINING_STEPS, MAX_FAR_STEPS = 2000, 20_000  # In one episode.
 
 
@@ -95,7 +95,7 @@ def _verdicts(
 ) -> Iterator[tuple[Verdict, Experiments]]:
     """Networks run here. The searches hold Python's lock, so each takes a process, which needs no PyTorch."""
     searching = _sample(task, SEARCH, SEARCH_STEPS, SEARCH_EPISODES)
-    search_trials = max(TRIALS, FEWEST_SEARCH_TRIALS // len(searching))
+    search_trials = max(SEARCH_TRIALS[0], SEARCH_TRIALS[1] // len(searching))
     phases = np.array([*task.phases, ""])[checking.phase]
     workers = min(loky.cpu_count(), len(members))
     pool = loky.ProcessPoolExecutor(workers) if workers > 1 and given is None else None

@@ -18,7 +18,7 @@ PRICES = (0.008, 0.002)  # The share of the gains that a unit of cost must bring
 
 def with_plain_answer(runner: Runner, draft: Draft) -> Draft:
     """The draft with the one answer that gives most of the network's intact outputs."""
-    answers = runner.printer.vocabulary.answers(draft.heads(MOVE_READER))
+    answers = runner.printer.vocabulary.answers(draft.heads(MOVE_READER), draft.storing())
     steps, run, said = runner.watch(_noting(draft, answers), {}, runner.some_trials(0))
     right = np.abs(said - runner.cases.output[run, steps.step, None]) <= TOLERANCE
     times_right = (right & is_value(said))[runner.experiments.scored[run, steps.step]].sum(0)
@@ -28,8 +28,8 @@ def with_plain_answer(runner: Runner, draft: Draft) -> Draft:
 def fit_answers(runner: Runner, draft: Draft) -> tuple[list[Draft], Evidence]:
     """The draft with the answers that best give the network's outputs, from coarse to fine, and the evidence."""
     variables, vocabulary, readers = runner.printer.variables, runner.printer.vocabulary, draft.heads(MOVE_READER)
-    answers = vocabulary.answers(readers)
-    guards = vocabulary.final_guards(readers, [])
+    answers = vocabulary.answers(readers, draft.storing())
+    guards = vocabulary.final_guards(readers)
     steps, run, said = runner.watch(_noting(draft, answers), guards, runner.some_trials(TRIAL_STEPS))
     variables.add_countdowns(steps, [guard for head in readers for guard in vocabulary.cell_guards(f"last{head}")])
     guards, truth = variables.with_guards(steps)

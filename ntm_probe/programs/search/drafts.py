@@ -46,6 +46,9 @@ class Draft(NamedTuple):
     def text(self) -> str:
         return "\n".join(map(text_of, self.rules.values()))
 
+    def storing(self) -> str:
+        return "\n".join(text_of(self.rules[Part(STORE, head)]) for head in self.heads(STORE))
+
     def heads(self, job: str) -> list[int]:
         return [part.head for part in self.rules if part.job == job]
 
@@ -172,6 +175,7 @@ class Printer:
         return rule.replace(", )", ")").replace("HEAD", part.head_name)
 
 
+UNUSUAL = {"not", "!=", "add", "latest", "earliest", "blur"}
 VARIABLE, READER = re.compile(r"var\d+"), re.compile(r"reader\d+")
 
 
@@ -181,17 +185,17 @@ def _named_in(rule: Rule) -> frozenset[str]:
     if isinstance(rule, Branch):
         return _named_in(rule.guard) | _named_in(rule.yes) | _named_in(rule.no)
     readers = [f"reader{head}" for head in re.findall(r"\b(?:reader|last|cell)(\d+)", rule)]
-    words = re.findall(r'(?:\d\.|cell\.|[("])(\w+)', rule)
+    words = re.findall(r'(?:(?<=\d\.)|(?<=cell\.)|(?<=[("]))\w+', rule)
     return frozenset([*readers, *words, *VARIABLE.findall(rule), *re.findall(r"\blast(?=\d)", rule)])
 
 
 @lru_cache(maxsize=1 << 14)
 def size_of(rule: Rule) -> float:
-    """How much there is to read, in units of about a line. A word that turns the sense round counts twice."""
+    """How much there is to read, in units of about a line. An unusual word counts twice."""
     if isinstance(rule, Branch):
         return 0.3 * bool(rule.yes and rule.no) + sum(map(size_of, rule))
     words = re.findall(r"\w+|!=", rule)
-    return 0.3 * len(rule.splitlines()) + 0.1 * (len(words) + sum(word in ("not", "!=", "add") for word in words))
+    return 0.3 * len(rule.splitlines()) + 0.1 * (len(words) + sum(word in UNUSUAL for word in words))
 
 
 READ_HERE = "# The readers have moved."

@@ -49,6 +49,21 @@ class Reword(NamedTuple):
         return draft.reworded(self.old, self.new)
 
 
+class Rename(NamedTuple):
+    """Asks about another variable, in every guard."""
+
+    old: str
+    new: str
+
+    def __call__(self, draft: Draft) -> Draft:
+        return draft._replace(rules={part: self._in(rule) for part, rule in draft.rules.items()})
+
+    def _in(self, rule: Rule) -> Rule:
+        if isinstance(rule, str):
+            return rule
+        return Branch(re.sub(rf"\b{self.old}\b", self.new, rule.guard), self._in(rule.yes), self._in(rule.no))
+
+
 def other_order(draft: Draft) -> Draft:
     return draft._replace(writes_first=not draft.writes_first)
 
@@ -75,6 +90,7 @@ class Editor:
             yield other_order
         gives_bits = self.vocabulary.experiments.gives_bits
         yield from [Reword(".put(", ".add("), Reword(".add(m", ".put(m")] if gives_bits else [_with_context]
+        yield from self._renames(best)
         for edits in self._other_actions, self._similar_guards, self._likely_splits:
             yield from _grafts(best, edits)
 
@@ -94,12 +110,17 @@ class Editor:
                     for guard in self.variables.first_times(path):
                         yield Start(part, row + by, Graft(part, path, node, Branch(guard, STAY, node)))
 
+    def _renames(self, best: Judged) -> Iterator[Edit]:
+        for number in best.layout.variables:
+            for other in self.variables.alike(number, best.draft.heads(MOVE_READER)):
+                yield Rename(f"var{number}", f"var{other}")
+
     def _actions(self, best: Judged, part: Part, path: Path, count: int) -> list[str]:
         if part.job == STORE:
             return self.vocabulary.writes(best.layout.readers)
         fitting = self.evidence[part].best_actions(path, count) if part in self.evidence else []
         if part.job == ANSWER:
-            return [*fitting, "None"]
+            return [*fitting, "None"] if fitting else list(self.vocabulary.answers(best.layout.readers, best.draft.storing()))
         used = [node for _, node in nodes(best.draft.rules[part]) if isinstance(node, str)]
         steps = [shifted(STAY, by) for by in (1, -1) if self.vocabulary.counts_rows]
         return list(dict.fromkeys([*fitting, *used, STAY, BLUR, *steps]))
@@ -138,11 +159,11 @@ class Editor:
     def _guards(self, best: Judged, part: Part, path: Path) -> list[str]:
         """The open questions at the end of a path: about the input, the cells, and the variables that are in use."""
         readers = best.layout.readers
-        guards = list(self.vocabulary.final_guards(readers, []) if part.job == ANSWER else self.vocabulary.input_guards)
+        guards = list(self.vocabulary.final_guards(readers) if part.job == ANSWER else self.vocabulary.input_guards)
         if part.job != ANSWER:
             guards += [guard for head in readers for guard in self.vocabulary.cell_guards(f"last{head}")]
         if part.job == STORE:
-            guards += [f"{part.head_name}.cell.{field}" for field in ("data", "written")]
+            guards += self.vocabulary.cell_guards(f"{part.head_name}.cell")
         guards += [guard for n in best.layout.variables for guard in self.variables.all[n].questions(f"var{n}")]
         settled = {*self.vocabulary.constants(path), *dict(path)}
         return [guard for guard in guards if guard not in settled]

@@ -5,6 +5,7 @@ A network that is pushed far enough does things that no short program does, as w
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections.abc import Iterator
 
@@ -49,7 +50,8 @@ class Hedger:
     def __init__(self, judge: Judge, draft: Draft) -> None:
         self.judge, self.runner, self.layout = judge, judge.runner, judge.printer.layout(draft)
         runner, layout, variables = self.runner, self.layout, judge.printer.variables
-        guards = variables.vocabulary.final_guards(layout.readers, layout.writers)
+        vocabulary = variables.vocabulary
+        guards = vocabulary.final_guards(layout.readers) | vocabulary.surprises(layout.readers, layout.writers)
         guards |= {guard: 1.5 for n in layout.variables for guard in variables.all[n].questions(f"var{n}")}
         self.steps, self.run, _ = runner.watch(draft, guards, runner.lengths * (judge.weight > 0))
         self.never = runner.later.shape[1]
@@ -111,7 +113,7 @@ class Hedger:
 
     def _size(self, case: Case) -> float:
         """What a case adds to the program. A mark that is new to it has to be written, too."""
-        new = set(re.findall(r"\d\.(\w+)", self.text(case))) - {"data", "written", "cell", *self.layout.fields}
+        new = set(re.findall(r"(?:\d|cell)\.(?!cell)(\w+)", self.text(case))) - {"data", "written", *self.layout.fields}
         is_inexact = self.ends_of[case][: self.runner.episodes].min() < self.never
         extra = 0.2 * self.costs[list(case)].sum() + 0.4 * len(new) + INEXACT * is_inexact
         return size_of(Branch(self.text(case), "m.give_up()", "")) + float(extra)
@@ -145,4 +147,6 @@ def _literals(guards: dict[str, float], truth: np.ndarray) -> tuple[list[str], n
         cheapest.setdefault((truth[:, index] ^ truth[0, index]).tobytes(), index)
     kept, truth = [names[index] for index in cheapest.values()], truth[:, list(cheapest.values())]
     costs = np.array([guards[guard] for guard in kept])
-    return [*kept, *map(negated, kept)], np.concatenate([costs, costs + 0.1]), np.hstack([truth, ~truth])
+    turned = [" != " not in guard for guard in kept]  # Two vectors can be the same by chance, in any intact episode.
+    literals = [*kept, *map(negated, itertools.compress(kept, turned))]
+    return literals, np.append(costs, costs[turned] + 0.1), np.hstack([truth, ~truth[:, turned]])

@@ -6,22 +6,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ntm_probe.programs.check import BARS, MOVED, MOVING, SHARES, STAYED, STAYING
+from ntm_probe.programs.check import BARS, FEWEST_CASES, MOVED, MOVING, SHARES, STAYED, STAYING
 from ntm_probe.programs.experiments import KINDS
 from ntm_probe.programs.search.drafts import Draft, Layout
 from ntm_probe.programs.search.runner import TRIAL_TALLIES, Runner
 from ntm_probe.programs.search.simulator import COUNTS, Plan
 
-#: The search aims above each bar by this much, since the check will draw other cases.
-MARGINS = {"agreement": 0.03, "moves": 0.06, "stays": 0.04, "covered": 0.03}
-WEIGHTS = {"agreement": 10, "moves": 3, "stays": 3, "covered": 3}
 EXACTNESS = 2  # The reward for giving every intact output.
 EXPLAINING = 0.5  # For each kind of intervention, the reward for predicting every change that it causes.
 ERROR = 0.5  # What a wrong prediction costs, where a change that is rightly predicted gains 1.
 SIZE_PRICE = 0.03  # Of about one line.
 MAX_LINES = 39  # A saved file has one more.
 OVERLENGTH = 30  # A line beyond those counts as so many.
-FEW_CASES = 10  # A share of few cases is drawn towards its aim, as if there were so many more.
+RISK = 1  # The price of the risk of failing the check: a chance of 3% weighs as much as a line.
+SHORTEST_SPELL = 4  # Outputs go wrong in spells, and not one by one.
 DOUBT = 1.7  # The standard deviations by which a rival must be behind to be dropped.
 
 
@@ -75,7 +73,7 @@ class Judge:
         counts, wrong = _counts(totals), totals[..., TRIAL_TALLIES:] / self.runner.outputs
         errors = counts[..., MOVING] - counts[..., MOVED] + counts[..., STAYING] - counts[..., STAYED]
         explained = ((counts[..., MOVED] - ERROR * errors) / self._changes).sum(-1)
-        return EXPLAINING * explained - (EXACTNESS * wrong + _gap("agreement", 1 - wrong)) @ self._kind_weights
+        return EXPLAINING * explained - (EXACTNESS * wrong + _disagreement(wrong)) @ self._kind_weights
 
     def slopes(self, totals: np.ndarray) -> np.ndarray:
         """How much the merit rises with each of the totals."""
@@ -112,23 +110,29 @@ class Judge:
 
 
 class FinalJudge(Judge):
-    """It counts as the check does, and also wants each share to be safely above its bar."""
+    """It counts as the check does, and also weighs the risk that the check, on other cases, finds a share too low."""
 
     most_lines = MAX_LINES
 
-    def merit(self, totals: np.ndarray) -> np.ndarray:
-        return super().merit(totals) - self.shortfall(totals)
+    def __init__(self, runner: Runner, trial_steps: int) -> None:
+        super().__init__(runner, trial_steps)
+        changes = runner.changes.sum(1)
+        self._spell = max((changes**2).sum() / max(changes.sum(), 1), SHORTEST_SPELL)
 
-    def shortfall(self, totals: np.ndarray) -> np.ndarray:
-        """It is near 0 for a draft that the check should pass."""
+    def merit(self, totals: np.ndarray) -> np.ndarray:
+        return super().merit(totals) - RISK * self.risk(totals)
+
+    def risk(self, totals: np.ndarray) -> np.ndarray:
+        """About minus the logarithm of the chance to pass."""
         counts = _counts(totals)
-        shortfall = 3 * _gap("agreement", 1 - totals[..., TRIAL_TALLIES:] / self.runner.outputs).sum(-1)
+        risk = 6 * _disagreement(totals[..., TRIAL_TALLIES:] / self.runner.outputs).sum(-1)
         for name, (part, whole) in SHARES.items():
-            aim = BARS[name] + MARGINS[name]
-            unlucky = np.sqrt(np.abs(counts[..., whole] - counts[..., part]))  # The check may meet more such cases.
-            shares = (counts[..., part] - unlucky + FEW_CASES * aim) / (counts[..., whole] + FEW_CASES)
-            shortfall += 4 * _gap(name, shares).sum(-1)
-        return shortfall + 2 * np.maximum(1 - counts[..., MOVED].max(-1) / 30, 0)  # It must predict some change.
+            right, cases = counts[..., part], counts[..., whole]
+            share = np.maximum((right + 1) / (np.maximum(cases, right) + 2), 0.5)
+            deviation = np.sqrt(self._spell * share * (1 - share) * (cases + 1))
+            is_scored = np.minimum(cases / FEWEST_CASES, 1) ** 2  # A share of few cases may get no score.
+            risk += (is_scored * np.logaddexp(0, 1.4 * (BARS[name] * cases - right) / deviation)).sum(-1)
+        return risk + 4 * np.maximum(1 - counts[..., MOVED].max(-1) / FEWEST_CASES, 0)  # It must predict some change.
 
     def _weights(self) -> np.ndarray:
         return np.ones(len(self.runner.trials))
@@ -139,7 +143,7 @@ def _counts(tallies: np.ndarray) -> np.ndarray:
     return tallies[..., :TRIAL_TALLIES].reshape(*tallies.shape[:-1], len(KINDS), COUNTS)
 
 
-def _gap(name: str, shares: np.ndarray) -> np.ndarray:
-    """The price of being below the bar. It fades out smoothly over the margin above it."""
-    softness = MARGINS[name] / 4
-    return WEIGHTS[name] * softness * np.logaddexp(0, (BARS[name] - shares) / softness + 1.5)
+def _disagreement(wrong: np.ndarray) -> np.ndarray:
+    """The price of shares of wrong outputs. It sets in smoothly, a little before they are too many for the check."""
+    softness = 0.007
+    return 10 * softness * np.logaddexp(0, (wrong - (1 - BARS["agreement"])) / softness + 1.5)

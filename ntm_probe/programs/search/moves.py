@@ -18,7 +18,7 @@ from ntm_probe.programs.search.runner import Runner
 from ntm_probe.programs.search.trees import Branch, Evidence, Rule
 from ntm_probe.programs.search.vocabulary import ALLOCATE, BLUR, FOLLOW, FOLLOW_BACK, OFFSETS, PIN, STAY, shifted
 
-TRIAL_STEPS, HORIZON = 6000, 4  # In all, and after each intervention.
+TRIAL_STEPS, HORIZON = 8000, 16  # In all, and after each intervention.
 BLURRED_WEIGHT = 0.2  # Where a head is blurred, it matters less what the program does.
 UNREAD_WEIGHT = 0.05  # And so it does where a write is never read.
 ANY_ROW = 0.7  # Any new row fits `allocate`, so an action that names the row is better evidence.
@@ -39,7 +39,7 @@ class MoveFitter:
         moves = (np.diff(rows) % self.experiments.rows)[self.experiments.shown[:, 1:] & (rows[:, 1:] != BLURRED)]
         self.direction = -1 if (moves == self.experiments.rows - 1).sum() > (moves == 1).sum() else 1
 
-        guards, until = dict(self.vocabulary.input_guards), runner.some_trials(TRIAL_STEPS, HORIZON)
+        guards, until = dict(self.vocabulary.input_guards), runner.some_trials(TRIAL_STEPS, HORIZON, self._is_stirred())
         for reader in self.readers:
             guards |= self.vocabulary.cell_guards(f"last{reader}")
         self.steps, self.run, _ = runner.watch(pinned, guards, until)
@@ -63,12 +63,19 @@ class MoveFitter:
             moves = {part: (reading if part.job == MOVE_READER else writing)[part] for part in self.parts}
             yield Draft(rules | moves, self._starts(moves), self.experiments.writes_first, self.direction)
 
+    def _is_stirred(self) -> np.ndarray:
+        """[trial]: some head later leaves its intact path. The other trials only repeat the intact runs."""
+        rows, trials = self.runner.cases.head_rows, self.runner.trials
+        step = np.arange(rows.shape[1])
+        is_later = (trials["step"][:, None] < step) & (step < self.runner.lengths[:, None])
+        return ((rows[self.runner.episodes :] != rows[trials["episode"]]).any(-1) & is_later).any(1)
+
     def _ways(self, part: Part) -> dict[str, float]:
         """Each way to reach a cell, with its cost. A move by a few rows may follow."""
         ways, count = {STAY: 0.0} | self.variables.searches(), self.variables.count_of(self.vocabulary.answering)
         for reader in self.readers:
             ways |= self.vocabulary.searches(f"last{reader}", count)
-            if part.job == MOVE_WRITER or reader < part.head:
+            if part.job == MOVE_WRITER:
                 ways |= {f"HEAD.go_to(reader{reader})": 0.8, f"HEAD.find(data=last{reader}.data)": 1.3}
         return ways | ({FOLLOW: 0.3, FOLLOW_BACK: 0.4} if self.allocates and part.job == MOVE_READER else {})
 

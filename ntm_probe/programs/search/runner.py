@@ -86,11 +86,11 @@ class Runner:
         truth = np.abs(notes[:, own:]) > simulator.NONE
         return Watched(Steps(episode, step, before, run < self.episodes, guards, truth), run, notes[:, :own])
 
-    def some_trials(self, steps: int, horizon: int | None = None) -> np.ndarray:
+    def some_trials(self, steps: int, horizon: int | None = None, among: np.ndarray | bool = True) -> np.ndarray:
         """[trial]: the step to run it until, or 0, so that a random few have about so many steps in all."""
         first = self.trials["step"]
         until = self.lengths if horizon is None else np.minimum(self.lengths, first + horizon + 1)
-        order = np.random.default_rng(0).permutation(len(until))
+        until, order = np.where(among, until, first), np.random.default_rng(0).permutation(len(until))
         return until * np.isin(np.arange(len(until)), order[(until - first)[order].cumsum() <= steps])
 
     def _make_room(self, state_size: int) -> None:

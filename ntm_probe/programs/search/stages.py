@@ -23,8 +23,8 @@ from ntm_probe.programs.search.variables import Variables
 from ntm_probe.programs.search.vocabulary import ERASE, MARK, PIN, Vocabulary
 
 BUDGET = 60_000_000  # Steps of the simulator, which are some CPU-seconds.
-TRIAL_STEPS, FINAL_TRIAL_STEPS = 25_000, 100_000  # That each judge takes.
-GOOD_ENOUGH = 0.15  # A shortfall with which a draft is still well above the check's bars.
+TRIAL_STEPS, FINAL_TRIAL_STEPS = 25_000, 150_000  # That each judge takes.
+GOOD_ENOUGH = 0.05  # A risk of failing the check, with which the search stops.
 RIVALS = 2  # Drafts that are taken further, for each way to store.
 NEAR, AGREES = 0.93, 0.96  # Agreements: one that is worth hedging, and one that needs no more work.
 MOST_HEADS = 3  # Of each kind.
@@ -193,7 +193,7 @@ class Search:
         return min(self.runner.steps_run + share * BUDGET, BUDGET)
 
     def _is_good_enough(self, judged: Judged) -> bool:
-        return bool(self.final.shortfall(judged.tallies.sum(0)) < GOOD_ENOUGH)
+        return bool(self.final.risk(judged.tallies.sum(0)) < GOOD_ENOUGH)
 
 
 def _unlike(ranked: list[Judged]) -> list[Judged]:

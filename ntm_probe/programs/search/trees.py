@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-BEAM, DEPTH = 2, 4  # The guards that are tried at each node, and the most that lead to an action.
+BEAM, DEPTH = 3, 4  # The guards that are tried at each node, and the most that lead to an action.
 
 
 class Branch(NamedTuple):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache, partial
@@ -93,11 +94,22 @@ class Variables:
         return found
 
     def _add_states(self, last: str) -> None:
-        """Adds the states that an event begins, and that last until a reader meets a mark, or a cell with no data."""
-        flags = self.vocabulary.flags
-        beginnings = [*self.vocabulary.events.values(), *(f"m.previous.{flag}" for flag in flags)]
-        for begin, end in itertools.product(beginnings, [f"not {last}.data", *(f"{last}.{flag}" for flag in flags)]):
+        """Adds those that depend on what a reader meets: a mark, or a cell with no data."""
+        flags, events = self.vocabulary.flags, self.vocabulary.events
+        beginnings = [*events.values(), *(f"m.previous.{flag}" for flag in flags)]
+        for begin, end in itertools.product(beginnings, [f"not {last}.data", *(f"{last}.{name}" for name in events if name in self.vocabulary.marks)]):
             self.all.append(Variable("reading", begin, reset=end, is_switch=True))
+        for mark in self.vocabulary.marks:
+            self.all.append(Variable(f"{mark}_reads", f"{last}.{mark}"))
+
+    def alike(self, number: int, readers: list[int]) -> list[int]:
+        """The others that take the same questions, and need no other readers."""
+        questions, allowed = self.all[number].questions("").keys(), set(map(str, readers))
+        return [
+            other
+            for other, one in enumerate(self.all)
+            if one.questions("").keys() == questions and allowed.issuperset(re.findall(r"last(\d+)", str(one)))
+        ]
 
     def count_of(self, event: str) -> str:
         """The variable that counts an event."""

@@ -95,18 +95,23 @@ class Vocabulary:
 
     def cell_guards(self, cell: str) -> dict[str, float]:
         """Each question about a cell, with its cost."""
-        guards = {f"{cell}.{mark}": 1.2 for mark in self.marks} | {f"{cell}.written": 1.1, f"{cell}.data": 1.1}
-        return guards | {f"{cell}.data == m.previous.data": 2.0, f"{cell}.data == m.latest": 2.0}
+        return {f"{cell}.{mark}": 1.2 for mark in self.marks} | {f"{cell}.written": 1.1, f"{cell}.data": 1.1}
 
-    def final_guards(self, readers: list[int], writers: list[int]) -> dict[str, float]:
-        """Each question that can be asked once the heads have moved and written."""
+    def final_guards(self, readers: list[int]) -> dict[str, float]:
+        """Each question that can be asked once the readers have moved."""
         guards = dict(self.input_guards)
         for cell in (f"{when}{reader}" for reader in readers for when in ("cell", "last")):
             guards |= self.cell_guards(cell)
-        guards |= {f"cell{first} is cell{second}": 1.5 for first, second in itertools.combinations(readers, 2)}
+        return guards | {f"cell{first} is cell{second}": 1.5 for first, second in itertools.combinations(readers, 2)}
+
+    def surprises(self, readers: list[int], writers: list[int]) -> dict[str, float]:
+        """The further questions by which a program can tell that something is amiss."""
+        guards = {guard: cost for head in writers for guard, cost in self.cell_guards(f"writer{head}.cell").items()}
         for reader, name in itertools.product(readers, self.ranks):
             guards[f"cell{reader}.{name} > last{reader}.{name}"] = 1.5
-        return guards | {f"writer{writer}.cell.{field}": 1.2 for writer in writers for field in ("data", "written")}
+        for reader, when, vector in itertools.product(readers, ("cell", "last"), ("m.previous.data", "m.latest")):
+            guards[f"{when}{reader}.data != {vector}"] = 2.0
+        return guards
 
     def searches(self, last: str, count: str) -> dict[str, float]:
         """Each way to find a cell by what it holds, with its cost.
@@ -167,14 +172,15 @@ class Vocabulary:
             return [f"{{0}} and {{0}}[-{wanted}:]", f"{{0}} and {{0}}[:{wanted}]"]
         return ["{0}", "inverted({0})", "xor({0}, m.data)", "{0} and {0}[::-1]"]
 
-    def answers(self, readers: list[int]) -> dict[str, float]:
-        """All that a step could return, with its cost."""
+    def answers(self, readers: list[int], storing: str) -> dict[str, float]:
+        """All that a step could return, with its cost, given the text of what is stored."""
         outputs, cells = (
             self.experiments.outputs,
             [f"{when}{reader}" for when in ("cell", "last") for reader in readers],
         )
         if not self.experiments.gives_bits:
-            return {"None": 0.1} | {estimate: 0.1 for cell in cells for estimate in self.estimates(cell)}
+            estimates = (estimate for cell in cells for estimate in self.estimates(cell))
+            return {"None": 0.1} | {one: 0.1 for one in estimates if ("lean" in one) == ("lean" in storing)}
         answers = {"None": 0.1, "0": 0.5} | {f'"{name}"': 0.3 for name in outputs if name != "data"}
         answers |= {"1": 0.5} if sum(outputs.values()) == 1 else {}
         vectors = {f"{cell}.data": 0.0 for cell in cells}
