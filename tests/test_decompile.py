@@ -12,9 +12,10 @@ from ntm_probe import ProbeError, Program
 from ntm_probe.models.scripted import SCRIPTS, build_script
 from ntm_probe.models.settings import ScriptSettings
 from ntm_probe.programs.check import Scores, check_program, count_steps
+from ntm_probe.programs.diagnosis import cause_of
 from ntm_probe.programs.experiments import READ, Behaviour, Experiments, Trial
 from ntm_probe.programs.network import Network
-from ntm_probe.programs.results import label_of
+from ntm_probe.programs.outline import label_of, outline_of
 from ntm_probe.programs.search.stages import find_and_check
 from tests.networks import build_network
 
@@ -49,6 +50,18 @@ def step(m):
         m.reader.find(first=True)
     else:
         m.reader.follow_link()
+    return m.reader.cell.data
+"""
+DESCEND = """
+INPUTS = {"data": 8, "priority": 1, "delimiter": 1}
+OUTPUTS = {"data": 8}
+
+def step(m):
+    if m.data:
+        m.writer.move(+1)
+        m.writer.put(m.data, priority=m.priority)
+    elif m.blank:
+        m.reader.find_largest("priority", below=9 if m.previous.delimiter else m.reader.cell.priority)
     return m.reader.cell.data
 """
 LOOP = """
@@ -98,6 +111,10 @@ def checking(name):
     return experiments_on(scripted(name), "copy", seed=2)
 
 
+def outline(source):
+    return outline_of(Program(source), checking("wait")[0])
+
+
 def found_for(model, task="copy"):
     return find_and_check(experiments_on(model, task, seed=1)[0], *experiments_on(model, task, seed=2))
 
@@ -114,7 +131,37 @@ def test_a_noisy_script_gives_back_its_algorithm_whichever_way_it_runs(name, own
     verdicts = [found_for(scripted(name, seed, noise=0.05)) for seed in (0, 1)]
     assert {verdict.wiring.direction for verdict in verdicts} == {1, -1}
     assert all(verdict.scores.faithful for verdict in verdicts)
-    assert {label_of(verdict.program) for verdict in verdicts} == {label_of(Program(HEADER + own))}
+    assert {outline(verdict.program.source) for verdict in verdicts} == {outline(HEADER + own)}
+
+
+def test_programs_share_a_label_if_they_differ_only_in_details():
+    details = [
+        REWIND.replace(".put(", ".add("),
+        REWIND.replace("move(+1)", "move(by=-1)").replace("move(-1)", "move(+1)"),
+        REWIND.replace("first", "head"),
+        REWIND.replace(
+            "    return", "    if m.data and m.reader.cell.first and m.step:\n        m.give_up()\n    return"
+        ),
+        REWIND.replace("if m.delimiter", "if m.previous.delimiter").replace("        m.reader.move(-1)\n", ""),
+    ]
+    assert {outline(HEADER + source) for source in details} == {outline(HEADER + REWIND)}
+    others = [WAIT, REWIND, LINKS, WAIT.replace("+1", "+2")]
+    labels = [label_of(outline(HEADER + source)) for source in others]
+    assert len(set(labels)) == 4 and [label.split("-")[0] for label in labels] == ["shift", "jump", "follow", "shift"]
+
+
+def test_a_sort_that_wipes_what_it_has_read_is_told_from_one_that_descends():
+    model = scripted("selection", confidence=1.0)
+    episodes = ntm_probe.get_task("sort").sample(150, 0, items=6, top=5)
+    searched, unseen = (
+        Network(model).experiment(half, 3, np.random.default_rng(0)) for half in (episodes[:75], episodes[75:])
+    )
+    verdict = find_and_check(searched, unseen, np.where(unseen.scored, "output", ""))
+    assert verdict.scores.faithful and label_of(outline_of(verdict.program, unseen)).startswith("select")
+    descending = Program(DESCEND)
+    scores = check_program(descending, unseen, np.where(unseen.scored, "output", "")).scores
+    assert scores.agreement == 1 and not scores.faithful
+    assert label_of(outline_of(descending, unseen)).startswith("descend")
 
 
 def test_a_dnc_allocates_frees_and_follows_links_and_its_program_outlasts_its_rows():
@@ -171,7 +218,7 @@ def test_each_bar_holds_and_no_change_at_all_is_not_faithful():
 
 
 def test_networks_that_do_not_use_a_memory_get_no_faithful_program(few_episodes, published, monkeypatch):
-    monkeypatch.setattr("ntm_probe.programs.search.BUDGET", 100_000)
+    monkeypatch.setattr("ntm_probe.programs.search.stages.BUDGET", 2_000_000)
     assert not found_for(scripted("buffer")).scores.faithful
     assert not found_for(build_network("copy", {"locations": 24}, seed=0)).scores.faithful
     row = ntm_probe.decompile(published / "copy" / "lstm-matched", seeds=[0]).iloc[0]
@@ -183,6 +230,14 @@ def test_the_diagnosis_names_the_counter_where_a_script_cannot_count(few_episode
     within, beyond = table.itertuples()
     assert within.errors == 0 and table.cause.isna()[0]
     assert (beyond.cause, beyond.errors_left, beyond.leaves_at) == ("counter", 0, 3 + 1 + 3 * 10)
+
+
+def test_the_cause_is_the_smallest_set_of_parts_that_mends_the_network():
+    alone = {"read head": 5, "write head": 45, "counter": 70}
+    assert cause_of(alone | {"write head and counter": 2}, 100) == "write head and counter"
+    assert cause_of(alone | {"write head": 8, "write head and counter": 2}, 100) == "write head"
+    assert cause_of(alone | {"write head and counter": 40}, 100) == "read head"
+    assert cause_of({"read head": 60, "write head": 70, "read head and write head": 55}, 100) is None
 
 
 def test_the_command_saves_programs_checks_them_and_spares_an_edited_one(few_episodes, command, tmp_path):

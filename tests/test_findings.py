@@ -187,7 +187,8 @@ def test_the_census_pools_recordings_and_never_passes_off_a_failed_attempt():
     blocks = programs_section(results)
     commonest, rarer = (block for block in blocks if isinstance(block, Section))
     assert commonest.blocks[0].text == (
-        "It is run by seed 1 of a; and by seed 0 of b. Each has its own faithful program, and this is that of seed 1 of a."
+        "It is run by seed 1 of a; and by seed 0 of b. "
+        "Each has its own faithful program, and this is that of seed 1 of a."
     )
     assert rarer.blocks[0].text == "It is faithful to seed 0 of a."
     assert "m.data" in commonest.blocks[1].source and "None" in rarer.blocks[1].source

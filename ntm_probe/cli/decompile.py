@@ -80,7 +80,9 @@ def _heading(algorithm: Algorithm, total: int) -> str:
         networks = " to ".join(dict.fromkeys(_percent(pick(one.network for one in reaches)) for pick in (min, max)))
         lines.append(f"Vectors right at {sizes}: program {_percent(own.program)}, networks {networks}")
     if any(str(seed.program) != str(algorithm.program) for seed in seeds):
-        lines.append(f"This is the program of seed {_name(algorithm.example)}. Some of the others differ in their details.")
+        lines.append(
+            f"This is the program of seed {_name(algorithm.example)}. Some of the others differ in their details."
+        )
     return "\n".join(lines) + "\n"
 
 

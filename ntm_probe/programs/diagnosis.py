@@ -73,7 +73,7 @@ class Diagnoser:
                 tried = parkings if WRITE_HEAD in parts else parkings[:1]
                 left[" and ".join(parts)] = min(left_with(parts, parked) for parked in tried)
 
-        cause, departs = _cause(left, int(errors.sum())), errors
+        cause, departs = cause_of(left, int(errors.sum())), errors
         if cause and READ_HEAD in cause:
             departs = departs | ((reads != BLURRED) & (reads != intact.reads[..., self.wiring.readers])).any(-1)
         if cause and WRITE_HEAD in cause:
@@ -155,7 +155,7 @@ def _sets_of(parts: Sequence[str]) -> list[tuple[str, ...]]:
     return [some for size in range(1, len(parts) + 1) for some in itertools.combinations(parts, size)]
 
 
-def _cause(left: Mapping[str, int], errors: int) -> str | None:
+def cause_of(left: Mapping[str, int], errors: int) -> str | None:
     """The smallest set of parts that mends the network, or mends nearly as much as any, if that is at least half.
 
     A read head that is held on its rows also hides a fault that only misleads it, so it is blamed last.

@@ -49,7 +49,9 @@ def outline_of(program: Program, experiments: Experiments) -> Outline:
     strides = [(count, fact[1]) for fact, count in times.items() if fact[0] == "writer" and isinstance(fact[1], int)]
     direction = 1 if max(strides, default=(0, 1))[1] > 0 else -1
     usual = [fact for fact, count in times.items() if count >= USUAL * len(episodes)]
-    return tuple(sorted(f"a {who} {f'moves by {direction * how:+d}' if isinstance(how, int) else how}" for who, how in usual))
+    return tuple(
+        sorted(f"a {who} {f'moves by {direction * how:+d}' if isinstance(how, int) else how}" for who, how in usual)
+    )
 
 
 def label_of(outline: Outline) -> str:

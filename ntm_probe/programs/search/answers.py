@@ -42,7 +42,9 @@ def fit_answers(runner: Runner, draft: Draft) -> tuple[list[Draft], Evidence]:
     # An intact step needs an answer, above all if it is of a rare kind. A changed one says most about the mechanism.
     rarity = np.sqrt(runner.outputs.max() / runner.outputs)[kind[scored], None]
     is_changed = np.abs(did - outputs[steps.episode, steps.step][scored, None]) > TOLERANCE
-    gains = np.where(is_intact, INTACT * rarity, 1 + 3 * is_changed) * right - WRONG * (~is_intact & ~right & is_value(said))
+    gains = np.where(is_intact, INTACT * rarity, 1 + 3 * is_changed) * right - WRONG * (
+        ~is_intact & ~right & is_value(said)
+    )
     evidence = Evidence(guards, truth[scored], answers, gains)
     rules = dict.fromkeys(evidence.fit(price * gains.max(1).sum()) for price in PRICES)
     runner.steps_run += len(PRICES) * evidence.fitting_steps

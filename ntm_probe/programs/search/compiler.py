@@ -69,7 +69,18 @@ class Compiler:
         self.maps = np.array([[self.codes[vector] for vector in self.vectors]])
         self.columns, self.columns_used = np.empty((64, len(self.vocabulary.inputs))), 0
         self.keys: dict[Any, int] = {}  # Each that is looked up, with its number.
-        for name in "_reading", "_start", "_fields", "_packed", "_rule", "_statement", "_guard", "_column", "_map", "_key_column":
+        for name in (
+            "_reading",
+            "_start",
+            "_fields",
+            "_packed",
+            "_rule",
+            "_statement",
+            "_guard",
+            "_column",
+            "_map",
+            "_key_column",
+        ):
             setattr(self, name, cache(getattr(self, name)))
 
     def code(self, draft: Draft, layout: Layout) -> Code:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from ntm_probe.programs.check import Wiring
 from ntm_probe.programs.search.trees import Branch, Path, Rule, branch, negated, reworded, text_of
 from ntm_probe.programs.search.variables import Variables
-from ntm_probe.programs.search.vocabulary import BLUR, shifted
+from ntm_probe.programs.search.vocabulary import BLUR, PIN, shifted
 
 MOVE_READER, MOVE_WRITER, STORE = "reader", "writer", "store"
 FREE, NOTE, GIVE_UP, ANSWER = "free", "note", "give up", "answer"
@@ -32,6 +32,10 @@ class Draft(NamedTuple):
     writes_first: bool = False
     direction: int = 1
     holds: bool = True  # A step sees the cell as the last step read it. Without, it looks again, which is shorter.
+
+    @property
+    def is_pinned(self) -> bool:
+        return PIN in self.rules.values()
 
     def with_rule(self, part: Part, rule: Rule) -> Draft:
         return self._replace(rules={**self.rules, part: rule})
@@ -128,7 +132,10 @@ class Printer:
             body = _name_cell(body, "cell", head, suffix, names)
 
         experiments = self.vocabulary.experiments
-        lines = [f"INPUTS = {experiments.inputs}".replace("'", '"'), f"OUTPUTS = {experiments.outputs}".replace("'", '"')]
+        lines = [
+            f"INPUTS = {experiments.inputs}".replace("'", '"'),
+            f"OUTPUTS = {experiments.outputs}".replace("'", '"'),
+        ]
         lines += [
             f"{kind} = {len(heads)}" for kind, heads in (("READERS", readers), ("WRITERS", writers)) if len(heads) > 1
         ]
@@ -253,8 +260,10 @@ def _lines(rules: list[Rule]) -> list[str]:
     guard, yes, no = first.guard, _lines(sides[0]), _lines(sides[1])
     if " and " not in guard and (not yes or (_is_one_question(yes) and no and not _is_one_question(no))):
         guard, yes, no = negated(guard), no, yes
-    lines = [f"if {guard}:", *(INDENT + line for line in yes or ["pass"])]
-    if yes[-1:] and yes[-1].startswith("return") and not rest:
+    elif not yes:
+        guard, yes, no = f"not ({guard})", no, yes
+    lines = [f"if {guard}:", *(INDENT + line for line in yes)]
+    if yes[-1].startswith("return") and not rest:
         lines += no
     elif _is_one_question(no):
         lines += ["el" + no[0], *no[1:]]

@@ -85,8 +85,8 @@ class Editor:
 
     def likely(self, best: Judged) -> Iterator[Edit]:
         """Those that change one start, action or guard, or add one question, as the evidence suggests."""
-        yield from self._starts(best)
-        if best.draft.starts:  # While the heads are pinned, the order is the network's.
+        yield from self.starts(best)
+        if not best.draft.is_pinned:
             yield other_order
         gives_bits = self.vocabulary.experiments.gives_bits
         yield from [Reword(".put(", ".add("), Reword(".add(m", ".put(m")] if gives_bits else [_with_context]
@@ -99,7 +99,8 @@ class Editor:
         for edits in self._any_guards, self._any_splits:
             yield from _grafts(best, edits)
 
-    def _starts(self, best: Judged) -> Iterator[Edit]:
+    def starts(self, best: Judged) -> Iterator[Edit]:
+        """Those that start a head elsewhere."""
         for part, row in best.draft.starts.items():
             if not best.layout.has(part) or part == Part(MOVE_WRITER, best.layout.writers[0]):
                 continue
@@ -120,7 +121,11 @@ class Editor:
             return self.vocabulary.writes(best.layout.readers)
         fitting = self.evidence[part].best_actions(path, count) if part in self.evidence else []
         if part.job == ANSWER:
-            return [*fitting, "None"] if fitting else list(self.vocabulary.answers(best.layout.readers, best.draft.storing()))
+            return (
+                [*fitting, "None"]
+                if fitting
+                else list(self.vocabulary.answers(best.layout.readers, best.draft.storing()))
+            )
         used = [node for _, node in nodes(best.draft.rules[part]) if isinstance(node, str)]
         steps = [shifted(STAY, by) for by in (1, -1) if self.vocabulary.counts_rows]
         return list(dict.fromkeys([*fitting, *used, STAY, BLUR, *steps]))
@@ -135,7 +140,9 @@ class Editor:
 
     def _likely_splits(self, best: Judged, part: Part, path: Path, node: Rule) -> Iterator[Rule]:
         if part.job == STORE and isinstance(node, str):
-            guards = [guard for guard in self._guards(best, part, path) if self.vocabulary.input_guards.get(guard, 9) < 1.7]
+            guards = [
+                guard for guard in self._guards(best, part, path) if self.vocabulary.input_guards.get(guard, 9) < 1.7
+            ]
             # `add` is left to a later edit.
             actions = [one for one in self._actions(best, part, path, 0) if one == MARK or ".put(" in one]
             yield from _wrapped(node, guards, [one for one in actions if "ITS" not in one])
@@ -188,7 +195,7 @@ def _grafts(best: Judged, edits: NodeEdits) -> Iterator[Graft]:
 
 
 def _smaller(best: Judged, part: Part, path: Path, node: Rule) -> list[Rule]:
-    nothing = [""] * (part.job != ANSWER and (part.job != STORE or bool(best.draft.starts)))
+    nothing = [""] * (part.job != ANSWER and not (part.job == STORE and best.draft.is_pinned))
     if isinstance(node, Branch):
         conditions = node.guard.split(" and ")
         fewer = [" and ".join(some) for some in itertools.combinations(conditions, len(conditions) - 1) if some]

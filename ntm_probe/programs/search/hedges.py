@@ -78,7 +78,9 @@ class Hedger:
     def best_addition(self, chosen: list[Case], options: list[Case]) -> list[Case]:
         """The case that adds most to those that are chosen, if any adds something."""
         ends = self._ends(chosen)
-        totals = np.array([self._totals(np.minimum(ends, self._ends([case]))) for case in options] + [self._totals(ends)])
+        totals = np.array(
+            [self._totals(np.minimum(ends, self._ends([case]))) for case in options] + [self._totals(ends)]
+        )
         merits = self.judge.merit(totals) - SIZE_PRICE * np.array([*map(self._size, options), 0])
         self.runner.steps_run += len(options) * len(ends)
         return options[merits.argmax() :][:1]
@@ -141,7 +143,7 @@ class Hedger:
 
 
 def _literals(guards: dict[str, float], truth: np.ndarray) -> tuple[list[str], np.ndarray, np.ndarray]:
-    """Each guard and its opposite, with their costs and their truth [step, literal]. Of two alike, the cheaper stays."""
+    """Each guard and its opposite, with their costs and their truth [step, literal]. Of two alike, one is left out."""
     names, cheapest = list(guards), dict[bytes, int]()
     for index in np.argsort(list(guards.values()), kind="stable").tolist():
         cheapest.setdefault((truth[:, index] ^ truth[0, index]).tobytes(), index)

@@ -23,7 +23,7 @@ SHORTEST_SPELL = 4  # Outputs go wrong in spells, and not one by one.
 DOUBT = 1.7  # The standard deviations by which a rival must be behind to be dropped.
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Judged:
     draft: Draft
     layout: Layout
@@ -38,13 +38,17 @@ class Judge:
     most_lines = MAX_LINES - 2  # There is room left to give up in.
 
     def __init__(self, runner: Runner, trial_steps: int, free_size: float = 0) -> None:
-        """It takes trials with about so many steps in all. With none, only the intact outputs count."""
+        """It takes trials with about so many steps in all. With none, only the intact outputs count.
+
+        All drafts up to the `free_size` count as equally short.
+        """
         self.runner, self.printer, self.free_size = runner, runner.printer, free_size
         self.weight = self._weights() * (runner.some_trials(trial_steps) > 0)
         changes = np.bincount(runner.trials["kind"], self.weight * runner.changes.sum(1), len(KINDS))
         self._changes = np.maximum(changes, max(changes.mean() / 3, 30))
         self._kind_weights = np.sqrt(runner.outputs) / np.sqrt(runner.outputs).sum()
-        self._plan, self._race_of = runner.plan(self.weight), (None, runner.plan(self.weight))
+        self._plan = runner.plan(self.weight)
+        self._race_of: tuple[Judged | None, Plan] = None, self._plan
 
     def judge(self, draft: Draft) -> Judged:
         """The draft, tried on every case."""
@@ -54,7 +58,7 @@ class Judge:
     def challenge(self, best: Judged, draft: Draft) -> Judged | None:
         """The draft, if it beats the best."""
         layout = self.printer.layout(draft)
-        if (layout.before_read, layout.after_read, draft.starts) == (*best.layout[4:6], best.draft.starts):
+        if layout == best.layout and draft.starts == best.draft.starts:
             return None
         saving = self._size(best.layout) - self._size(layout)
         head_start = SIZE_PRICE * (saving + best.overlength * (saving > 0) - 0.01) / self.runner.episodes
@@ -116,8 +120,8 @@ class FinalJudge(Judge):
 
     def __init__(self, runner: Runner, trial_steps: int) -> None:
         super().__init__(runner, trial_steps)
-        changes = runner.changes.sum(1)
-        self._spell = max((changes**2).sum() / max(changes.sum(), 1), SHORTEST_SPELL)
+        #: How many outputs tend to go wrong together: those that one trial changes, or all that follow it.
+        self._spells = {name: _spell(runner.later if name == "covered" else runner.changes) for name in SHARES}
 
     def merit(self, totals: np.ndarray) -> np.ndarray:
         return super().merit(totals) - RISK * self.risk(totals)
@@ -129,13 +133,19 @@ class FinalJudge(Judge):
         for name, (part, whole) in SHARES.items():
             right, cases = counts[..., part], counts[..., whole]
             share = np.maximum((right + 1) / (np.maximum(cases, right) + 2), 0.5)
-            deviation = np.sqrt(self._spell * share * (1 - share) * (cases + 1))
+            deviation = np.sqrt(self._spells[name] * share * (1 - share) * (cases + 1))
             is_scored = np.minimum(cases / FEWEST_CASES, 1) ** 2  # A share of few cases may get no score.
-            risk += (is_scored * np.logaddexp(0, 1.4 * (BARS[name] * cases - right) / deviation)).sum(-1)
+            risk += (is_scored * np.logaddexp(0, 1.3 * (BARS[name] * cases - right) / deviation)).sum(-1)
         return risk + 4 * np.maximum(1 - counts[..., MOVED].max(-1) / FEWEST_CASES, 0)  # It must predict some change.
 
     def _weights(self) -> np.ndarray:
         return np.ones(len(self.runner.trials))
+
+
+def _spell(outputs: np.ndarray) -> float:
+    """From [trial, step]: how many the trial has, for an average one of these outputs."""
+    counts = outputs.sum(1)
+    return float(max((counts**2).sum() / max(counts.sum(), 1), SHORTEST_SPELL))
 
 
 def _counts(tallies: np.ndarray) -> np.ndarray:

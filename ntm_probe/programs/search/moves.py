@@ -76,14 +76,19 @@ class MoveFitter:
         for reader in self.readers:
             ways |= self.vocabulary.searches(f"last{reader}", count)
             if part.job == MOVE_WRITER:
-                ways |= {f"HEAD.go_to(reader{reader})": 0.8, f"HEAD.find(data=last{reader}.data)": 1.3}
+                ways[f"HEAD.find(data=last{reader}.data)"] = 1.3
         return ways | ({FOLLOW: 0.3, FOLLOW_BACK: 0.4} if self.allocates and part.job == MOVE_READER else {})
 
     def _evidence(self, part: Part, until: np.ndarray) -> Evidence:
         """Which actions would have taken a head where it went. A spare head tries each of them first."""
         ways, size = self._ways(part), self.experiments.rows
-        trying = [f"probe.go_to(HEAD)\n{way.replace('HEAD', 'probe')}\nnote(probe)".replace("\n\n", "\n") for way in ways]
-        probing, in_use = self.pinned.with_rule(part, "\n".join([*trying, PIN])), {f"{part.head_name}.cell.written": 0.0}
+        trying = [
+            f"probe.go_to(HEAD)\n{way.replace('HEAD', 'probe')}\nnote(probe)".replace("\n\n", "\n") for way in ways
+        ]
+        probing, in_use = (
+            self.pinned.with_rule(part, "\n".join([*trying, PIN])),
+            {f"{part.head_name}.cell.written": 0.0},
+        )
         places = self.runner.watch(probing, in_use, until).notes.astype(int)
         row = self._rows(part)[self.run, self.steps.step]
 
@@ -142,5 +147,7 @@ class MoveFitter:
                 rule = rule.yes if truth[rule.guard] else rule.no
             rows[part] = None if row == BLURRED else row * self.direction - moves.get(rule, 0)
         origin = rows[self.main_writer] or 0
-        starts = {part: row if row is None else (row - origin + size // 2) % size - size // 2 for part, row in rows.items()}
+        starts = {
+            part: row if row is None else (row - origin + size // 2) % size - size // 2 for part, row in rows.items()
+        }
         return starts | {self.main_writer: 0}

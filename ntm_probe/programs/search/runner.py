@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ntm_probe.programs.experiments import CELL, KINDS, WRITE, Experiments, Writes
+from ntm_probe.programs.experiments import CELL, KINDS, WRITE, Experiments, Trial, Writes
 from ntm_probe.programs.search import simulator
 from ntm_probe.programs.search.compiler import Compiler
 from ntm_probe.programs.search.drafts import NOTE, Draft, Layout, Part, Printer
@@ -80,7 +80,9 @@ class Runner:
 
         layout = self.printer.layout(draft)
         notes = np.empty((len(run), len(re.findall(r"^note\w*\(", draft.text(), re.MULTILINE))))
-        self.tallies(draft, layout, self.plan(np.ones(len(until)))._replace(until=until, notes=notes, note_row=note_row))
+        self.tallies(
+            draft, layout, self.plan(np.ones(len(until)))._replace(until=until, notes=notes, note_row=note_row)
+        )
         self.steps_run += int(NOTE_COST * notes.size)
         own = notes.shape[1] - len(guards)
         truth = np.abs(notes[:, own:]) > simulator.NONE
@@ -113,11 +115,18 @@ class Runner:
             written.extend([*((step, register(WRITE, head)) for step, head in writes), (-1, -1)])
             return len(written) - len(writes) - 1
 
-        rows = [
-            (KINDS.index(one.kind), one.episode, one.step, register(one.kind, one.head), one.by, one.donor)
-            + (one.donor_step, listed(one.written), listed(one.donor_written))
-            for one in map(experiments.trials.__getitem__, self.numbers)
-        ]
+        def record(trial: Trial) -> tuple[int, ...]:
+            change = (
+                trial.episode,
+                trial.step,
+                register(trial.kind, trial.head),
+                trial.by,
+                trial.donor,
+                trial.donor_step,
+            )
+            return KINDS.index(trial.kind), *change, listed(trial.written), listed(trial.donor_written)
+
+        rows = [record(experiments.trials[number]) for number in self.numbers]
         trials = np.array(rows, simulator.TRIAL)
         output, reads, writes = (
             np.concatenate([intact, changed[self.numbers]])

@@ -86,7 +86,9 @@ class Evidence:
         self.guards = list(cheapest.values())
         self.guard_costs = np.array([guards[guard] for guard in self.guards])
         self.truth = np.array([self.columns[guard] for guard in self.guards], np.float32).T
-        self.fitting_steps = self.truth.size * len(self.actions) // 100  # About what `fit` costs, on the search's clock.
+        self.fitting_steps = (
+            self.truth.size * len(self.actions) // 100
+        )  # About what `fit` costs, on the search's clock.
         self.best_actions, self.best_splits = cache(self._best_actions), cache(self._best_splits)
         self.similar_guards = cache(self._similar_guards)
 

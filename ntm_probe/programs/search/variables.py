@@ -35,7 +35,11 @@ class Variable(NamedTuple):
         if self.number:
             value = f"round({self.slope:g} * m.{self.number} {'-' if self.offset < 0 else '+'} {abs(self.offset):g})"
         rule: Rule = ""
-        for event, change in (self.down, "-= 1"), (self.up, "= True" if self.is_switch else "+= 1"), (self.reset, f"= {value}"):
+        for event, change in (
+            (self.down, "-= 1"),
+            (self.up, "= True" if self.is_switch else "+= 1"),
+            (self.reset, f"= {value}"),
+        ):
             if event:
                 rule = Branch(event, f"{name} {change}", rule)
         return rule
@@ -97,7 +101,9 @@ class Variables:
         """Adds those that depend on what a reader meets: a mark, or a cell with no data."""
         flags, events = self.vocabulary.flags, self.vocabulary.events
         beginnings = [*events.values(), *(f"m.previous.{flag}" for flag in flags)]
-        for begin, end in itertools.product(beginnings, [f"not {last}.data", *(f"{last}.{name}" for name in events if name in self.vocabulary.marks)]):
+        for begin, end in itertools.product(
+            beginnings, [f"not {last}.data", *(f"{last}.{name}" for name in events if name in self.vocabulary.marks)]
+        ):
             self.all.append(Variable("reading", begin, reset=end, is_switch=True))
         for mark in self.vocabulary.marks:
             self.all.append(Variable(f"{mark}_reads", f"{last}.{mark}"))

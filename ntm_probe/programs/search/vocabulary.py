@@ -150,7 +150,7 @@ class Vocabulary:
         if not self.experiments.gives_bits:
             return self.tallies()
         read = [f"last{reader}.data" for reader in readers]
-        values = ["m.data", "m.previous.data", "m.latest", "m.previous.latest", "m.earliest", *read]
+        values = ["m.data", "m.previous.data", "m.latest", "m.previous.latest", "m.earliest", "HEAD.cell.data", *read]
         contents = [*(f"{value}, MARKS" for value in values), *(f"{value}, ITS_MARKS" for value in read)]
         return [MARK, ERASE, SPOIL, *(f"HEAD.{how}({one})" for one in contents for how in ("put", "add"))]
 
