@@ -10,6 +10,7 @@ from study import HERE, keep, published, recorded
 import ntm_probe
 from ntm_probe.models.scripted import SCRIPTS
 
+RESULTS = HERE / "results" / "decompiling"
 PUBLISHED = [("copy", "ntm-ff"), *((task, "ntm-lstm") for task in ("copy", "repeat-copy", "recall", "ngrams", "sort"))]
 TRAINED = [("copy", "dnc-lstm"), *((task, "ntm-lstm") for task in ("queue", "stack", "copy-series"))]
 NEW_TASKS = [task.name for task in (Stutter, Mirror, Filter, SwapLists, XorLists)]
@@ -40,22 +41,34 @@ def of_published(task: str, model: str) -> pd.DataFrame:
     return of_seeds(published(task, model))
 
 
-def of_trained(task: str, model: str, seeds: int) -> pd.DataFrame:
-    return of_seeds(recorded(task, seeds, model=model))
+def of_trained(task: str, model: str, seeds: int, recipe: str = "default") -> pd.DataFrame:
+    return of_seeds(recorded(task, seeds, model=model, recipe=recipe))
+
+
+def failures_of_repeat_copy() -> pd.DataFrame:
+    """Each published seed that has a faithful program, diagnosed beyond its training sizes."""
+    found, sizes = pd.read_csv(RESULTS / "repeat-copy-ntm-lstm.csv"), {"length": [5, 10, 20], "repeats": [10, 20]}
+    tables = [
+        ntm_probe.decompile(published("repeat-copy"), seeds=[row.seed], check=row.program, at=sizes)
+        for row in found[found.faithful].itertuples()
+    ]
+    return pd.concat(tables).drop(columns="program")
 
 
 ROWS = {
     **{f"{task}-{model}": partial(of_published, task, model) for task, model in PUBLISHED},
     **{f"{task}-{model}": partial(of_trained, task, model, 10) for task, model in TRAINED},
+    "queue-ntm-lstm-general": partial(of_trained, "queue", "ntm-lstm", 10, "general"),
     **{f"new-{task}": partial(of_trained, task, "ntm-lstm", 5) for task in NEW_TASKS},
     "scripts": partial(of_scripts, list(SCRIPTS), noise=0),
     "scripts-noisy": partial(of_scripts, [f"scripted-{name}" for name in NOISY], noise=0.1),
 }
+STUDIES = ROWS | {"failures": failures_of_repeat_copy}
 
-for row in sys.argv[1:] or ROWS:
-    keep(f"decompiling/{row}", ROWS[row]())
+for row in sys.argv[1:] or STUDIES:
+    keep(f"decompiling/{row}", STUDIES[row]())
 
-files = {row: HERE / "results" / "decompiling" / f"{row}.csv" for row in ROWS}
+files = {row: RESULTS / f"{row}.csv" for row in ROWS}
 seeds = pd.concat({row: pd.read_csv(file) for row, file in files.items() if file.exists()}, names=["row"])
 seeds["lines"] = seeds.program.str.count("\n").where(seeds.faithful)
 shares = seeds.groupby("row", sort=False).agg(

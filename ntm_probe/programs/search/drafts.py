@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections.abc import Mapping
 from functools import cache, lru_cache
@@ -102,7 +103,9 @@ class Printer:
         before[:0] = map(self.variables.rule, variables)
         started = sum(draft.starts.get(part, 0) != 0 for part in reading + moving)
         extra = 0.7 * (started + len(variables) + len(readers) + len(writers)) + draft.holds * ("last" in names)
-        return Layout(readers, writers, variables, fields, before, after, extra + sum(map(size_of, before + after)))
+        return Layout(
+            readers, writers, variables, fields, before, after, extra + _size_of_all(before) + _size_of_all(after)
+        )
 
     def source(self, draft: Draft) -> tuple[str, Wiring]:
         """The program, and the network's heads that it stands for."""
@@ -203,6 +206,13 @@ def size_of(rule: Rule) -> float:
         return 0.3 * bool(rule.yes and rule.no) + sum(map(size_of, rule))
     words = re.findall(r"\w+|!=", rule)
     return 0.3 * len(rule.splitlines()) + 0.1 * (len(words) + sum(word in UNUSUAL for word in words))
+
+
+def _size_of_all(rules: list[Rule]) -> float:
+    """Neighbours that ask the same question share it."""
+    guards = [rule.guard if isinstance(rule, Branch) else "" for rule in rules]
+    shared = (guard for guard, following in itertools.pairwise(guards) if guard == following)
+    return sum(map(size_of, rules)) - sum(map(size_of, shared))
 
 
 READ_HERE = "# The readers have moved."

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ntm_probe.programs.search.drafts import ANSWER, FREE, GIVE_UP, MOVE_READER, MOVE_WRITER, STORE, Draft, Part
 from ntm_probe.programs.search.judge import Judged
-from ntm_probe.programs.search.trees import Branch, Evidence, Path, Rule, nodes, replaced, text_of
+from ntm_probe.programs.search.trees import Branch, Evidence, Path, Rule, branch, nodes, replaced, text_of
 from ntm_probe.programs.search.variables import Variables
 from ntm_probe.programs.search.vocabulary import BLUR, ERASE, MARK, PIN, SPOIL, STAY, shifted
 
@@ -64,6 +64,18 @@ class Rename(NamedTuple):
         return Branch(re.sub(rf"\b{self.old}\b", self.new, rule.guard), self._in(rule.yes), self._in(rule.no))
 
 
+class OnlyWhen(NamedTuple):
+    """Leaves a writer idle unless a guard holds."""
+
+    head: int
+    guard: str
+
+    def __call__(self, draft: Draft) -> Draft:
+        for part in Part(MOVE_WRITER, self.head), Part(STORE, self.head):
+            draft = draft.with_rule(part, branch(self.guard, draft.rules[part], ""))
+        return draft
+
+
 def other_order(draft: Draft) -> Draft:
     return draft._replace(writes_first=not draft.writes_first)
 
@@ -80,6 +92,8 @@ class Editor:
 
     def simpler(self, best: Judged) -> Iterator[Edit]:
         """Those that drop something."""
+        if not best.draft.is_pinned:
+            yield from (OnlyWhen(head, self.vocabulary.has_data) for head in best.layout.writers)
         yield from _grafts(best, _smaller)
         yield from (Start(part, 0) for part, row in best.draft.starts.items() if row != 0)
 
