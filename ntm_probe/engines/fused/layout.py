@@ -98,7 +98,7 @@ class Layout:
         for index, hook in enumerate(edited):
             spans[index, [START, LENGTH, SAVED]] = *self.span(hook), end
             end += self.span(hook)[1]
-        return spans, round_up(end, 2 * NARROW) + NARROW  # An odd number of cache lines spreads frames over the cache.
+        return spans, odd_lines(end)
 
     def span(self, hook: str) -> tuple[int, int]:
         """A hook point's offset in a frame, and its length."""
@@ -170,6 +170,11 @@ def _own_spans(network: Network, places: dict[str, Place]) -> dict[str, tuple[in
 
 def round_up(size: int, multiple: int) -> int:
     return -(-size // multiple) * multiple
+
+
+def odd_lines(size: int) -> int:
+    """Room for `size` floats in an odd number of cache lines. Rows that far apart are spread over the whole cache."""
+    return round_up(size, NARROW) | NARROW
 
 
 def aligned_zeros(*shape: int) -> np.ndarray:

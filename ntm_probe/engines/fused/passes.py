@@ -18,9 +18,9 @@ from numba import njit
 
 from ntm_probe.engines.fused import steps
 from ntm_probe.engines.fused.layout import OUTPUT
-from ntm_probe.engines.fused.linking import SelfContained
 from ntm_probe.engines.fused.simd.functions import clear, put
 from ntm_probe.engines.fused.simd.grids import BYTES, Frame, frame, holds, later, line
+from ntm_probe.engines.fused.simd.linking import Whole
 from ntm_probe.engines.fused.simd.products import transpose
 from ntm_probe.engines.fused.simd.target import CHECKS_BOUNDS
 from ntm_probe.engines.fused.simd.vectors import WIDE, inlined
@@ -61,7 +61,7 @@ def _still_running(batch: Batch, order: np.ndarray, step: int) -> int:
 
 def _compile(memory: ModuleType, source: str) -> Passes:
     """Numba's disk cache overlooks a change in another file, but not one in a closure, so both hold the digest."""
-    entry = njit(cache=True, nogil=True, error_model="numpy", _nrt=False, pipeline_class=SelfContained)
+    entry = njit(cache=True, nogil=True, error_model="numpy", _nrt=False, pipeline_class=Whole)
 
     @entry
     def run(

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from ntm_probe.engines.fused.layout import LAYERS, OUTPUT, Layout, Place, aligned_zeros, round_up
-from ntm_probe.engines.fused.simd.vectors import NARROW
+from ntm_probe.engines.fused.layout import LAYERS, OUTPUT, Layout, Place, aligned_zeros, odd_lines
 from ntm_probe.engines.fused.steps import Matrices
 from ntm_probe.engines.fused.transcript import ZERO, Transcript, parameter_indices
 from ntm_probe.models.machine import Machine
@@ -56,7 +55,7 @@ class Weights:
         places, end = [Place(0, 0, 0, 0)], 0
         for index, (_, rows, columns, _) in list(enumerate(self.table))[OUTPUT:]:
             needed = rows - 1 - (self._unneeded_rows if index >= LAYERS else 0)
-            places.append(Place(end, columns, needed, round_up(needed, NARROW)))
+            places.append(Place(end, columns, needed, odd_lines(needed)))
             end += columns * places[-1].stride
         return Matrices(aligned_zeros(end), np.array(places, np.int64))
 

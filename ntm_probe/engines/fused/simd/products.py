@@ -9,6 +9,7 @@ from ntm_probe.engines.fused.simd.grids import Grid, columns, rows, transpose_sq
 from ntm_probe.engines.fused.simd.target import IS_WIDE
 from ntm_probe.engines.fused.simd.vectors import (
     NARROW,
+    TILE,
     WIDE,
     Blocks,
     compiled,
@@ -19,6 +20,7 @@ from ntm_probe.engines.fused.simd.vectors import (
     last_8,
     last_16,
     singly,
+    tiled,
     total,
     wide,
 )
@@ -44,18 +46,27 @@ def _tiles(out: Grid, a: Grid, b: Grid, add: bool, blocks: Blocks) -> None:
                 s2 += a[r + 2, k] * part
                 s3 += a[r + 3, k] * part
             out[r, j], out[r + 1, j], out[r + 2, j], out[r + 3, j] = s0, s1, s2, s3
-        for r in range(whole, a.rows):
-            s0 = out[r, j] if add else zero
+    _single_rows(out, a, b, add, blocks, whole)
+
+
+@inlined
+def _single_rows(out: Grid, a: Grid, b: Grid, add: bool, blocks: Blocks, first: int) -> None:
+    for r in range(first, a.rows):
+        for j in blocks:
+            sums = out[r, j] if add else filled(blocks, 0)
             for k in range(a.columns):
-                s0 += a[r, k] * b[k, j]
-            out[r, j] = s0
+                sums += a[r, k] * b[k, j]
+            out[r, j] = sums
 
 
 @inlined
 def _multiply_panel(out: Grid, a: Grid, b: Grid, add: bool) -> None:
-    rest = b.columns % WIDE
+    if a.rows < 4 and b.columns % WIDE == 0:
+        _single_rows(out, a, b, add, wide(b.columns), 0)
+        return
+    rest = b.columns % TILE
     whole = b.columns - rest
-    _tiles(out, a, b, add, wide(whole))
+    _tiles(out, a, b, add, tiled(whole))
     if IS_WIDE:
         out, b = columns(out, whole, rest), columns(b, whole, rest)
         if rest > 2 * NARROW:  # Narrow blocks have too few sums in flight to keep the processor busy.
@@ -85,7 +96,7 @@ def multiply(out: Grid, a: Grid, b: Grid, add: int) -> None:
 @compiled
 def dots(out: Grid, a: Grid, b: Grid) -> None:
     """out = a @ b.T, for rows over locations. Four rows of `b` share each load from `a`."""
-    locations, whole = wide(a.columns), b.rows - b.rows % 4
+    locations, whole = tiled(a.columns), b.rows - b.rows % 4
     zero = filled(locations, 0)
     for r in range(a.rows):
         for c in range(0, whole, 4):

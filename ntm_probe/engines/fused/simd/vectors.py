@@ -18,16 +18,18 @@ from numba.core import cgutils
 from numba.core.imputils import RefType, iternext_impl
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
+from ntm_probe.engines.fused.simd.linking import Part
 from ntm_probe.engines.fused.simd.target import IS_WIDE
 
 BYTES = 4  # In a float.
 NARROW = 16  # Floats in a cache line.
-WIDE = 64 if IS_WIDE else NARROW  # Four rows of this fit in the registers.
+WIDE = 64 if IS_WIDE else 32  # Four registers, and so four sums in flight, which keeps the processor busy.
+TILE = 64 if IS_WIDE else 16  # Four rows of this fit in the registers.
 FLOAT, INDEX = ir.FloatType(), ir.IntType(64)
 
 #: For the kernel's inner functions: no reference counting, no checks for division by zero, no Python wrapper.
-compiled = njit(error_model="numpy", _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
-inlined = njit(error_model="numpy", _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True)
+_INNER = {"error_model": "numpy", "_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+compiled, inlined = (njit(**_INNER, pipeline_class=Part, forceinline=inline) for inline in (False, True))
 
 
 class Vector(types.Type):
@@ -94,6 +96,7 @@ def _last_block(lanes: int) -> Any:
 
 exactly = _blocks(Block(NARROW, "exact"))  # exactly(n): for any row. Lanes past the end load as 0.
 wide = _blocks(Block(WIDE, "padded"))  # wide(n): faster, for rows that are padded to a multiple of WIDE.
+tiled = _blocks(Block(TILE, "padded"))  # tiled(n): for a multiple of TILE.
 exactly_wide = _blocks(Block(WIDE, "exact"))  # exactly_wide(n): for a row that fills most of one such block.
 singly = _blocks(Block(1, "padded"))  # singly(n): one position at a time, which needs no padding.
 last_16, last_8 = _last_block(16), _last_block(8)  # last_8(end, n): the n before `end`, in a row of 8 or more.
