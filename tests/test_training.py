@@ -6,11 +6,15 @@ import torch
 
 import ntm_probe
 from ntm_probe import ProbeError
+from ntm_probe.engines.choice import make_learner
+from ntm_probe.models.network import Dense
+from ntm_probe.training.eigenbases import Eigenbases, matrices_of, own_axes
+from ntm_probe.training.learners import Learners
 from ntm_probe.training.loop import train
 from ntm_probe.training.optimiser import MOMENTS, Optimiser
 from ntm_probe.training.schedule import TrainingSettings
 from ntm_probe.training.scoring import passes_mock_tests
-from ntm_probe.training.settings import Settings, resolve
+from ntm_probe.training.settings import Settings, changed_keys, resolve
 from ntm_probe.training.state import Point, SeedState, surplus
 from tests.networks import MODELS, TASKS
 from tests.pages import DOCS
@@ -61,8 +65,9 @@ def test_the_rate_is_held_and_then_falls_to_zero():
     assert [settings.rate_at(at) for at in (0, 600, 800, 1000)] == pytest.approx([1, 1, 0.5, 0])
 
 
-def test_pausing_and_checkpoints_change_nothing():
-    settings, paused = resolve("copy", QUICK), [SeedState(3)]
+@pytest.mark.parametrize("changes", [{}, {"optimiser": "soap", "small_memory": 4}], ids=["adam", "soap"])
+def test_pausing_and_checkpoints_change_nothing(changes):
+    settings, paused = resolve("copy", QUICK | changes), [SeedState(3)]
     while paused[0].status == "training":
         paused = train(settings, paused, seconds=0, checkpoints=3)
     (straight,) = train(settings, [SeedState(3)])
@@ -188,11 +193,25 @@ def test_a_small_memory_trains_as_a_model_of_that_size_and_validates_with_the_wh
     assert mixed.curve[-1].validation != small.curve[-1].validation
 
 
-def test_some_rounds_have_the_whole_memory():
-    training = TrainingSettings(small_memory=4, whole_memory_every=3, validate_every=100)
-    assert [training.has_small_memory_at(100 * index) for index in range(6)] == [True, True, False] * 2
+def test_some_batches_have_the_whole_memory():
+    training = TrainingSettings(small_memory=4, whole_memory_every=3)
+    assert training.turns_of_whole_memory(7) == [False, False, True] * 2 + [False]
     always = trained(small_memory=4, whole_memory_every=1)
     np.testing.assert_array_equal(always.arrays["parameters"], trained().arrays["parameters"])
+
+
+def test_each_batch_of_a_mixed_round_has_the_gradient_of_its_own_memory():
+    settings = resolve("copy", QUICK | {"small_memory": 4, "whole_memory_every": 2})
+    episodes, learners = settings.task.sample(8), Learners(settings, [0], "auto", "cpu")
+    learners.small.parameters.zero_()
+    mixed, small = (
+        [learners.whole.gradient.clone() for _ in learners.gradients([episodes])],
+        settings.build(0).resized(4),
+    )
+    for gradient, model, batch in zip(mixed, (small, settings.build(0)), (episodes[4:], episodes[:4]), strict=True):
+        alone = make_learner([model], "torch")
+        next(alone.gradients([batch], 4))
+        torch.testing.assert_close(gradient, alone.gradient, rtol=1e-3, atol=1e-4)
 
 
 def test_a_learned_memory_cannot_be_made_small():
@@ -200,10 +219,21 @@ def test_a_learned_memory_cannot_be_made_small():
         resolve("ngrams", {"small_memory": 32})
 
 
+@pytest.mark.parametrize("changes", [{"initial_memory": "learned"}, {"max_shift": 40}, {"locations": 24}])
+def test_a_recipes_small_memory_gives_way_to_a_users_settings(changes):
+    assert (resolve("sort").small_memory, resolve("sort", changes).small_memory) == (32, 0)
+    assert changed_keys(resolve("sort", changes)) == list(changes)
+
+
 def test_a_size_can_be_drawn_from_below_its_training_range():
     settings = resolve("sort", {"shrink_size": "items", "curriculum": 0})
-    low, high = settings.training.sizes_at(settings.task, 0)["items"]
-    assert low < high == settings.task.training_sizes["items"][0]
+    shares = (0, 0.5, 1)
+    ranges = [
+        settings.training.sizes_at(settings.task, int(share * settings.training.max_sequences)) for share in shares
+    ]
+    assert [sizes["items"] for sizes in ranges] == [(1, 20), (10, 20), (20, 20)]
+    sizes = settings.task.generate(np.random.default_rng(0), 200, settings.training.sizes_at(settings.task, 0)).sizes
+    assert {*sizes["items"]} == {*range(1, 21)} and (sizes["top"] == np.minimum(sizes["items"], 16)).all()
 
 
 def test_a_seed_that_fails_a_mock_test_has_not_converged():
@@ -219,3 +249,36 @@ def test_mock_tests_catch_the_released_seeds_that_converged_and_then_failed(publ
     recording = ntm_probe.load(published / "repeat-copy" / "ntm-lstm")
     count = resolve("repeat-copy").training.confirmations
     assert passes_mock_tests(recording.model(seed), recording.task, count) == passes
+
+
+def test_soap_takes_adams_steps_along_the_eigenvectors_of_the_last_round():
+    """Two seeds of a 3 × 3 matrix, bias included. Only one is past `soap_after`, so the other stays with Adam."""
+    layer, rng = Dense(2, 3, np.random.default_rng(0)), np.random.default_rng(1)
+    settings = TrainingSettings(optimiser="soap", soap_after=100, batch=1, clip=1e6, square_decay=0.9, weight_decay=0.1)
+    gradients, ages = rng.normal(size=(2, 8, 2, 3, 3)), [100, 0]
+    parameters, gradient, moments = torch.ones(2, 9), torch.zeros(2, 9), torch.zeros(2, 2, 9)
+    steps, bases = torch.tensor(ages).float(), own_axes(layer).repeat(2, 1)
+    for one_round in gradients:
+        optimiser = Optimiser(settings, parameters, gradient, moments, steps, Eigenbases(layer, bases))
+        for values in one_round:
+            gradient.copy_(torch.tensor(values).flatten(1))
+            optimiser.update(0.01)
+        optimiser.end_round()
+
+    for seed, step in enumerate(ages):
+        weights, (mean, square), (left, right) = np.ones((3, 3)), np.zeros((2, 3, 3)), [np.eye(3)] * 2
+        for one_round in gradients[:, :, seed]:
+            for g in one_round:
+                step, turned = step + 1, left.T @ g @ right
+                mean, square = 0.9 * mean + 0.1 * turned, 0.9 * square + 0.1 * turned**2
+                weights = 0.999 * weights - 0.01 * left @ (mean / np.sqrt(square * (1 - 0.9**step))) @ right.T
+            if step >= 100:
+                left = np.linalg.eigh(sum(g @ g.T for g in one_round[::4])).eigenvectors
+                right = np.linalg.eigh(sum(g.T @ g for g in one_round[::4])).eigenvectors
+                mean, square = left.T @ mean @ right, left.T**2 @ square @ right**2
+        np.testing.assert_allclose(parameters[seed].view(3, 3), weights, atol=1e-5)
+
+
+def test_soap_finds_the_matrices_of_a_users_layers():
+    assert matrices_of(torch.nn.GRUCell(2, 4)) == [(0, 12, 2), (24, 12, 4)]
+    assert matrices_of(torch.nn.Linear(2, 2000)) == []

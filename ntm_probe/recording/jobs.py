@@ -43,7 +43,7 @@ def rehearse(settings: Settings, seeds: int, engine: str, device: str) -> Plan:
     """Checks that this worker can do the job, compiles what it needs, and times a few batches."""
     import torch
 
-    from ntm_probe.engines.choice import choose_device, choose_engine, make_learner, run_tensors
+    from ntm_probe.engines.choice import choose_device, choose_engine, run_tensors
     from ntm_probe.engines.stacked import seeds_that_fit
 
     torch.set_num_threads(1)
@@ -56,16 +56,29 @@ def rehearse(settings: Settings, seeds: int, engine: str, device: str) -> Plan:
         return plan
     if place.type == "cuda":
         longest = task.most_steps(task.largest_sizes)
-        free = torch.cuda.mem_get_info()[0]
+        free = torch.cuda.mem_get_info()[0] // (2 if settings.small_memory else 1)  # Each memory has its own tape.
         fitting = seeds_that_fit(model, training.batch, longest, training.validation_episodes, free)
         plan = plan._replace(seeds_per_job=min(seeds, fitting, max(MOST_STACKED // settings.parameters, 1)))
-    learner = make_learner([settings.build(0).to(place) for _ in range(plan.seeds_per_job)], engine)
+    return plan._replace(seconds_per_sequence=_seconds_per_sequence(settings, plan))
+
+
+def _seconds_per_sequence(settings: Settings, plan: Plan) -> float:
+    """For episodes of middling size, with each memory that it trains in."""
+    from ntm_probe.training.learners import Learners
+
+    task, training = settings.task, settings.training
+    assert training is not None
     middling = {name: (low + high + 1) // 2 for name, (low, high) in task.training_sizes.items()}
-    episodes, times = task.sample(4 * training.batch, **middling), []
-    for costs in learner.gradients([episodes] * plan.seeds_per_job, training.batch):
-        costs.cpu()
-        times.append(time.perf_counter())
-    return plan._replace(seconds_per_sequence=min(later - at for at, later in pairwise(times)) / training.batch)
+    episodes = task.sample(4 * training.batch, **middling)
+    learners, seconds = Learners(settings, [0] * plan.seeds_per_job, plan.engine, plan.device), []
+    for learner in filter(None, [learners.whole, learners.small]):
+        times = []
+        for costs in learner.gradients([episodes] * plan.seeds_per_job, training.batch):
+            costs.cpu()
+            times.append(time.perf_counter())
+        seconds.append(min(later - at for at, later in pairwise(times)) / training.batch)
+    whole = 1 / training.whole_memory_every if training.whole_memory_every else 0
+    return whole * seconds[0] + (1 - whole) * seconds[-1]
 
 
 def _checked_model(settings: Settings) -> "Machine":

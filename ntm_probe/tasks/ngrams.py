@@ -26,21 +26,21 @@ NTM_LSTM = {
     "square_decay": 0.999,  # The cost never nears 0 here, so gradients keep their size.
 }
 NTM_FF = {
-    "read_heads": 2,  # It has to carry the context itself through memory, as well as the counts.
+    "read_heads": 3,  # It has to carry the context itself through memory, as well as the counts.
+    "write_heads": 2,  # With one, two contexts often come to share a row, and no gradient parts them again.
+    "units": 64,
     "initial_memory": "learned",
-    "memory_deviation": 0.5,
-    "read_gate_bias": 2,
-    "write_gate_bias": 2,
+    "memory_deviation": 1,
+    "read_gate_bias": 4,
+    "write_gate_bias": 4,
     "read_strength_bias": 5,
     "write_strength_bias": 5,
+    "erase_bias": -3,  # A row that is erased can no longer be found.
     "weight_gain": 0.4,  # Larger weights make the loop through memory chaotic over 200 steps.
     "head_gain": 0.5,
-    "learning_rate": 2e-3,
     "clip": 1,
-    "max_sequences": 100_000,  # Room for attempts.
-    "converged_below": 0.5,
-    "restart_after": 25_000,  # Some seeds settle for a shorter context, 3 to 10 bits above Bayes.
-    "restart_above": 4,
+    "converged_below": 0.4,
+    "patience": 2,
 }
 DNC = few_rows(32) | {  # One row for each context.
     "read_content_bias": 3,  # A context is looked up, and not reached by links.

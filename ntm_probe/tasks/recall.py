@@ -28,12 +28,17 @@ NTM_LSTM = {
     "restart_above": 4,
 }
 NTM_FF = {
-    "read_strength_bias": 5,  # A sharp match gives a gradient from the start.
+    "heads": 2,  # With one of each kind, most seeds confuse items in a longer list.
+    "read_gate_bias": 2,
+    "read_strength_bias": 2,
+    "sharpness_bias": 2,  # A sharp match gives a gradient from the start.
     "write_gate_bias": -5,
     "head_gain": 0.3,
     "number_gain": 2,
     "clip": 1,
     "curriculum": 8_000,
+    "small_memory": 32,  # Six items nearly fill it, as twenty do a large one.
+    "whole_memory_every": 4,
     "restart_after": 14_000,
     "restart_above": 4,
 }

@@ -13,7 +13,7 @@ BITS = DELIMITER = END_MARKER = 8
 REPEATS = 9
 REPEATS_MEAN, REPEATS_DEVIATION = 5.5, 8.25**0.5  # Of the whole numbers from 1 to 10.
 
-#: The budget, the validation and the stop. `ntm-lstm` and the baselines share them, so that they can be compared.
+#: The baselines' budget, and every model's validation and stop.
 SHARED = COMMON | {
     "max_sequences": 100_000,
     "validation_episodes": 256,
@@ -21,10 +21,21 @@ SHARED = COMMON | {
     "confirmations": 8,  # One lost episode in thousands is enough to fail the test.
 }
 NTM_LSTM = {
-    "read_gate_bias": -2,  # Less than on copy, since the read head must also jump.
-    "write_gate_bias": -2,
-    "curriculum": 15_000,  # Copying is learned on few repeats, before the loop is needed.
+    "small_memory": 16,  # A write head that runs on during the answer comes round to the items, and so learns not to.
+    "whole_memory_every": 4,  # Or some seeds count by the memory's size.
+    "read_gate_bias": -1,  # The read head must also jump. With -2, some seeds never find the loop.
+    "write_gate_bias": -3,
+    "read_strength_bias": 4,
+    "sharpness_bias": 1,
+    "erase_bias": 2,
+    "head_gain": 0.3,
+    "forget_bias": -1,
+    "clip": 1,
+    "curriculum": 10_000,  # Copying is learned on few repeats, before the loop is needed.
     "curriculum_size": "repeats",
+    "learning_rate": 4e-3,
+    "hold": 0.3,  # The count only becomes exact once the rate has fallen.
+    "max_sequences": 60_000,
 }
 NTM_FF = {
     "read_heads": 2,  # With no state of its own, it needs a head to keep the count.

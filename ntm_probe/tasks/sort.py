@@ -13,35 +13,45 @@ from ntm_probe.tasks.task import Arrays, Quantity, Size, Task, random_bits
 BITS = PRIORITY = 8
 DELIMITER = 9
 
-#: The budget, the validation and the stop. `ntm-lstm` and the baselines share them, so that they can be compared.
+#: The baselines' budget, and every model's validation.
 SHARED = COMMON | {"max_sequences": 700_000, "validation_episodes": 256}
-NTM_LSTM = {
-    "heads": 2,  # One head of each kind needs three times the sequences, and sticks more often.
-    "read_gate_bias": 3,  # Reads start by content, and writes by location.
-    "write_gate_bias": -3,
-    "read_strength_bias": 1,
-    "number_gain": 6,  # Near ties make most of the cost, so priorities must stand out.
-    "learning_rate": 8e-3,
+#: Most of the cost lies in near ties, and SOAP learns to tell them apart far sooner than Adam does.
+NTMS = {
+    "heads": 3,  # Fewer need more sequences, and stick more often.
+    "units": 64,
+    "optimiser": "soap",
     "batch": 16,
     "clip": 1,
-    "restart_after": 60_000,
-    "restart_above": 60,
+    "small_memory": 32,  # It halves the time.
+    "validation_episodes": 128,
 }
-NTM_FF = {
-    "heads": 4,  # In short trials one head stayed above 110 bits, two reached 41, and four 21.
+NTM_LSTM = NTMS | {
+    "read_gate_bias": 3,  # Reads start by content.
+    "read_strength_bias": 1,
+    "write_gate_bias": -1,  # A write may go by content too, and so strike out the item that was read.
+    "write_strength_bias": 3,
+    "erase_bias": 1,
+    "number_gain": 4,  # Priorities must stand out among the bits.
+    "learning_rate": 6e-3,
+    "soap_after": 20_000,
+    "hold": 0.2,
+    "shrink_size": "items",  # A model that only ever sees twenty items relies on that number.
+    "whole_memory_every": 8,
+    "max_sequences": 250_000,
+}
+NTM_FF = NTMS | {
     "read_gate_bias": 4,
     "write_gate_bias": -3,
     "sharpness_bias": 1,
     "head_gain": 0.3,
     "number_gain": 6,
-    "learning_rate": 2e-3,
-    "batch": 8,
-    "clip": 1,
-    "curriculum": 30_000,  # Sorting a few items gives a gradient that twenty do not.
-    "max_sequences": 200_000,
+    "learning_rate": 4e-3,
+    "curriculum": 10_000,  # Sorting a few items gives a gradient that twenty do not.
+    "whole_memory_every": 6,
+    "max_sequences": 120_000,
 }
 DNC = few_rows(32) | {
-    "read_heads": 2,  # The rest is as for `ntm-lstm`, on a tenth of its budget.
+    "read_heads": 2,
     "read_content_bias": 3,
     "write_amount_bias": 2,
     "number_gain": 6,
@@ -88,10 +98,14 @@ class Sort(Task):
     def size_ranges(self, sizes: Mapping[str, Size]) -> dict[str, tuple[int, int]]:
         """When `top` is left out and there are fewer than 16 items, all of them are asked for."""
         ranges = super().size_ranges(sizes)
-        fewest, top = ranges["items"][0], ranges["top"][1]
-        if top > fewest and "top" in (name.strip().lower() for name in sizes):
-            raise ProbeError(f"top must be at most items, but top is {top} and items is {fewest}")
-        return ranges if top <= fewest else ranges | {"top": (fewest, fewest)}
+        most, top = ranges["items"][1], ranges["top"][1]
+        if top > most and "top" in (name.strip().lower() for name in sizes):
+            raise ProbeError(f"top must be at most items, but top is {top} and items is {most}")
+        return ranges if top <= most else ranges | {"top": (most, most)}
+
+    def draw_sizes(self, rng: np.random.Generator, ranges: Mapping[str, tuple[int, int]], count: int) -> Arrays:
+        sizes = super().draw_sizes(rng, ranges, count)
+        return sizes | {"top": np.minimum(sizes["top"], sizes["items"])}
 
     def draw(self, rng: np.random.Generator, items: np.ndarray, top: np.ndarray) -> Arrays:
         priorities = rng.uniform(-1, 1, (len(items), items.max())).astype(np.float32)

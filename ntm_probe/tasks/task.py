@@ -88,11 +88,13 @@ class Task(ABC):
         if not isinstance(count, Integral) or count < 1:
             raise ProbeError(f"the number of episodes must be a whole number from 1 up, not {count!r}")
         self.check_batch(count, highest(ranges))
-        drawn = {
-            name: rng.integers(low, high + 1, -(-count // batch)).repeat(batch)[:count]
-            for name, (low, high) in ranges.items()
-        }
+        drawn = self.draw_sizes(rng, ranges, -(-count // batch))
+        drawn = {name: values.repeat(batch)[:count] for name, values in drawn.items()}
         return self.build(drawn, self.draw(rng, **drawn))
+
+    def draw_sizes(self, rng: np.random.Generator, ranges: Mapping[str, tuple[int, int]], count: int) -> Arrays:
+        """Each size on its own, evenly over its range. A task in which one size limits another changes this."""
+        return {name: rng.integers(low, high + 1, count) for name, (low, high) in ranges.items()}
 
     def check_batch(self, count: int, sizes: Mapping[str, int]) -> None:
         """Refuses a batch that is too large to lay out."""

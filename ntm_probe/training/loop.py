@@ -8,30 +8,23 @@ import math
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.utils import parameters_to_vector, vector_to_parameters
 
-from ntm_probe.engines.choice import make_learner
 from ntm_probe.engines.denormals import flushing_denormals
 from ntm_probe.engines.learner import Learner
 from ntm_probe.tasks import Task
 from ntm_probe.tasks.streams import Stream
+from ntm_probe.training.eigenbases import Eigenbases, own_axes
+from ntm_probe.training.learners import Learners
 from ntm_probe.training.optimiser import MOMENTS, Optimiser
 from ntm_probe.training.schedule import TrainingSettings
 from ntm_probe.training.scoring import fixed_episodes, passes_mock_tests
 from ntm_probe.training.settings import Settings
 from ntm_probe.training.state import SeedState
-
-
-class Learners(NamedTuple):
-    """The same seeds with their whole memory, which holds their parameters between rounds, and with a small one."""
-
-    whole: Learner
-    small: Learner
 
 
 def train(
@@ -45,17 +38,17 @@ def train(
     """Advances seeds until they stop, or for about `seconds`. Those still training must have got equally far."""
     task, training, deadline = settings.task, settings.training, time.perf_counter() + seconds
     assert training is not None and len({len(state.curve) for state in states if state.status == "training"}) <= 1
-    learners, stack = _learners(settings, states, engine, device), states
+    learners, stack = Learners(settings, [state.seed for state in states], engine, device), states
     while active := [state for state in states if state.status == "training"]:
         if learners.whole.restacks_freely and len(active) < len(stack):
-            learners, stack = _learners(settings, active, engine, device), active
+            learners, stack = Learners(settings, [state.seed for state in active], engine, device), active
         for state in active:
             if "moments" not in state.arrays:
                 _begin_attempt(state, settings)
-        with flushing_denormals(), _lent_to(learners.whole, stack) as moments:
+        with flushing_denormals(), _lent_to(learners.whole, stack) as lent:
             while all(state.status == "training" and "moments" in state.arrays for state in active):
                 began = time.perf_counter()
-                _round(learners, moments, task, training, stack)
+                _round(learners, lent, task, training, stack)
                 for state in active:
                     if state.status == "converged" and not _is_confirmed(state, settings, engine):
                         state.doubt(training)
@@ -69,15 +62,6 @@ def train(
     return states
 
 
-def _learners(settings: Settings, states: list[SeedState], engine: str, device: str) -> Learners:
-    assert settings.training is not None
-    whole = make_learner([settings.build(state.seed).to(device) for state in states], engine)
-    if not (settings.training.small_memory and whole.models[0].has_memory):
-        return Learners(whole, whole)
-    shrunk = [settings.build(state.seed).resized(settings.training.small_memory).to(device) for state in states]
-    return Learners(whole, make_learner(shrunk, engine))
-
-
 def _is_confirmed(state: SeedState, settings: Settings, engine: str) -> bool:
     assert settings.training is not None
     if not settings.training.confirmations:
@@ -88,25 +72,32 @@ def _is_confirmed(state: SeedState, settings: Settings, engine: str) -> bool:
 
 
 @contextmanager
-def _lent_to(learner: Learner, states: list[SeedState]) -> Iterator[Tensor]:
-    """Puts the seeds' parameters in the learner, and keeps their moments [moment, seed, parameter] beside it."""
-    learner.parameters.copy_(torch.from_numpy(np.stack([state.arrays["parameters"] for state in states])))
-    moments = torch.from_numpy(np.stack([state.arrays["moments"] for state in states], 1)).to(learner.parameters)
-    yield moments
-    for state, own in zip(states, moments.unbind(1), strict=True):
+def _lent_to(learner: Learner, states: list[SeedState]) -> Iterator[dict[str, Tensor]]:
+    """Puts the seeds' parameters in the learner, and keeps the optimiser's arrays [seed, ...] beside it."""
+
+    def stacked(name: str) -> Tensor:
+        return torch.from_numpy(np.stack([state.arrays[name] for state in states])).to(learner.parameters)
+
+    learner.parameters.copy_(stacked("parameters"))
+    lent = {name: stacked(name) for name in ("moments", "bases") if name in states[0].arrays}
+    yield lent
+    for index, state in enumerate(states):
         if "moments" in state.arrays:
-            state.arrays["moments"] = _copied(own)
+            state.arrays |= {name: _copied(array[index]) for name, array in lent.items()}
 
 
 def _begin_attempt(state: SeedState, settings: Settings) -> None:
     assert settings.training is not None
-    parameters = parameters_to_vector(settings.build(state.seed, state.attempt).parameters()).detach().numpy()
+    model = settings.build(state.seed, state.attempt)
+    parameters = parameters_to_vector(model.parameters()).detach().numpy()
     moments = np.zeros((MOMENTS[settings.training.optimiser], len(parameters)), np.float32)
     state.arrays |= {"parameters": parameters, "moments": moments}
+    if settings.training.optimiser == "soap":
+        state.arrays["bases"] = own_axes(model).numpy()
 
 
 def _round(
-    learners: Learners, moments: Tensor, task: Task, training: TrainingSettings, states: list[SeedState]
+    learners: Learners, lent: dict[str, Tensor], task: Task, training: TrainingSettings, states: list[SeedState]
 ) -> None:
     """The first round only validates. A seed that has stopped may still be in the stack; its results are ignored."""
     leader = next(state for state in states if state.status == "training")
@@ -118,14 +109,14 @@ def _round(
             task.generate(Stream.TRAINING.rng(state.seed, start), count, training.sizes_at(task, age), training.batch)
             for state, age in zip(states, ages, strict=True)
         ]
-        learner = learners.small if training.has_small_memory_at(start) else learners.whole
-        learner.parameters.copy_(learners.whole.parameters)
-        steps = learner.parameters.new_tensor(ages) / training.batch
-        optimiser, costs = Optimiser(training, learner.parameters, learner.gradient, moments, steps), []
-        for index, cost in enumerate(learner.gradients(episodes, training.batch)):
+        whole, moments = learners.whole, lent["moments"].transpose(0, 1)
+        steps = whole.parameters.new_tensor(ages) / training.batch
+        bases = Eigenbases(whole.models[0], lent["bases"]) if "bases" in lent else None
+        optimiser, costs = Optimiser(training, whole.parameters, whole.gradient, moments, steps, bases), []
+        for index, cost in enumerate(learners.gradients(episodes)):
             optimiser.update(training.rate_at(start + index * training.batch))
             costs.append(cost)
-        learners.whole.parameters.copy_(learner.parameters)
+        optimiser.end_round()
 
     validation = fixed_episodes(task, Stream.VALIDATION, training.validation_episodes)
     results = torch.stack(costs, 1).mean(1).tolist(), learners.whole.logits(validation), learners.whole.parameters

@@ -13,8 +13,10 @@ from ntm_probe.tasks import Task
 class TrainingSettings(Group):
     """The optimiser, the schedule and when to stop."""
 
-    optimiser: Literal["adam", "rmsprop"] = "adam"
-    """Adam with the gradient's norm clipped, or the paper's RMSProp with each component clipped."""
+    optimiser: Literal["adam", "soap", "rmsprop"] = "adam"
+    """Adam, or Adam along each matrix's eigenvectors, with the norm clipped; or the paper's RMSProp."""
+    soap_after: int = Field(default=0, ge=0)
+    """Sequences of an attempt for which SOAP is still plain Adam, which leaves the first plateau sooner."""
     learning_rate: float = Field(default=3e-3, gt=0)
     """The highest learning rate."""
     batch: int = Field(default=4, ge=1, le=1000)
@@ -34,11 +36,11 @@ class TrainingSettings(Group):
     curriculum_size: str = "all"
     """The task size that the curriculum grows, or all."""
     shrink_size: str = "none"
-    """A task size that each batch draws from its smallest up, even where the training range starts higher."""
+    """A task size that is at first drawn from its smallest up. Over the budget, that floor rises to the task's."""
     small_memory: int = Field(default=0, ge=0)
-    """Locations to train with, if not the model's own. Few teach tidy writes. Validation always has the model's own."""
+    """Locations to train with, if fewer than the model's. They teach tidy writes. Validation always has them all."""
     whole_memory_every: int = Field(default=2, ge=0)
-    """With a small memory, one round in this many still has all the locations. With 0, none does."""
+    """With a small memory, one batch in this many still has all the locations. With 0, none does."""
     validate_every: int = Field(default=1000, ge=1, le=1000)
     """Sequences between validations, rounded down to whole batches."""
     validation_episodes: int = Field(default=128, ge=1, le=4096)
@@ -70,10 +72,10 @@ class TrainingSettings(Group):
         left = 1 - sequences / self.max_sequences
         return self.learning_rate * (1 if left >= 1 - self.hold else left / (1 - self.hold))
 
-    def has_small_memory_at(self, sequences: int) -> bool:
-        """Whether the round that starts here trains with `small_memory` locations."""
-        rounds, every = sequences // self.round_after(0) + 1, self.whole_memory_every
-        return self.small_memory > 0 and not (every and rounds % every == 0)
+    def turns_of_whole_memory(self, batches: int) -> list[bool]:
+        """Which of a round's batches have all the locations, if there is a small memory."""
+        every = self.whole_memory_every
+        return [every > 0 and (batch + 1) % every == 0 for batch in range(batches)]
 
     def sizes_at(self, task: Task, sequences: int) -> dict[str, tuple[int, int]]:
         """The range of each size, `sequences` into an attempt."""
@@ -83,5 +85,7 @@ class TrainingSettings(Group):
             if sequences < self.curriculum and self.curriculum_size in ("all", name):
                 grown = (sequences + self.round_after(0)) / self.curriculum
                 high = min(least + math.ceil((high - least) * grown), high)
-            ranges[name] = least if name == self.shrink_size else min(low, high), high
+            if name == self.shrink_size:
+                low = least + (low - least) * sequences // max(self.max_sequences, 1)
+            ranges[name] = min(low, high), high
         return ranges

@@ -80,6 +80,14 @@ class Settings:
         return self.architecture.memory
 
     @property
+    def small_memory(self) -> int:
+        """The locations of the small memory that it trains with, or 0. A recipe's gives way if it does not fit."""
+        try:
+            return _small_memory(self)
+        except ProbeError:
+            return 0
+
+    @property
     def parameters(self) -> int:
         return self.footprint.parameters
 
@@ -111,7 +119,7 @@ class Settings:
             choose("setting", key, _keys_of(model))
         memory, controller = parts_of(model)
         architecture = Architecture(_take(controller, values), _take(memory, values), _take(Encoding, values))
-        training = None if recipe == SAVED else _fitted(_take(TrainingSettings, values), task, architecture.memory)
+        training = None if recipe == SAVED else _fitted(_take(TrainingSettings, values), task)
         return cls(task, model, recipe, _mechanisms(without, architecture), architecture, training)
 
     def __reduce__(self) -> tuple[Callable[[bytes], Settings], tuple[bytes]]:
@@ -144,6 +152,8 @@ def resolve(task: str | Task, changes: Mapping[str, Any] | None = None) -> Setti
     head = {"task": found, "model": model, "recipe": recipe, "without": changes.pop("without", ())}
     changes = {choose(f"{model} setting", key, keys): value for key, value in changes.items()}
     settings = Settings.from_flat(head | _each_head(start) | split_heads(changes))
+    if "small_memory" in changes:
+        _small_memory(settings)
     return _with_matching_units(settings) if model == MATCHED and "units" not in changes else settings
 
 
@@ -208,17 +218,22 @@ def _take(group: type[AnyGroup], values: Mapping[str, Any]) -> AnyGroup:
     return group.of({key: value for key, value in values.items() if key in group.model_fields})
 
 
-def _fitted(training: TrainingSettings, task: Task, memory: Memory) -> TrainingSettings:
-    """Checks the settings that name a size of the task, or change that of the memory."""
-    if training.small_memory and memory.initial_memory == "learned":
-        raise ProbeError("a learned initial memory has a fixed number of rows, so small_memory must be 0")
-    if training.small_memory and memory.hooks:
-        memory.updated({"locations": training.small_memory})
+def _fitted(training: TrainingSettings, task: Task) -> TrainingSettings:
+    """Checks the settings that name a size of the task."""
     sizes = {
         "curriculum_size": choose("curriculum_size", training.curriculum_size, ["all", *task.training_sizes]),
         "shrink_size": choose("shrink_size", training.shrink_size, ["none", *task.training_sizes]),
     }
     return training.updated(sizes)
+
+
+def _small_memory(settings: Settings) -> int:
+    memory, locations = settings.memory, settings.training.small_memory if settings.training else 0
+    if not (memory.hooks and 0 < locations < memory.locations):
+        return 0
+    if memory.initial_memory == "learned":
+        raise ProbeError("a learned initial memory has a fixed number of rows, so small_memory must be 0")
+    return memory.updated({"locations": locations}).locations
 
 
 def _like_a_script(name: str, script: ScriptSettings) -> Architecture:

@@ -29,7 +29,7 @@ class SeedState:
     engines: list[str] = field(default_factory=list)  # More than one if it was resumed on another.
     devices: list[str] = field(default_factory=list)
     curve: list[Point] = field(default_factory=list)
-    arrays: dict[str, np.ndarray] = field(default_factory=dict)  # `parameters`, `moments` and `best`, all flat.
+    arrays: dict[str, np.ndarray] = field(default_factory=dict)  # `parameters`, `best` and the optimiser's.
     snapshots: dict[int, np.ndarray] = field(default_factory=dict)  # Parameters, by sequences.
 
     @property
