@@ -79,7 +79,7 @@ def _lent_to(learner: Learner, states: list[SeedState]) -> Iterator[dict[str, Te
         return torch.from_numpy(np.stack([state.arrays[name] for state in states])).to(learner.parameters)
 
     learner.parameters.copy_(stacked("parameters"))
-    lent = {name: stacked(name) for name in ("moments", "bases") if name in states[0].arrays}
+    lent: dict[str, Tensor] = {name: stacked(name) for name in ("moments", "bases") if name in states[0].arrays}
     yield lent
     for index, state in enumerate(states):
         if "moments" in state.arrays:
