@@ -1,4 +1,4 @@
-"""How well the default recipes learn: trains seeds 0 to 9 (20 on copy) of each task, and prints a line for each model.
+"""How well the default recipes learn: trains 10 or 20 seeds from 0, and prints a line for each task and model.
 
     python benchmarks/recipes.py [--out DIR] [--models ntm-lstm ntm-ff lstm-matched] [--tasks copy ...]
 
@@ -12,6 +12,7 @@ import time
 import ntm_probe
 
 TASKS = ["copy", "repeat-copy", "recall", "ngrams", "sort"]
+TWENTY_SEEDS = {("copy", "ntm-lstm"), ("repeat-copy", "ntm-lstm"), ("ngrams", "ntm-ff"), ("sort", "ntm-lstm")}
 
 
 def describe(recording: ntm_probe.Recording) -> str:
@@ -21,15 +22,24 @@ def describe(recording: ntm_probe.Recording) -> str:
         f"{seeds['solved'].sum()} of {len(seeds)} solved, at a median of {solved_at.median():,.0f} sequences",
         f"median {score} {seeds[score].median():.3g} (from {seeds[score].min():.3g} to {seeds[score].max():.3g})",
         f"{(seeds['attempts'] > 1).sum()} restarted",
+        f"{((seeds['status'] == 'converged') & ~seeds['solved']).sum()} converged but unsolved",
+        f"median {seeds['seconds'].median():.0f} s",
     ]
     if task == "copy":
         good = ntm_probe.evaluate(recording, at={"length": 120}, episodes=256)["wrong_share"] < 0.01
         facts.append(f"{good.sum()} under 1% wrong bits at length 120 ({good[:10].sum()} of the first ten)")
+    if task == "repeat-copy":
+        wrong = ntm_probe.evaluate(recording, at={"length": 20}, episodes=128)["wrong_share"]
+        facts.append(f"median {wrong.median():.2%} wrong bits at length 20, and {(wrong < 0.01).sum()} under 1%")
+        exact = ntm_probe.evaluate(recording, at={"length": 5, "repeats": [11, 12, 15]}, episodes=128)
+        counts = (exact["exact"] > 0.5).groupby(exact["repeats"]).sum()
+        facts += [f"{count} mostly exact at {repeats} repeats" for repeats, count in counts.items()]
     if task == "recall":
         costs = ntm_probe.evaluate(recording, at={"items": 20}, episodes=256)["cost"]
         facts.append(f"median cost {costs.median():.3g} at 20 items")
     if task == "sort":
-        facts.append(f"{(seeds['cost'] < 9).sum()} under 9 bits")
+        wrong = ntm_probe.evaluate(recording, at={"items": 40}, episodes=256)["wrong_share"]
+        facts.append(f"{(seeds['cost'] < 9).sum()} under 9 bits; median {wrong.median():.1%} wrong bits at 40 items")
     return "; ".join(facts)
 
 
@@ -41,7 +51,7 @@ def main() -> None:
     options = parser.parse_args()
     for task in options.tasks:
         for model in options.models:
-            began, seeds = time.perf_counter(), 20 if (task, model) == ("copy", "ntm-lstm") else 10
+            began, seeds = time.perf_counter(), 20 if (task, model) in TWENTY_SEEDS else 10
             recording = ntm_probe.record(task, model, seeds, out=options.out, quiet=True)
             seconds = time.perf_counter() - began
             print(f"{task}, {model} ({seconds:.0f} s): {describe(recording)}", flush=True)
