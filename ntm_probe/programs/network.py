@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -20,6 +21,8 @@ from ntm_probe.tasks import Episodes, Task
 from ntm_probe.tasks.episodes import PADDING
 
 FOCUSED, FAINT = 0.25, 0.04  # Weights on a row.
+#: Names that the search gives to its own variables and fields.
+TAKEN = re.compile(r"last|left|pending|reading|written|cell|ones|seen|lean|(reader|writer|cell|last|var|key|index)\d+")
 BATCH_WEIGHTS = 4_000_000  # Numbers in the weightings of one batch of runs.
 
 
@@ -148,5 +151,6 @@ def _widths(names: Mapping[int, str], data: int, channels: int) -> dict[str, int
     widths = {"data": data} if data else {}
     for channel in range(data, channels):
         name = "_".join("".join(letter if letter.isalnum() else " " for letter in names.get(channel, "")).split())
+        name = f"{name}_channel" if TAKEN.fullmatch(name) else name
         widths[name if is_free_name(name) and name not in widths else f"channel_{channel}"] = 1
     return widths

@@ -23,7 +23,7 @@ from ntm_probe.programs.search.vocabulary import function_of
 
 Instructions = list[tuple[int, int, int]]
 
-CHANGING = re.compile(r"\b(reader|writer|cell|last|var)\d|\bprobe\b")  # All that the input does not settle.
+CHANGING = re.compile(r"(?<![\w.])((reader|writer|cell|last|var)\d|probe\b)")  # All that the input does not settle.
 OPERATORS = {ast.Add: Op.PLUS, ast.Sub: Op.MINUS, ast.Mult: Op.TIMES, ast.Div: Op.OVER, ast.Mod: Op.MODULO}
 OPERATORS_OF_TWO = {"xor": Op.XOR, "agreed": Op.AGREED}
 RELATIONS = {ast.Eq: Op.EQUAL, ast.Is: Op.EQUAL, ast.Gt: Op.GREATER}
@@ -134,7 +134,7 @@ class Compiler:
 
     def _rule(self, rule: Rule) -> Instructions:
         if not isinstance(rule, Branch):
-            return [one for line in rule.splitlines() for one in self._statement(line)]
+            return [one for line in rule.splitlines() if line for one in self._statement(line)]
         yes, no = self._rule(rule.yes), self._rule(rule.no)
         skip = [(Op.JUMP, len(no), 0)] if no else []
         return [*self._guard(rule.guard), (Op.JUMP_UNLESS, len(yes) + len(skip), 0), *yes, *skip, *no]

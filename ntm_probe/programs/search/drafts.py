@@ -15,7 +15,9 @@ from ntm_probe.programs.search.vocabulary import BLUR, PIN, shifted
 
 MOVE_READER, MOVE_WRITER, STORE = "reader", "writer", "store"
 FREE, NOTE, GIVE_UP, ANSWER = "free", "note", "give up", "answer"
-INDENT = "    "
+INDENT, READ_HERE = "    ", "# The readers have moved."
+UNUSUAL = {"not", "!=", "add", "latest", "earliest", "blur"}
+VARIABLE, READER = re.compile(r"var\d+"), re.compile(r"reader\d+")
 
 
 class Part(NamedTuple):
@@ -103,9 +105,8 @@ class Printer:
         before[:0] = map(self.variables.rule, variables)
         started = sum(draft.starts.get(part, 0) != 0 for part in reading + moving)
         extra = 0.7 * (started + len(variables) + len(readers) + len(writers)) + draft.holds * ("last" in names)
-        return Layout(
-            readers, writers, variables, fields, before, after, extra + _size_of_all(before) + _size_of_all(after)
-        )
+        size = extra + _size_of_all(before) + _size_of_all(after)
+        return Layout(readers, writers, variables, fields, before, after, size)
 
     def source(self, draft: Draft) -> tuple[str, Wiring]:
         """The program, and the network's heads that it stands for."""
@@ -185,10 +186,6 @@ class Printer:
         return rule.replace(", )", ")").replace("HEAD", part.head_name)
 
 
-UNUSUAL = {"not", "!=", "add", "latest", "earliest", "blur"}
-VARIABLE, READER = re.compile(r"var\d+"), re.compile(r"reader\d+")
-
-
 @lru_cache(maxsize=1 << 14)
 def _named_in(rule: Rule) -> frozenset[str]:
     """Its variables and readers, every word that could be a field, and "last" if it needs what was read before."""
@@ -213,9 +210,6 @@ def _size_of_all(rules: list[Rule]) -> float:
     guards = [rule.guard if isinstance(rule, Branch) else "" for rule in rules]
     shared = (guard for guard, following in itertools.pairwise(guards) if guard == following)
     return sum(map(size_of, rules)) - sum(map(size_of, shared))
-
-
-READ_HERE = "# The readers have moved."
 
 
 def _name_cell(body: list[str], name: str, head: int, suffix: str, names: dict[str, str]) -> list[str]:

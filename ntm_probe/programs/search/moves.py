@@ -82,14 +82,9 @@ class MoveFitter:
     def _evidence(self, part: Part, until: np.ndarray) -> Evidence:
         """Which actions would have taken a head where it went. A spare head tries each of them first."""
         ways, size = self._ways(part), self.experiments.rows
-        trying = [
-            f"probe.go_to(HEAD)\n{way.replace('HEAD', 'probe')}\nnote(probe)".replace("\n\n", "\n") for way in ways
-        ]
-        probing, in_use = (
-            self.pinned.with_rule(part, "\n".join([*trying, PIN])),
-            {f"{part.head_name}.cell.written": 0.0},
-        )
-        places = self.runner.watch(probing, in_use, until).notes.astype(int)
+        trying = "\n".join(f"probe.go_to(HEAD)\n{way.replace('HEAD', 'probe')}\nnote(probe)" for way in ways)
+        asking = {f"{part.head_name}.cell.written": 0.0}  # A head that nothing asks about would be left out.
+        places = self.runner.watch(self.pinned.with_rule(part, f"{trying}\n{PIN}"), asking, until).notes.astype(int)
         row = self._rows(part)[self.run, self.steps.step]
 
         actions, fits = {BLUR: 0.5}, [row == BLURRED]

@@ -4,11 +4,13 @@ It restates `language.py` and the check's counting, and is tested against them. 
 that a user sees comes from the interpreter.
 
 Every value is a float. A cell is a row of `Work.cells`, and never changes. A memory is a log of writes.
+It is all in one file because Numba's disk cache overlooks a change in another.
 """
 
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -409,7 +411,15 @@ def _counted(said: float, said_before: float, did: float, did_before: float, giv
     return 0b1111 if (did - did_before if said > said_before else did_before - did) > 0.1 else 0b111
 
 
-@njit(cache=True, error_model="numpy", _nrt=False)
+def _entry(function: Callable[..., bool]) -> Callable[..., bool]:
+    """Compiles it once for all processes, or in each if there is nowhere to keep the result."""
+    try:
+        return njit(cache=True, error_model="numpy", _nrt=False)(function)
+    except RuntimeError:
+        return njit(error_model="numpy", _nrt=False)(function)
+
+
+@_entry
 def simulate(code: Code, cases: Cases, work: Work, plan: Plan, tallies: np.ndarray) -> bool:
     """Adds to `tallies` [episode, tally] the counts of each kind of trial, and the wrong outputs at each kind of step.
 
