@@ -269,6 +269,27 @@ def test_a_trained_seeds_program_is_short_and_exact_at_ten_times_its_training_si
     assert (Program(row.program).run(episodes.input, episodes.shown) == episodes.target)[episodes.scored].all()
 
 
+def test_a_task_with_no_data_whose_channels_have_the_searchs_own_names(monkeypatch):
+    monkeypatch.setattr("ntm_probe.programs.search.stages.BUDGET", 1_000_000)
+
+    class Flags(ntm_probe.Task):
+        name, inputs, outputs, data_bits = "flags", 3, 1, 0
+        input_names = {0: "probe", 1: "last", 2: "cell0"}
+        phases, training_sizes, test_sizes = ("all",), {"length": (3, 6)}, {"length": (6,)}
+
+        def draw(self, rng, length):
+            return {"flags": rng.integers(2, size=(len(length), length.max(), 3))}
+
+        def lay_out(self, length, flags):
+            channels = {channel: flags[..., channel] for channel in range(3)}
+            return [ntm_probe.Phase("all", length, channels=channels, target=flags[..., :1])]
+
+    episodes, network = Flags().sample(20, 0), Network(build_network(Flags(), {"locations": 8}, seed=0))
+    experiments = network.experiment(episodes, 2, np.random.default_rng(0))
+    verdict = find_and_check(experiments, experiments, np.where(episodes.scored, "all", ""))
+    assert list(verdict.program.inputs) == ["probe", "last_channel", "cell0_channel"] and not verdict.scores.faithful
+
+
 def test_a_memory_with_no_heads_is_refused_in_one_line(own_registry):
     @ntm_probe.register
     class Still(ntm_probe.Memory):

@@ -13,10 +13,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from ntm_probe.programs.experiments import BLURRED
-from ntm_probe.programs.search.drafts import ANSWER, FREE, MOVE_READER, MOVE_WRITER, Draft, Part
+from ntm_probe.programs.search.drafts import ANSWER, FREE, MOVE_READER, MOVE_WRITER, STORE, Draft, Part
 from ntm_probe.programs.search.runner import Runner
 from ntm_probe.programs.search.trees import Branch, Evidence, Rule
-from ntm_probe.programs.search.vocabulary import ALLOCATE, BLUR, FOLLOW, FOLLOW_BACK, OFFSETS, PIN, STAY, shifted
+from ntm_probe.programs.search.vocabulary import ALLOCATE, BLUR, ERASE, FOLLOW, FOLLOW_BACK, OFFSETS, PIN, STAY, shifted
 
 TRIAL_STEPS, HORIZON = 8000, 16  # In all, and after each intervention.
 BLURRED_WEIGHT = 0.2  # Where a head is blurred, it matters less what the program does.
@@ -61,7 +61,23 @@ class MoveFitter:
             rules[Part(FREE)] = Branch(self.vocabulary.answering, f"reader{self.readers[0]}.free()", "")
         for reading, writing in itertools.product(fits, fits):
             moves = {part: (reading if part.job == MOVE_READER else writing)[part] for part in self.parts}
-            yield Draft(rules | moves, self._starts(moves), self.experiments.writes_first, self.direction)
+            yield (draft := Draft(rules | moves, self._starts(moves), self.experiments.writes_first, self.direction))
+            if reading is writing is fits[0]:
+                yield from self._taking_out(draft)
+
+    def _taking_out(self, draft: Draft) -> Iterator[Draft]:
+        """Drafts that find the most extreme number, and wipe it so as to find the next.
+
+        A network wipes faintly, or with two heads by turns. So under its own writes this never seems to fit.
+        """
+        answering, reader = self.vocabulary.answering, self.runner.printer.layout(draft).readers[0]
+        for find, writer in itertools.product(self.vocabulary.extremes(), draft.heads(STORE)):
+            move, store = Part(MOVE_WRITER, writer), Part(STORE, writer)
+            wiping = {
+                move: Branch(answering, find, draft.rules[move]),
+                store: Branch(answering, ERASE, draft.rules[store]),
+            }
+            yield draft._replace(rules={**draft.rules, **wiping, Part(MOVE_READER, reader): find})
 
     def _is_stirred(self) -> np.ndarray:
         """[trial]: some head later leaves its intact path. The other trials only repeat the intact runs."""

@@ -103,12 +103,15 @@ class Search:
         shown, step = self.experiments.shown, np.arange(self.experiments.shown.shape[1])
         filled = np.where(shown[..., None], self.experiments.intact.writes, BLURRED)
         idle = ~shown & (step < self.experiments.lengths[:, None])
+        erasing = pinned
         for part in (Part(STORE, head) for head in pinned.heads(STORE)):
             rows = self.experiments.intact.writes[..., part.head]
             is_filled = ((rows[..., None, None] == filled[:, None]).any(-1) & (step < step[:, None])).any(-1)
             arrives = idle & (rows != BLURRED) & (rows != np.roll(rows, 1, axis=1))
             if (is_filled & arrives).sum() > idle.sum() / 3:
-                yield pinned.with_rule(part, Branch(self.vocabulary.answering, ERASE, pinned.rules[part]))
+                erasing = erasing.with_rule(part, Branch(self.vocabulary.answering, ERASE, pinned.rules[part]))
+        if erasing is not pinned:
+            yield erasing
 
     def _starting_points(self) -> dict[Judged, dict[Part, Evidence]]:
         """A few drafts whose heads move by rules, each with the evidence for those."""

@@ -132,6 +132,9 @@ class Vocabulary:
             found[f'HEAD.find_{kind}("{name}", rank={count})'] = 2.0
         return found
 
+    def extremes(self) -> list[str]:
+        return [f'HEAD.find_{kind}("{name}")' for name in self.ranks for kind in ("largest", "smallest")]
+
     def table_keys(self) -> list[str]:
         """The keys that could each have a row of their own."""
         width = self.experiments.inputs.get("data", 0)
