@@ -236,7 +236,8 @@ def test_the_cause_is_the_smallest_set_of_parts_that_mends_the_network():
     alone = {"read head": 5, "write head": 45, "counter": 70}
     assert cause_of(alone | {"write head and counter": 2}, 100) == "write head and counter"
     assert cause_of(alone | {"write head": 8, "write head and counter": 2}, 100) == "write head"
-    assert cause_of(alone | {"write head and counter": 40}, 100) == "read head"
+    assert cause_of(alone | {"write head and counter": 40}, 100) == "write head"
+    assert cause_of(alone | {"write head": 60, "write head and counter": 55}, 100) == "read head"
     assert cause_of({"read head": 60, "write head": 70, "read head and write head": 55}, 100) is None
 
 
@@ -269,9 +270,10 @@ def test_a_trained_seeds_program_is_short_and_exact_at_ten_times_its_training_si
     assert (Program(row.program).run(episodes.input, episodes.shown) == episodes.target)[episodes.scored].all()
 
 
-def test_a_task_with_no_data_whose_channels_have_the_searchs_own_names(monkeypatch):
+def test_a_task_with_no_data_whose_channels_have_the_searchs_own_names(monkeypatch, own_registry):
     monkeypatch.setattr("ntm_probe.programs.search.stages.BUDGET", 1_000_000)
 
+    @ntm_probe.register
     class Flags(ntm_probe.Task):
         name, inputs, outputs, data_bits = "flags", 3, 1, 0
         input_names = {0: "probe", 1: "last", 2: "cell0"}
@@ -284,7 +286,7 @@ def test_a_task_with_no_data_whose_channels_have_the_searchs_own_names(monkeypat
             channels = {channel: flags[..., channel] for channel in range(3)}
             return [ntm_probe.Phase("all", length, channels=channels, target=flags[..., :1])]
 
-    episodes, network = Flags().sample(20, 0), Network(build_network(Flags(), {"locations": 8}, seed=0))
+    episodes, network = Flags().sample(20, 0), Network(build_network("flags", {"locations": 8}, seed=0))
     experiments = network.experiment(episodes, 2, np.random.default_rng(0))
     verdict = find_and_check(experiments, experiments, np.where(episodes.scored, "all", ""))
     assert list(verdict.program.inputs) == ["probe", "last_channel", "cell0_channel"] and not verdict.scores.faithful

@@ -69,7 +69,7 @@ class Diagnoser:
         parkings = [self._parked(writes, episodes, grace) for grace in GRACES]
         left: dict[str, int] = {}
         for parts in _sets_of([part for part in PARTS if counting or part != COUNTER]):
-            if len(parts) == 1 or min(left.values()) > MENDED * errors.sum() or READ_HEAD not in parts:
+            if len(parts) == 1 or READ_HEAD not in parts or cause_of(left, int(errors.sum())) is None:
                 tried = parkings if WRITE_HEAD in parts else parkings[:1]
                 left[" and ".join(parts)] = min(left_with(parts, parked) for parked in tried)
 
@@ -160,9 +160,12 @@ def cause_of(left: Mapping[str, int], errors: int) -> str | None:
 
     A read head that is held on its rows also hides a fault that only misleads it, so it is blamed last.
     """
-    enough = min(min(left.values()) + MENDED * errors, errors / 2)
-    mending = [parts for parts, count in left.items() if errors and count <= enough]
-    return min(mending, key=lambda parts: (READ_HEAD in parts, parts.count(" and "), left[parts]), default=None)
+    for blames_reader in False, True:
+        counts = {parts: count for parts, count in left.items() if (READ_HEAD in parts) == blames_reader}
+        enough = min(min(counts.values()) + MENDED * errors, errors / 2)
+        if mending := [parts for parts, count in counts.items() if errors and count <= enough]:
+            return min(mending, key=lambda parts: (parts.count(" and "), counts[parts]))
+    return None
 
 
 def _useful_writes(run: Run, readers: int) -> list[tuple[int, int, Hashable]]:

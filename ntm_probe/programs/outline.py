@@ -75,8 +75,9 @@ def _facts(program: Program, inputs: Sequence[Input], scored: Sequence[bool], ro
             yield from (("writer", how) for how in (route.landing, *route.strides))
             if not cell.data and (numbers := [value for value in vars(cell).values() if type(value) in (int, float)]):
                 yield "writer", "keeps counts" if all(type(one) is int for one in numbers) else "keeps an average"
-    if sum(count > 1 for place, count in visits.items() if place is not None) > sum(bool(now.data) for now in inputs):
-        yield "reader", "loops through a cell that no input needs"
+    filled = {place for step, _, place, _ in run.writes if inputs[step].data}
+    if any(visits[place] > 1 and place not in filled for _, _, place, _ in run.writes):
+        yield "reader", "keeps coming back to a cell that no input filled"
 
 
 def _followed(program: Program, inputs: Sequence[Input], rows: int) -> tuple[Run, list[list[Route]]]:
@@ -118,6 +119,8 @@ def _extended(route: Route, calls: list[tuple[str, tuple, dict]]) -> Route:
 
 
 def _found(**fields: Any) -> str:
+    if not fields:
+        return "finds the oldest or newest cell"
     if any(isinstance(value, tuple) for value in fields.values()):
         return "finds a match for the input"
     return "finds a count" if any(type(value) is int for value in fields.values()) else "finds a mark"
