@@ -62,8 +62,11 @@ def label_of(outline: Outline) -> str:
 
 def _facts(program: Program, inputs: Sequence[Input], scored: Sequence[bool], rows: int) -> Iterator[tuple[str, Any]]:
     """Of one episode: the routes of the readers at the answers, and of the writers to the cells that are then read."""
-    run, routes = _followed(program, inputs, rows)
+    run, routes, read = _followed(program, inputs, rows)
     answering = [step for step in range(len(routes)) if scored[step]]
+    # A network may answer with what it reads at the same step, or with what it read at the one before.
+    lag = max((0, 1), key=lambda lag: sum(_is_among(run.answers[at], read[at - lag]) for at in answering))
+    answering = [step - lag for step in answering if step >= lag]
     visits: Counter[Hashable] = Counter()
     for step in answering:
         for reader, (place, _) in enumerate(run.heads[step][: program.readers]):
@@ -80,9 +83,14 @@ def _facts(program: Program, inputs: Sequence[Input], scored: Sequence[bool], ro
         yield "reader", "keeps coming back to a cell that no input filled"
 
 
-def _followed(program: Program, inputs: Sequence[Input], rows: int) -> tuple[Run, list[list[Route]]]:
-    """The run, and [step][head]: each head's route."""
+def _is_among(answer: Any, vectors: list) -> bool:
+    return isinstance(answer, tuple) and answer in vectors
+
+
+def _followed(program: Program, inputs: Sequence[Input], rows: int) -> tuple[Run, list[list[Route]], list[list]]:
+    """The run, and after each step every head's route, and the data under each reader."""
     routes: list[list[Route]] = []
+    read: list[list] = []
     calls: list[list[tuple[str, tuple, dict]]] = []  # [head]: in this step.
 
     def record(head: Head, name: str, own: list) -> None:
@@ -102,11 +110,12 @@ def _followed(program: Program, inputs: Sequence[Input], rows: int) -> tuple[Run
                     record(head, name, calls[-1])
         answer = program.step(m)
         routes.append(list(map(_extended, routes[-1] if routes else [Route()] * len(calls), calls)))
+        read.append([reader.cell.data for reader in m.readers])
         for own in calls:
             own.clear()
         return answer
 
-    return program.execute(inputs, rows, step=step), routes
+    return program.execute(inputs, rows, step=step), routes, read
 
 
 def _extended(route: Route, calls: list[tuple[str, tuple, dict]]) -> Route:
