@@ -1,4 +1,4 @@
-"""Five tasks that the search of `decompile` was not tuned on, to see how it does on a user's own."""
+"""Five tasks that were written after the first search of `decompile`, to see how it does on a user's own."""
 
 import numpy as np
 

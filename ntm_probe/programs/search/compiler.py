@@ -47,7 +47,7 @@ class Codes(dict[Any, float]):
         if not isinstance(value, tuple):
             return float(value)
         is_bits = len(value) > 0 and set(value) <= {0, 1}
-        self[value] = self.of_bits(np.array(value, int)) if is_bits else VECTOR + float(self.rng.integers(VECTOR))
+        self[value] = float(self.of_bits(np.array(value, int)) if is_bits else VECTOR + self.rng.integers(VECTOR))
         return self[value]
 
 

@@ -80,7 +80,8 @@ def other_order(draft: Draft) -> Draft:
     return draft._replace(writes_first=not draft.writes_first)
 
 
-Edit = Callable[[Draft], Draft]  # It can be hashed, so one that has lost is known again.
+#: Each takes a draft and gives another. It can be hashed, so one that has lost is known again.
+Edit = Graft | Start | Reword | Rename | OnlyWhen | Callable[[Draft], Draft]
 Edits = Callable[[Judged], Iterable[Edit]]
 NodeEdits = Callable[[Judged, Part, Path, Rule], Iterable[Rule]]
 

@@ -12,12 +12,15 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from enum import IntEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
 
-helper = njit(error_model="numpy", _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False}  # It allocates nothing, so it counts no references.
+NO_WRAPPERS: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+helper = njit(**OPTIONS, **NO_WRAPPERS)
+as_int: Any = np.int64  # Numba compiles a function once more for each other type of number, and for each literal.
 
 EMPTY, NONE, UNKNOWN = 1e-300, 2e-300, math.nan  # The first two are 0 in a sum, and yet equal only to themselves.
 VECTOR = 2**51  # A vector's code is this, plus the exclusive or of a random number for each bit that is on.
@@ -232,7 +235,7 @@ def _execute(
         now, at, depth, top, note = cases.begins[episode] + step, 0, 0, 0.0, 0
         while True:  # The top of the stack is kept in `top`.
             instruction = instructions[np.uint32(at)]  # Unsigned, so that Numba need not allow for a negative index.
-            op, a, b = instruction.op, np.int64(instruction.a), np.int64(instruction.b)
+            op, a, b = instruction.op, as_int(instruction.a), as_int(instruction.b)
             at, ticks = at + 1, ticks + 1
             if op == Op.INPUT:
                 stack[depth & TOP], top, depth = top, columns[a, now], depth + 1
@@ -350,8 +353,8 @@ def _execute(
 @helper
 def _run_intact(code: Code, cases: Cases, work: Work, plan: Plan, episode: int) -> None:
     if work.ends[episode] < 0:
-        length, none = cases.begins[episode + 1] - cases.begins[episode], np.int64(-1)
-        start = np.int64(0)  # Numba would compile `_execute` once more for a literal.
+        length, none = cases.begins[episode + 1] - cases.begins[episode], as_int(-1)
+        start = as_int(0)
         work.ends[episode] = _execute(code, cases, work, plan, episode, episode, start, length, none, start, none, none)
 
 
@@ -375,7 +378,7 @@ def _latest_write(log: np.ndarray, written: np.ndarray, index: int) -> int:
 def _run_trial(code: Code, cases: Cases, work: Work, plan: Plan, number: int) -> int:
     """Returns the run that has its answers. That is the intact one if the draft has no such head or cell."""
     trial, length_at = cases.trials[number], len(code.live)
-    episode, step, donor = np.int64(trial.episode), np.int64(trial.step), np.int64(trial.donor)
+    episode, step, donor = as_int(trial.episode), as_int(trial.step), as_int(trial.donor)
     if step >= work.ends[episode]:
         return episode
     log = work.logs[episode, : work.states[episode, step + 1, length_at]]
@@ -414,9 +417,9 @@ def _counted(said: float, said_before: float, did: float, did_before: float, giv
 def _entry(function: Callable[..., bool]) -> Callable[..., bool]:
     """Compiles it once for all processes, or in each if there is nowhere to keep the result."""
     try:
-        return njit(cache=True, error_model="numpy", _nrt=False)(function)
+        return njit(cache=True, **OPTIONS)(function)
     except RuntimeError:
-        return njit(error_model="numpy", _nrt=False)(function)
+        return njit(**OPTIONS)(function)
 
 
 @_entry

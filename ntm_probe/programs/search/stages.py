@@ -9,7 +9,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -54,7 +54,7 @@ class Search:
         self.runner = Runner(self.printer)
         self.intact, self.judge = Judge(self.runner, 0), Judge(self.runner, TRIAL_STEPS)
         self.final = FinalJudge(self.runner, FINAL_TRIAL_STEPS)
-        self.near = [self.editor.simpler, self.editor.likely]
+        self.near: list[Edits] = [self.editor.simpler, self.editor.likely]
 
     def run(self) -> Draft:
         """The best draft that is found within the budget.
@@ -165,7 +165,7 @@ class Search:
                 break
         return best
 
-    def _improved(self, judge: Judge, best: Judged, tiers: list[Edits], share: float) -> Judged:
+    def _improved(self, judge: Judge, best: Judged, tiers: Sequence[Edits], share: float) -> Judged:
         """Fits the answer anew and climbs, by turns, on so much of the budget."""
         deadline = self._deadline(share)
         while True:
@@ -185,7 +185,7 @@ class Search:
             best = _best([best, *map(judge.judge, drafts)])
         return best
 
-    def _climb(self, judge: Judge, best: Judged, tiers: list[Edits], deadline: float) -> Judged:
+    def _climb(self, judge: Judge, best: Judged, tiers: Sequence[Edits], deadline: float) -> Judged:
         """Takes the first edit that does better, until none does. One that has lost waits until all have been tried."""
         lost: set[Edit] = set()
         is_stale = False  # Some of those lost to an earlier draft than the best.
