@@ -52,7 +52,8 @@ def main() -> None:
     for task in options.tasks:
         for model in options.models:
             began, seeds = time.perf_counter(), 20 if (task, model) in TWENTY_SEEDS else 10
-            recording = ntm_probe.record(task, model, seeds, out=options.out, quiet=True)
+            first = 10 if (task, model) == ("sort", "ntm-ff") else 0  # Its budget was chosen on seeds 0 to 9.
+            recording = ntm_probe.record(task, model, seeds, first_seed=first, out=options.out, quiet=True)
             seconds = time.perf_counter() - began
             print(f"{task}, {model} ({seconds:.0f} s): {describe(recording)}", flush=True)
 

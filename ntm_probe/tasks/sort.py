@@ -48,7 +48,7 @@ NTM_FF = NTMS | {
     "learning_rate": 4e-3,
     "curriculum": 10_000,  # Sorting a few items gives a gradient that twenty do not.
     "whole_memory_every": 6,
-    "max_sequences": 120_000,
+    "max_sequences": 200_000,
 }
 DNC = few_rows(32) | {
     "read_heads": 2,
