@@ -53,7 +53,9 @@ def check_every_hook_point(model, monkeypatch):
 
 @pytest.mark.parametrize("memory", [name for name in registry.registered("memory") if name != "none"])
 def test_it_matches_finite_differences_at_every_hook_point(memory, monkeypatch):
-    check_every_hook_point(resolve(TASK.name, {"model": f"{memory}-lstm", **SMALL}).build(0).double(), monkeypatch)
+    """A recipe's small head weights give tiny keys, whose cosines curve too sharply for a finite difference."""
+    model = resolve(TASK.name, {"model": f"{memory}-lstm", "head_gain": 1, **SMALL}).build(0)
+    check_every_hook_point(model.double(), monkeypatch)
 
 
 @pytest.mark.parametrize("changes", [{"read_heads": 0, "layers": 2, "units": 3}, SMALL | {"controller": "feedforward"}])
