@@ -58,7 +58,7 @@ class GRU(ntm_probe.Network):
 CASES = {
     "ntm-lstm": Case("copy", {}, {"length": 10}),
     "ntm-ff": Case("copy", {"model": "ntm-ff"}, {"length": 10}),
-    "many-heads": Case("sort", {"model": "ntm-ff"}, {}),  # Four read heads and four write heads.
+    "many-heads": Case("sort", {"model": "ntm-ff", "heads": 4, "units": 100}, {}),  # Four of each kind.
     "long": Case("ngrams", {}, {}),  # 200 steps.
     "ntm-gru": Case("copy", {"model": "ntm-gru"}, {"length": 10}),
     "dnc-lstm": Case("copy", {"model": "dnc-lstm"}, {"length": 10}),
