@@ -13,9 +13,9 @@ from ntm_probe.tasks.task import Arrays, Quantity, Size, Task, random_bits
 BITS = PRIORITY = 8
 DELIMITER = 9
 
-#: The baselines' budget, and every model's validation.
+#: The baselines' budget and validation. The other models change both.
 SHARED = COMMON | {"max_sequences": 700_000, "validation_episodes": 256}
-#: Most of the cost lies in near ties, and SOAP learns to tell them apart far sooner than Adam does.
+#: Most of the cost lies in near ties, and SOAP learns to tell them apart sooner than Adam does.
 NTMS = {
     "heads": 3,  # Fewer need more sequences, and stick more often.
     "units": 64,
