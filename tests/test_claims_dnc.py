@@ -49,7 +49,8 @@ def test_every_claim_either_runs_on_a_dnc_or_says_what_it_lacks(task):
     assert not table["seeds_supporting"].any()
     assert set(table["mechanism"].drop("ngram-bayes", errors="ignore")) <= {FAILS, INAPPLICABLE}
     if task == "copy":
-        assert table.loc[["copy-array", "copy-capacity", "dnc-links", "dnc-capacity"], "mechanism"].eq(FAILS).all()
+        assert table.loc[["copy-array", "dnc-links", "dnc-capacity"], "mechanism"].eq(FAILS).all()
+        assert "copy-capacity" not in table.index  # dnc-capacity has all its experiments.
         assert "sharpen" in table.loc["copy-sharpening", "reason"]
 
 

@@ -12,9 +12,12 @@ from hypothesis import strategies as st
 from torch.nn.functional import binary_cross_entropy_with_logits
 from torch.nn.utils import parameters_to_vector
 
+from ntm_probe.engines.fused.layout import Layout
 from ntm_probe.engines.fused.learner import learn
 from ntm_probe.engines.fused.offsets import FusedOffsetGradient
-from ntm_probe.engines.fused.runner import unroll
+from ntm_probe.engines.fused.runner import unroll, unroll_logits
+from ntm_probe.engines.fused.simd.vectors import WIDE
+from ntm_probe.engines.fused.windows import narrowest
 from ntm_probe.engines.learner import named_views
 from ntm_probe.engines.offsets import offset_gradient
 from ntm_probe.models.edits import Edit
@@ -48,6 +51,8 @@ def check_against_float64(model, episodes, edits=()):
     expected = roll_out(exact, episodes, [Given(edits)], keep)
     with torch.no_grad():
         actual = roll_out(model, episodes, [Given(edits)], keep, engine=unroll)
+        validated = roll_out(model, episodes, [Given(edits)], ["logits"], engine=unroll_logits).traces["logits"]
+    np.testing.assert_allclose(validated, expected.traces["logits"].detach(), atol=1e-4, rtol=1e-4)
     for got, want in zip(actual, expected, strict=True):
         assert got.keys() == want.keys()
         for name in want:
@@ -165,3 +170,23 @@ def test_zero_memory_zero_keys_and_extreme_sharpness_give_no_nan():
     assert all(trace.isfinite().all() for trace in (*traces.values(), *fused.values()))
     assert all(parameter.grad.isfinite().all() for parameter in model.parameters())
     assert all(np.isfinite(part).all() for part in kernel_gradient(model, episodes, edits)[1].values())
+
+
+@pytest.mark.parametrize(
+    ("changes", "widths"),
+    [
+        ({"locations": 4 * WIDE}, [1, 2, 3, 4]),
+        ({"locations": 2 * WIDE + 7, "read_heads": 2, "write_heads": 3}, [1, 2, 2 + 7 / WIDE]),
+        ({"locations": 5 * WIDE, "max_shift": 3}, [1, 2, 3, 4, 5]),
+        ({"locations": 3 * WIDE, "max_shift": WIDE // 2 + 1}, [2, 3]),
+    ],
+)
+def test_rows_that_are_alike_are_left_out_and_nothing_changes(changes, widths):
+    model = jittered({"units": 6, "columns": 3, "initial_memory": "constant"} | changes)
+    longest = -(-changes["locations"] // (4 * changes.get("max_shift", 1)))  # A shift can just reach every row.
+    episodes = TASK.sample(3, length=(longest, longest + 3), repeats=1)
+    layout = Layout(model)
+    windows, _ = narrowest(model, layout, episodes.steps, model.initial_state(1))
+    columns = windows.tables[np.unique(windows.chosen), layout.kernel.FIELDS.names.index("memory"), 2]
+    assert set(columns / WIDE) == set(widths)
+    check_against_float64(model, episodes)

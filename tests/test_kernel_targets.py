@@ -28,7 +28,7 @@ def python(*arguments, cache):
 
 
 def test_the_other_width_matches_float64_and_stays_in_bounds(cache):
-    chosen = "test_traces_state_and_gradients or test_any_size or test_any_architecture or too_large"
+    chosen = "test_traces_state_and_gradients or test_any_size or test_any_architecture or too_large or alike"
     files = ["tests/test_fused.py", "tests/test_fused_dnc.py", "tests/test_transcript.py"]
     done = python("-m", "pytest", "-q", "-p", "no:cacheprovider", *files, "-k", chosen, cache=cache.mkdir("kernel"))
     assert done.returncode == 0, done.stdout[-3000:]

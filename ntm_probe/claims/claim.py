@@ -62,6 +62,7 @@ class Claim(ABC):
     rivals: Mapping[str, str] = {}  # Findings that do not, likewise.
     needs: Collection[str] = ("memory",)  # Hook points and mechanisms. A model that lacks one is no evidence.
     memory: str = ""  # If it is about one kind of memory, its name. It is then not listed for other models.
+    replaces: str = ""  # A claim whose whole test it includes. That one is then not listed beside it.
 
     where: str = ""  # Who makes the claim, and where.
     observed: str = ""  # These three describe the test in a report.
@@ -156,6 +157,13 @@ def claims_about(task: str | Task) -> dict[str, Claim]:
             if plain(claim.task) == wanted or plain(get_task(claim.task).name) == wanted:
                 found.append(claim)
     return {claim.name: claim for claim in sorted(found, key=lambda claim: (claim.order, claim.name))}
+
+
+def listed_claims(task: Task, model: Machine) -> dict[str, Claim]:
+    """The claims that are tested on this kind of model, unless the user names some."""
+    own = {name: claim for name, claim in claims_about(task).items() if claim.memory in ("", model.memory.name)}
+    replaced = {claim.replaces for claim in own.values()}
+    return {name: claim for name, claim in own.items() if name not in replaced}
 
 
 @cache

@@ -14,7 +14,17 @@ from ntm_probe.analysis import limits
 from ntm_probe.analysis.model_sets import ModelSet, SeedModel, Source, gather
 from ntm_probe.analysis.parallel import parallel_map
 from ntm_probe.analysis.tracking import track_heads
-from ntm_probe.claims.claim import INAPPLICABLE, LABELS, MEANINGS, NO_EVIDENCE, NO_MEMORY, UNTESTED, Claim, claims_about
+from ntm_probe.claims.claim import (
+    INAPPLICABLE,
+    LABELS,
+    MEANINGS,
+    NO_EVIDENCE,
+    NO_MEMORY,
+    UNTESTED,
+    Claim,
+    claims_about,
+    listed_claims,
+)
 from ntm_probe.display import with_notes
 from ntm_probe.errors import ProbeError, choose
 from ntm_probe.models.machine import Machine
@@ -124,7 +134,7 @@ def _choose_claims(task: Task, wanted: Claims, model: Machine) -> dict[str, Clai
     listed = [wanted] if isinstance(wanted, str) or not isinstance(wanted, Iterable | None) else wanted or []
     names = [one if isinstance(one, str) else registry.register(one).name for one in listed]
     known = claims_about(task)
-    names = names or [name for name, claim in known.items() if claim.memory in ("", model.memory.name)]
+    names = names or list(listed_claims(task, model))
     if not names:
         raise ProbeError(f"there is no claim about {task.name} to test; for one of your own, {registry.HOW_TO_IMPORT}")
     return {name: known[name] for name in (choose(f"{task.name} claim", name, known) for name in names)}

@@ -21,7 +21,7 @@ from ntm_probe.analysis.model_sets import ModelSet, gather, is_scripted
 from ntm_probe.analysis.scores import Sizes, has_answers, spell
 from ntm_probe.analysis.sizes import At, far_sizes
 from ntm_probe.analysis.summary import seeds_of
-from ntm_probe.claims.claim import Claim, claims_about
+from ntm_probe.claims.claim import Claim, claims_about, listed_claims
 from ntm_probe.claims.comparisons.verdicts import compare_claims
 from ntm_probe.claims.verdicts import Examination, examine
 from ntm_probe.display import cell_text
@@ -209,9 +209,7 @@ def _as_in_tables(task: Task, count: int) -> dict[str, int]:
 def _claims_for(task: Task, model: Machine) -> tuple[list[str], dict[str, str]]:
     """The claims to test, and why each other claim about its kind of memory is not about this model."""
     chosen, left_out = [], {}
-    for name, claim in claims_about(task.name).items():
-        if claim.memory not in ("", model.memory.name):
-            continue
+    for name, claim in listed_claims(task, model).items():
         if lacking := claim.lacking(model):
             if model.has_memory:
                 left_out[name] = f"The test needs parts that this kind of memory lacks, such as {lacking[0]}."

@@ -18,6 +18,7 @@ BLUR = "links-blur"
 @register
 class LinkCapacity(Capacity):
     name, memory, order = "dnc-capacity", "dnc", 7
+    replaces = Capacity.name
     statement = "Only the number of rows limits a DNC's copy, whatever number it was trained with."
     where = "the DNC paper, Extended Data Figure 2"
     intervened = (

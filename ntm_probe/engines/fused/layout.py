@@ -50,7 +50,7 @@ class Fields(NamedTuple):
             "controls": self.controls,
             "raw": tuple(f"raw_{name}" for name in self.controls),
             "layers": ("layer_output", "layer_input", "values"),
-            "rest": ("carried", "head_input", "output_input", "logits", "recurrence"),
+            "rest": ("carried", "head_input", "output_input", "logits", "recurrence", "unseen"),
             "scratch": self.scratch,
         }
 
@@ -91,6 +91,14 @@ class Layout:
         self.state_size, self.scratch_size = self.places["stages"].offset, round_up(end, NARROW)
         self.places["state"] = Place(0, 1, self.state_size, self.state_size)
         self.table = np.array([self.places[name] for name in fields.names], np.int64)
+
+    def window(self, start: int, locations: int) -> np.ndarray:
+        """A `table` in which the fields have only these locations. The columns of `unseen` count the others."""
+        fields, places = self.kernel.FIELDS, dict(self.places)
+        places["unseen"] = places["unseen"]._replace(columns=places["memory"].columns - locations)
+        for name in fields.padded:
+            places[name] = places[name]._replace(offset=places[name].offset + start, columns=locations)
+        return np.array([places[name] for name in fields.names], np.int64)
 
     def room_for(self, edited: Sequence[str]) -> tuple[np.ndarray, int]:
         """The spans of edits at these hook points, and the size of a frame that also saves their unedited values."""

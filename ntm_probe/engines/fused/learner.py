@@ -9,9 +9,10 @@ from torch import Tensor
 
 from ntm_probe.engines.fused.layout import Layout, aligned_zeros
 from ntm_probe.engines.fused.passes import passes_for
-from ntm_probe.engines.fused.runner import PackedEdits, unroll
+from ntm_probe.engines.fused.runner import PackedEdits, unroll_logits
 from ntm_probe.engines.fused.steps import Batch
 from ntm_probe.engines.fused.weights import Weights
+from ntm_probe.engines.fused.windows import narrowest, whole
 from ntm_probe.engines.learner import Learner, named_views
 from ntm_probe.models.edits import Edit
 from ntm_probe.models.machine import Machine
@@ -31,9 +32,8 @@ class FusedLearner(Learner):
 
     def logits(self, episodes: Episodes) -> np.ndarray:
         with torch.no_grad():
-            return np.stack(
-                [roll_out(model, episodes, keep=["logits"], engine=unroll)[0]["logits"] for model in self.models]
-            )
+            runs = [roll_out(model, episodes, keep=["logits"], engine=unroll_logits) for model in self.models]
+        return np.stack([run.traces["logits"] for run in runs])
 
 
 def learn(
@@ -59,6 +59,9 @@ def learn(
     weights = Weights(model, layout)
     matrices, transposes, d_matrices = weights.over(parameters), weights.room_for_transposes(), weights.over(gradient)
     initial, values, d_values = model.initial_state(group), named_views(model, parameters), named_views(model, gradient)
+    windows = whole(layout, episodes.steps)
+    if not edits:
+        windows, initial = narrowest(model, layout, episodes.steps, initial)
     for name, tensor in initial.items():
         layout.view(name, tape[:group])[...] = tensor.detach().numpy()
     keys = {name: "initial_memory" if name == "memory" else f"controller.initial.{name}" for name in initial}
@@ -75,7 +78,7 @@ def learn(
             state[...] = value
         for order in groups:
             cost += passes_for(layout.kernel).learn(
-                matrices, transposes, d_matrices, layout.instructions, batch, order, layout.table,
+                matrices, transposes, d_matrices, layout.instructions, batch, order, windows,
                 tape, scratch, d_frames, episodes.target, episodes.scored, size,
             )  # fmt: skip
             for _, _, d_state, d_value in learned:

@@ -10,6 +10,7 @@ from ntm_probe.engines.fused.passes import passes_for
 from ntm_probe.engines.fused.runner import PackedEdits
 from ntm_probe.engines.fused.steps import Batch, Matrices
 from ntm_probe.engines.fused.weights import Weights
+from ntm_probe.engines.fused.windows import whole
 from ntm_probe.models.edits import AtStart
 from ntm_probe.models.hooks import Values
 from ntm_probe.models.machine import Machine
@@ -48,7 +49,7 @@ class FusedOffsetGradient:
                 layout.view(name, initial)[...] = value.numpy()[order]
             with flushing_denormals():
                 passes_for(layout.kernel).learn(
-                    *self.matrices, layout.instructions, batch, order, layout.table,
+                    *self.matrices, layout.instructions, batch, order, whole(layout, episodes.steps),
                     self.tape, self.scratch, self.d_frames, episodes.target, episodes.scored, 1,
                 )  # fmt: skip
             gradient[order] = layout.unpack(self.hook, first_step[:, saved])

@@ -25,6 +25,7 @@ from ntm_probe.engines.fused.simd.products import transpose
 from ntm_probe.engines.fused.simd.target import CHECKS_BOUNDS
 from ntm_probe.engines.fused.simd.vectors import WIDE, inlined
 from ntm_probe.engines.fused.steps import Batch, Matrices, matrix, row_at
+from ntm_probe.engines.fused.windows import Windows, grows_at, seen_at, widen, widen_back
 from ntm_probe.errors import ProbeError
 
 GRADIENT_FRAMES = 64  # The weights' gradient is updated after this many frames, while they are still in the cache.
@@ -47,8 +48,21 @@ def passes_for(memory: ModuleType) -> Passes:
 
 
 @inlined
-def _frame(memory: ModuleType, frames: np.ndarray, table: np.ndarray) -> Frame:
-    return frame(memory, np.int64(frames.ctypes.data), np.int64(table.ctypes.data), frames.shape[1])
+def _frame(memory: ModuleType, frames: np.ndarray, windows: Windows) -> Frame:
+    """The first of the `frames`, through the first step's window."""
+    return seen_at(0, windows, frame(memory, np.int64(frames.ctypes.data), 0, frames.shape[1]))
+
+
+@inlined
+def _step(
+    memory: ModuleType, weights: Matrices, transcript: np.ndarray, batch: Batch, running: np.ndarray, step: int,
+    windows: Windows, now: Frame, before: Frame, work: Frame,
+) -> None:  # fmt: skip
+    """One step forward, through its window."""
+    now, before, work = seen_at(step, windows, now), seen_at(step, windows, before), seen_at(step, windows, work)
+    for slot in range(len(running) if grows_at(step, windows) else 0):
+        widen(seen_at(step - 1, windows, later(before, slot)), later(before, slot))
+    steps.forward(memory, weights, transcript, batch, running, step, now, before, work)
 
 
 @inlined
@@ -65,7 +79,7 @@ def _compile(memory: ModuleType, source: str) -> Passes:
 
     @entry
     def run(
-        weights: Matrices, transcript: np.ndarray, batch: Batch, order: np.ndarray, table: np.ndarray,
+        weights: Matrices, transcript: np.ndarray, batch: Batch, order: np.ndarray, windows: Windows,
         frames: np.ndarray, scratch: np.ndarray, states: np.ndarray, kept: np.ndarray,
     ) -> None:  # fmt: skip
         """Advances `states` [episode, 1, state]. A row of `kept` is an offset, a length and the address of a trace.
@@ -73,19 +87,19 @@ def _compile(memory: ModuleType, source: str) -> Passes:
         Episodes run in groups, with two of the `frames` and one of `scratch` for each.
         """
         source  # noqa: B018
-        work, size = _frame(memory, scratch, table), len(frames) // 2
+        work, size = _frame(memory, scratch, windows), len(frames) // 2
         traces_resident = False
         for index in range(len(kept)):
             traces_resident |= holds(work.resident, work.address + BYTES * kept[index, 0])
         for start in range(0, len(order), size):
-            group, before = order[start : start + size], _frame(memory, frames, table)
+            group, before = order[start : start + size], _frame(memory, frames, windows)
             now = later(before, size)
             for slot, episode in enumerate(group):
                 put(later(before, slot).state, 0, row_at(states, episode, 0))
                 put(later(work, slot).resident, 0, later(before, slot).resident)
             for step in range(batch.lengths[group[0]]):
                 running = group[: _still_running(batch, group, step)]
-                steps.forward(memory, weights, transcript, batch, running, step, now, before, work)
+                _step(memory, weights, transcript, batch, running, step, windows, now, before, work)
                 for slot, episode in enumerate(running):
                     this, position = later(now, slot), episode * batch.seen.shape[1] + step
                     is_last = step == batch.lengths[episode] - 1
@@ -102,7 +116,7 @@ def _compile(memory: ModuleType, source: str) -> Passes:
     @entry
     def learn(
         weights: Matrices, transposes: Matrices, gradient: Matrices, transcript: np.ndarray, batch: Batch,
-        order: np.ndarray, table: np.ndarray, tape: np.ndarray, scratch: np.ndarray, d_frames: np.ndarray,
+        order: np.ndarray, windows: Windows, tape: np.ndarray, scratch: np.ndarray, d_frames: np.ndarray,
         target: np.ndarray, scored: np.ndarray, size: int,
     ) -> float:  # fmt: skip
         """The cost in bits of the episodes in `order`, over `size`. Its gradient is added to `gradient`.
@@ -110,8 +124,8 @@ def _compile(memory: ModuleType, source: str) -> Passes:
         The tape starts with their initial states, and `d_frames` ends up with the gradients of those.
         """
         source  # noqa: B018
-        work, d, longest = _frame(memory, scratch, table), _frame(memory, d_frames, table), batch.lengths[order[0]]
-        before = _frame(memory, tape, table)
+        work, d = _frame(memory, scratch, windows), _frame(memory, d_frames, windows)
+        before, longest = _frame(memory, tape, windows), batch.lengths[order[0]]
         now = later(before, len(order))
         for slot in range(len(order)):
             put(later(work, slot).resident, 0, later(before, slot).resident)
@@ -119,7 +133,7 @@ def _compile(memory: ModuleType, source: str) -> Passes:
             running = order[: _still_running(batch, order, step)]
             if CHECKS_BOUNDS and later(now, len(running)).address > tape.ctypes.data + tape.nbytes:
                 raise IndexError("the tape is too short")
-            steps.forward(memory, weights, transcript, batch, running, step, now, before, work)
+            _step(memory, weights, transcript, batch, running, step, windows, now, before, work)
             now, before = later(now, len(running)), now
 
         for index in range(OUTPUT, len(weights.table)):
@@ -129,11 +143,14 @@ def _compile(memory: ModuleType, source: str) -> Passes:
         cost, pending, per_bit = 0.0, 0, 1 / (math.log(2) * size)
         for step in range(longest - 1, -1, -1):
             running = order[: _still_running(batch, order, step)]
-            now, before = before, later(before, -_still_running(batch, order, step - 1))
+            now, d, work = seen_at(step, windows, before), seen_at(step, windows, d), seen_at(step, windows, work)
+            before = later(now, -_still_running(batch, order, step - 1))
             for slot, episode in enumerate(running):
                 weight = per_bit * scored[episode, step]
                 cost += steps.score(later(now, slot), later(d, slot), row_at(target, episode, step), weight)
             steps.backward(memory, transposes, gradient, transcript, batch, running, step, now, before, d, work)
+            for slot in range(len(running) if grows_at(step, windows) else 0):
+                widen_back(seen_at(step - 1, windows, later(d, slot)), later(d, slot))
             pending += len(running)
             if pending >= GRADIENT_FRAMES or step == 0:
                 steps.add_weight_gradients(gradient, now, pending)

@@ -11,6 +11,7 @@ from ntm_probe.engines.fused.layout import BASIS, RANK, Layout, aligned_zeros
 from ntm_probe.engines.fused.passes import passes_for
 from ntm_probe.engines.fused.steps import Batch
 from ntm_probe.engines.fused.weights import Weights
+from ntm_probe.engines.fused.windows import Windows, narrowest, whole
 from ntm_probe.models.edits import TOLERANCE, Edit, apply_all
 from ntm_probe.models.hooks import HookPoint
 from ntm_probe.models.machine import Machine
@@ -50,7 +51,7 @@ class PackedEdits:
 
 def unroll(model: Machine, stretch: Stretch) -> Rollout:
     """The fused twin of `models.rollout.unroll`."""
-    runner = _Runner(model, stretch)
+    runner = _Runner(model, Layout(model), stretch)
     points = runner.layout.hooks
     cutting = [edit for edit in stretch.edits if not _is_safe_in_kernel(edit, points[edit.hook])]
     affine = [edit for edit in stretch.edits if all(edit is not other for other in cutting)]
@@ -79,6 +80,19 @@ def unroll(model: Machine, stretch: Stretch) -> Rollout:
     )
 
 
+def unroll_logits(model: Machine, stretch: Stretch) -> Rollout:
+    """As `unroll`, for whole episodes of which only the logits are wanted. It leaves out rows that are alike.
+
+    That changes the rounding, so experiments do not use it: an edit that changes nothing must change no bit.
+    """
+    if stretch.edits:
+        return unroll(model, stretch)
+    layout = Layout(model)
+    windows, state = narrowest(model, layout, len(stretch.steps), stretch.state)
+    runner = _Runner(model, layout, stretch._replace(state=state))
+    return Rollout(runner.advance(stretch.steps, [], ["logits"], windows=windows), {})
+
+
 def _is_safe_in_kernel(edit: Edit, point: HookPoint) -> bool:
     """The kernel checks nothing, so it gets only edits that keep every weighting in its range."""
     if edit.scale is None or edit.offset is None:
@@ -104,15 +118,20 @@ def _group_size(weights: int, frame_size: int) -> int:
 class _Runner:
     """A model's weights and a batch's state, in the kernel's layout."""
 
-    def __init__(self, model: Machine, stretch: Stretch) -> None:
-        self.model, self.stretch, self.layout = model, stretch, Layout(model)
+    def __init__(self, model: Machine, layout: Layout, stretch: Stretch) -> None:
+        self.stretch, self.layout = stretch, layout
         self.weights = Weights(model, self.layout).now()
         self.states = np.zeros((len(stretch.seen), 1, self.layout.state_size), np.float32)
         for name, value in stretch.state.items():
             self.layout.view(name, self.states[:, 0])[...] = value.detach().numpy()
 
     def advance(
-        self, steps: range, edits: list[Edit], keep: Collection[str], keep_state: bool = True
+        self,
+        steps: range,
+        edits: list[Edit],
+        keep: Collection[str],
+        keep_state: bool = True,
+        windows: Windows | None = None,
     ) -> dict[str, Tensor]:
         """Runs some steps, and returns their traces."""
         part = slice(steps.start - self.stretch.steps.start, steps.stop - self.stretch.steps.start)
@@ -128,7 +147,7 @@ class _Runner:
                 layout.instructions,
                 Batch(seen, lengths, packed.spans, packed.sources),
                 np.argsort(-lengths, kind="stable"),
-                layout.table,
+                windows or whole(layout, len(steps)),
                 aligned_zeros(2 * group, packed.frame_size),
                 aligned_zeros(group, layout.scratch_size),
                 self.states if keep_state else self.states.copy(),

@@ -86,7 +86,7 @@ def activate(now: Frame) -> None:
     for head in exactly(now.strength.columns):
         now.strength[head] = 1 + softplus(now.raw_strength[head])
     for head in range(now.read_mix.rows):
-        softmax(now.read_mix, now.raw_read_mix, head, 1.0, exactly(now.read_mix.columns))
+        softmax(now.read_mix, now.raw_read_mix, head, 1.0, exactly(now.read_mix.columns), 0)
 
 
 @compiled
@@ -103,7 +103,7 @@ def activate_back(now: Frame, d: Frame) -> None:
     for head in exactly(now.strength.columns):
         now.raw_strength[head] = d.strength[head] * sigmoid(now.raw_strength[head])
     for head in range(now.read_mix.rows):
-        softmax_back(now.raw_read_mix, d.read_mix, now.read_mix, head, exactly(now.read_mix.columns))
+        softmax_back(now.raw_read_mix, d.read_mix, now.read_mix, head, exactly(now.read_mix.columns), 0)
 
 
 @compiled

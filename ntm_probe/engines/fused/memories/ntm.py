@@ -2,7 +2,8 @@
 
 `now` and `before` are the frames of this step and the last, `d` holds the gradient of each of their fields, and `work`
 is scratch. Read heads come first in each field, then write heads. Memory lies [column, location], so every inner loop
-runs over locations. Their padding is 0 in every field.
+runs over locations. Their padding is 0 in every field. The first location also stands for any `unseen` ones: see
+`windows.py`.
 """
 
 # mypy: ignore-errors
@@ -83,7 +84,7 @@ def activate(now: Frame) -> None:
             for index in range(shift.columns):
                 shift[head, index] = max(1 - abs(amount - (index - reach)), 0)
         else:
-            softmax(shift, raw, head, 1.0, exactly(shift.columns))
+            softmax(shift, raw, head, 1.0, exactly(shift.columns), 0)
 
 
 @compiled
@@ -104,7 +105,7 @@ def activate_back(now: Frame, d: Frame) -> None:
                     d_amount += d_shift[head, index] * np.sign(index - reach - reach * squashed)
             raw[head, 0] = d_amount * reach * (1 - squashed * squashed)
         else:
-            softmax_back(raw, d_shift, shift, head, exactly(shift.columns))
+            softmax_back(raw, d_shift, shift, head, exactly(shift.columns), 0)
 
 
 @compiled
@@ -122,7 +123,7 @@ def match_content(now: Frame, memory: Grid, row_scale: Grid, first: int, count: 
         key_scale = _key_scale(key, head)
         for i in locations:
             cosine[head, i] *= key_scale * row_scale[i]
-        softmax(content, cosine, head, strength[head], locations)
+        softmax(content, cosine, head, strength[head], locations, now.unseen.columns)
 
 
 @compiled
@@ -134,7 +135,7 @@ def match_content_back(now: Frame, d: Frame, memory: Grid, row_scale: Grid, firs
     for i in locations:
         pull[i] = 0
     for head in range(key.rows):
-        softmax_back(d_dot, d_content, content, head, locations)
+        softmax_back(d_dot, d_content, content, head, locations, now.unseen.columns)
         d_strength[head] = dot(d_dot, head, cosine, head, locations)
         strength, key_scale = strengths[head], _key_scale(key, head)
         for i in locations:
@@ -235,7 +236,7 @@ def sharpen(now: Frame) -> None:
         for i in locations:
             logarithm[head, i] = log(shifted[head, i] + WEIGHT_FLOOR)
     for head in range(shifted.rows):
-        softmax(now.weights, logarithm, head, now.sharpness[head], locations)
+        softmax(now.weights, logarithm, head, now.sharpness[head], locations, now.unseen.columns)
 
 
 @compiled
@@ -243,7 +244,7 @@ def sharpen_back(now: Frame, d: Frame) -> None:
     shifted, d_shifted = now.shifted, d.shifted
     locations = wide(shifted.columns)
     for head in range(shifted.rows):
-        softmax_back(d_shifted, d.weights, now.weights, head, locations)
+        softmax_back(d_shifted, d.weights, now.weights, head, locations, now.unseen.columns)
         d.sharpness[head] = dot(d_shifted, head, now.logarithm, head, locations)
         sharpness = now.sharpness[head]
         for i in locations:
@@ -263,13 +264,25 @@ def writers(step: Frame) -> Grid:
 @compiled
 def read(now: Frame, before: Frame) -> None:
     """Eq. 2."""
-    dots(now.read_vector, readers(now), before.memory)
+    vector, weights, memory, unseen = now.read_vector, readers(now), before.memory, np.float32(now.unseen.columns)
+    dots(vector, weights, memory)
+    for head in range(weights.rows if unseen else 0):
+        for column in range(memory.rows):
+            vector[head, column] += unseen * weights[head, 0] * memory[column, 0]
 
 
 @compiled
 def read_back(now: Frame, before: Frame, d: Frame) -> None:
-    multiply(readers(d), d.read_vector, before.memory, ADD)
-    multiply(d.memory, transposed(d.read_vector), readers(now), ADD)
+    weights, memory, unseen = readers(now), before.memory, np.float32(now.unseen.columns)
+    d_vector, d_weights, d_memory = d.read_vector, readers(d), d.memory
+    multiply(d_weights, d_vector, memory, ADD)
+    multiply(d_memory, transposed(d_vector), weights, ADD)
+    for head in range(weights.rows if unseen else 0):
+        weight, d_weight = unseen * weights[head, 0], np.float32(0)
+        for column in range(memory.rows):
+            d_weight += d_vector[head, column] * memory[column, 0]
+            d_memory[column, 0] += weight * d_vector[head, column]
+        d_weights[head, 0] += unseen * d_weight
 
 
 @compiled

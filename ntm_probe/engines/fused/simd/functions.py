@@ -2,6 +2,8 @@
 
 # mypy: ignore-errors
 
+import numpy as np
+
 from ntm_probe.engines.fused.simd.grids import Grid, columns
 from ntm_probe.engines.fused.simd.vectors import (
     Blocks,
@@ -79,8 +81,8 @@ def softplus(x: Vector) -> Vector:
 
 
 @inlined
-def softmax(out: Grid, x: Grid, row: int, scale: float, blocks: Blocks) -> None:
-    """out[row] = softmax(scale · x[row]), with 0 in any padding."""
+def softmax(out: Grid, x: Grid, row: int, scale: float, blocks: Blocks, unseen: int) -> None:
+    """out[row] = softmax(scale · x[row]), with 0 in any padding. The first term is summed `unseen` more times."""
     top, sums = filled(blocks, -1e38), filled(blocks, 0)
     for i in blocks:
         top = at_least(inside(i, scale * x[row, i], -1e38), top)
@@ -89,17 +91,19 @@ def softmax(out: Grid, x: Grid, row: int, scale: float, blocks: Blocks) -> None:
         term = inside(i, exp(scale * x[row, i] - peak), 0)
         out[row, i] = term
         sums += term
-    share = 1 / total(sums)
+    share = 1 / (total(sums) + np.float32(unseen) * out[row, 0])
     for i in blocks:
         out[row, i] *= share
 
 
 @inlined
-def softmax_back(d_x: Grid, d_out: Grid, out: Grid, row: int, blocks: Blocks) -> None:
+def softmax_back(d_x: Grid, d_out: Grid, out: Grid, row: int, blocks: Blocks, unseen: int) -> None:
     """The gradient of a softmax's argument."""
     mean = dot(d_out, row, out, row, blocks)
     for i in blocks:
         d_x[row, i] = out[row, i] * (d_out[row, i] - mean)
+    if unseen:
+        d_x[row, 0] -= np.float32(unseen) * out[row, 0] * mean
 
 
 @inlined
