@@ -39,9 +39,9 @@ def numba_fault(memory: type[Memory], training: bool) -> str | None:
         from ntm_probe.engines.fused.learner import FusedLearner
 
         learner = FusedLearner([model])
-        learner.logits(episodes)
-        if training:
+        if training:  # It comes first, since another worker may compile the other pass meanwhile.
             next(learner.gradients([episodes], 1))
+        learner.logits(episodes)
     except Exception as error:  # The kernel uses Numba's internals, and another release may fail in any way.
         cause = str(error).strip().partition("\n")[0]
         return f"Numba cannot compile it ({type(error).__name__}: {cause})"

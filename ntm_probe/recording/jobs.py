@@ -39,6 +39,15 @@ def has_fused_gpu(settings: Settings) -> bool:
     return torch.cuda.is_available() and not fused_obstacle(settings.build(0), torch.device("cuda"), training=True)
 
 
+def compile_for_running(settings: Settings) -> None:
+    """Leaves the CPU kernel's forward pass in the cache, if the kernel takes this model."""
+    import torch
+
+    from ntm_probe.engines.choice import fused_obstacle
+
+    fused_obstacle(settings.build(0), torch.device("cpu"), training=False)
+
+
 def rehearse(settings: Settings, seeds: int, engine: str, device: str) -> Plan:
     """Checks that this worker can do the job, compiles what it needs, and times a few batches."""
     import torch

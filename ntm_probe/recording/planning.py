@@ -35,7 +35,9 @@ class Work(NamedTuple):
 
 
 def make_plans(pool: Pool, work: list[Work], engine: str, device: str) -> list[Plan]:
-    """One at a time, so that one worker compiles and the others find its cache."""
+    """One at a time, so that one worker compiles and the others find its cache. A second does part of that."""
+    if pool.size() > 1 and not pool.is_cluster and engine != "torch" and work[0].to_train:
+        pool.executor.submit(jobs.compile_for_running, work[0].cell.settings)  # The rehearsal reports any fault.
     return [_plan_as_begun(pool, part, engine, device) for part in work]
 
 
