@@ -3,6 +3,7 @@
 import json
 import shutil
 from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from dataclasses import fields
 from pathlib import Path
@@ -36,6 +37,7 @@ from ntm_probe.training.settings import Settings
 from ntm_probe.training.state import Point, SeedState
 
 STATE = "state.safetensors"
+SYNCS_AT_ONCE = 16  # A seed has hundreds of files and folders, and a disk serves those that wait together.
 
 
 def prepare(recording: Path, manifest: Manifest) -> None:
@@ -164,6 +166,6 @@ def _build(folder: Path, files: Files) -> Path:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         with naming(folder / name):
             (folder / name).write_bytes(content)
-    for path in [*folder.rglob("*"), folder]:
-        sync(path)
+    with ThreadPoolExecutor(SYNCS_AT_ONCE) as threads:
+        list(threads.map(sync, [*folder.rglob("*"), folder]))
     return folder
