@@ -56,7 +56,7 @@ class TrainingSettings(Group):
     restart_after: int = Field(default=0, ge=0)
     """Sequences after which a stuck attempt starts again from new weights. 0 never restarts."""
     restart_above: float = Field(default=1.0, ge=0)
-    """An attempt is stuck if its validation score has never been below this many bits."""
+    """An attempt is stuck if its validation score has not been below this many bits for `restart_after` sequences."""
 
     @model_validator(mode="after")
     def _check_batch(self) -> Self:

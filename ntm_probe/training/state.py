@@ -49,18 +49,20 @@ class SeedState:
         if self.best is point:
             self.arrays["best"] = self.arrays["parameters"]
 
-        scores = [point.validation for point in self.curve if point.attempt == self.attempt]
+        attempt = [point for point in self.curve if point.attempt == self.attempt]
+        scores = [point.validation for point in attempt]
         has_diverged = not (math.isfinite(validation) and np.isfinite(self.arrays["parameters"]).all())
         recent = scores[-min(settings.patience, len(self.curve) - self.doubted) :]
         is_calm = len(recent) == settings.patience and all(score < settings.converged_below for score in recent)
         is_due = 0 < settings.restart_after <= sequences - self.attempt_began
+        lately = [point.validation for point in attempt if point.sequences >= sequences - settings.restart_after]
         if has_diverged:
             self.status = "diverged"
         elif settings.stop_early and is_calm:
             self.status = "converged"
         elif not settings.round_after(sequences):
             self.status = "exhausted"
-        elif is_due and min(scores) >= settings.restart_above:
+        elif is_due and min(lately) >= settings.restart_above:
             self.attempt, self.attempt_began = self.attempt + 1, sequences
             del self.arrays["moments"]  # The next round begins the attempt.
 
