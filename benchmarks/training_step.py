@@ -7,10 +7,12 @@ The forms take turns, and each figure is the median of its turns. `torch.compile
 """
 
 import argparse
+import itertools
 import math
 import statistics
 import time
 from collections.abc import Callable
+from concurrent.futures import wait
 from typing import Any, NamedTuple
 
 import torch
@@ -22,8 +24,9 @@ from ntm_probe.engines.denormals import flushing_denormals
 from ntm_probe.engines.learner import Learner
 from ntm_probe.engines.stacked import StackedLearner
 from ntm_probe.models.machine import Machine
-from ntm_probe.tasks import get_task
+from ntm_probe.tasks import Episodes, get_task
 from ntm_probe.tasks.streams import Stream
+from ntm_probe.training.helpers import Helpers, Threads
 from ntm_probe.training.optimiser import Optimiser
 from ntm_probe.training.schedule import TrainingSettings
 from ntm_probe.training.settings import resolve
@@ -69,15 +72,21 @@ CASES = {
 def trainer(case: Case, learner: Learner, steps: int) -> Callable[[], float]:
     """A function that trains on batches of about that many steps in all, and returns the sequences per second."""
     parameters, seeds, count = learner.parameters, len(learner.models), BATCH * max(steps // case.steps, 2)
-    moments, rng = parameters.new_zeros(2, *parameters.shape), Stream.TRAINING.rng(0)
+    moments, turns = parameters.new_zeros(2, *parameters.shape), itertools.count()
     optimiser = Optimiser(TrainingSettings(), parameters, learner.gradient, moments, parameters.new_zeros(seeds))
+    helpers = Threads() if parameters.is_cuda else Helpers()
+
+    def draw(key: tuple[int, int]) -> Episodes:
+        return get_task(case.task).generate(Stream.TRAINING.rng(*key), count, case.sizes)
 
     def turn() -> float:
-        began = time.perf_counter()
-        episodes = [get_task(case.task).generate(rng, count, case.sizes) for _ in range(seeds)]
-        for _ in learner.gradients(episodes, BATCH):
+        began, this = time.perf_counter(), next(turns)
+        now, soon = ([(seed, at) for seed in range(seeds)] for at in (this, this + 1))
+        for _ in learner.gradients(helpers.draw(draw, now, soon), BATCH):
             optimiser.update(1e-3)
         assert parameters.isfinite().all()  # It also waits for a GPU.
+        if isinstance(helpers, Threads):
+            wait(helpers.ahead.values())  # So each turn pays for one round of sampling.
         return seeds * count / (time.perf_counter() - began)
 
     return turn

@@ -9,6 +9,7 @@ from ntm_probe import ProbeError
 from ntm_probe.engines.choice import make_learner
 from ntm_probe.models.network import Dense
 from ntm_probe.training.eigenbases import Eigenbases, matrices_of, own_axes
+from ntm_probe.training.helpers import Threads
 from ntm_probe.training.learners import Learners
 from ntm_probe.training.loop import train
 from ntm_probe.training.optimiser import MOMENTS, Optimiser
@@ -104,6 +105,37 @@ def test_only_a_stuck_attempt_restarts_and_every_attempt_counts():
     assert state.sequences == 6000
     (real,) = train(resolve("copy", QUICK | {"restart_after": 80, "restart_above": 0}), [SeedState(0)], checkpoints=9)
     assert real.attempt == 2 and len(real.snapshots) == 6
+
+
+def test_an_attempt_that_learns_and_then_collapses_restarts_and_its_best_weights_are_kept():
+    state = after([80, 4, 90, 90, 90, 80, 70], restart_after=2000, restart_above=5)
+    assert [point.attempt for point in state.curve] == [0, 0, 0, 0, 0, 1, 1]
+    assert state.arrays["best"] == [1]
+
+
+def test_drawing_ahead_in_a_stack_changes_nothing_although_seeds_restart_and_stop(monkeypatch):
+    """The way that a GPU trains. A restart takes the curriculum back, so what was drawn ahead is then of no use."""
+    changes = {"restart_after": 40, "restart_above": 0, "curriculum": 200, "converged_below": 1e9, "patience": 2}
+    settings = resolve("copy", QUICK | changes)
+
+    def begun(seed):
+        (state,) = train(settings, [SeedState(seed)], seconds=0)
+        state.curve[0] = state.curve[0]._replace(validation=2e9 * seed)  # So only seed 0 converges before a restart.
+        return state
+
+    alone = [train(settings, [begun(seed)])[0] for seed in range(3)]
+    monkeypatch.setattr("ntm_probe.training.loop.Helpers", Threads)
+    monkeypatch.setattr("ntm_probe.engines.learner.Learner.restack_below", 0.5)
+    for state, expected in zip(train(settings, [begun(seed) for seed in range(3)]), alone, strict=True):
+        assert state.curve[1:] == expected.curve[1:]
+    assert [state.attempt for state in alone] == [0, 4, 4]  # After each of the five rounds but the last.
+
+
+def test_a_stretch_can_end_when_most_seeds_have_stopped():
+    settings = resolve("copy", QUICK | {"converged_below": 1e9, "patience": 2})
+    states = train(settings, [SeedState(0), SeedState(1)], seconds=0)
+    states[1].curve[0] = states[1].curve[0]._replace(validation=2e9)
+    assert [state.status for state in train(settings, states, until_left=1)] == ["converged", "training"]
 
 
 def test_snapshots_gather_where_validation_falls():

@@ -18,7 +18,9 @@ Flat = TypeVar("Flat", Tensor, np.ndarray)
 class Learner(ABC):
     """Models of one architecture, on one device. Their parameters become views of the rows of `parameters`."""
 
-    restacks_freely = True  # Whether one for another number of seeds can be made without compiling again.
+    restack_below = (
+        1.0  # When under this share of its seeds is still training, a new one for just those is worth making.
+    )
 
     def __init__(self, models: Sequence[Machine]) -> None:
         self.models = models

@@ -49,7 +49,7 @@ class _OneSeed(nn.Module):
 class StackedLearner(StagedLearner):
     """Takes all its seeds in one pass. `compiled` is by default true on a GPU that Triton can compile for."""
 
-    restacks_freely = False
+    restack_below = 0.0  # It would compile again.
 
     def __init__(self, models: Sequence[Machine], compiled: bool | None = None) -> None:
         super().__init__(models)

@@ -105,7 +105,7 @@ def _checked_model(settings: Settings) -> "Machine":
 def advance(
     settings: Settings, states: list[SeedState], seconds: float, checkpoints: int, plan: Plan
 ) -> list[SeedState]:
-    """Trains for a stretch of about that many seconds."""
+    """Trains for about that many seconds, or until most seeds have stopped, so that the cores can finish those."""
     import copy
 
     import torch
@@ -116,7 +116,8 @@ def advance(
     states = copy.deepcopy(states)  # A cluster may run a job twice on the same arguments.
     for state in states:
         state.engines, state.devices = sorted({*state.engines, plan.engine}), sorted({*state.devices, plan.device})
-    return train(settings, states, seconds, checkpoints, plan.engine, plan.device)
+    left = sum(state.status == "training" for state in states) // 4
+    return train(settings, states, seconds, checkpoints, plan.engine, plan.device, until_left=left)
 
 
 def finish(settings: Settings, state: SeedState, traces: TraceOptions, plan: Plan) -> Files:

@@ -81,6 +81,11 @@ def has_traces(recording: Path, seed: int, options: TraceOptions) -> bool:
     return manifest.traces == options and all(map(Path.is_file, traces))
 
 
+def save_states(recording: Path, states: list[SeedState], settings: Settings) -> None:
+    with ThreadPoolExecutor(SYNCS_AT_ONCE) as threads:
+        list(threads.map(lambda state: save_state(recording, state, settings), states))
+
+
 def save_state(recording: Path, state: SeedState, settings: Settings | None = None) -> None:
     """Keeps an unfinished seed in its hidden folder, stamped with its settings."""
     plain = {

@@ -7,7 +7,7 @@ the result does not depend on where the run is paused, or (but for rounding, on 
 import math
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import numpy as np
 import torch
@@ -16,9 +16,10 @@ from torch.nn.utils import parameters_to_vector, vector_to_parameters
 
 from ntm_probe.engines.denormals import flushing_denormals
 from ntm_probe.engines.learner import Learner
-from ntm_probe.tasks import Task
+from ntm_probe.tasks import Episodes, Task
 from ntm_probe.tasks.streams import Stream
 from ntm_probe.training.eigenbases import Eigenbases, own_axes
+from ntm_probe.training.helpers import Helpers, Threads
 from ntm_probe.training.learners import Learners
 from ntm_probe.training.optimiser import MOMENTS, Optimiser
 from ntm_probe.training.schedule import TrainingSettings
@@ -34,31 +35,33 @@ def train(
     checkpoints: int = 0,
     engine: str = "auto",
     device: str = "cpu",
+    until_left: int = 0,
 ) -> list[SeedState]:
-    """Advances seeds until they stop, or for about `seconds`. Those still training must have got equally far."""
+    """Advances seeds until all but `until_left` stop, or for about `seconds`. They must have got equally far."""
     task, training, deadline = settings.task, settings.training, time.perf_counter() + seconds
     assert training is not None and len({len(state.curve) for state in states if state.status == "training"}) <= 1
     learners, stack = Learners(settings, [state.seed for state in states], engine, device), states
-    while active := [state for state in states if state.status == "training"]:
-        if learners.whole.restacks_freely and len(active) < len(stack):
-            learners, stack = Learners(settings, [state.seed for state in active], engine, device), active
-        for state in active:
-            if "moments" not in state.arrays:
-                _begin_attempt(state, settings)
-        with flushing_denormals(), _lent_to(learners.whole, stack) as lent:
-            while all(state.status == "training" and "moments" in state.arrays for state in active):
-                began = time.perf_counter()
-                _round(learners, lent, task, training, stack)
-                for state in active:
-                    if state.status == "converged" and not _is_confirmed(state, settings, engine):
-                        state.doubt(training)
-                spent = time.perf_counter() - began
-                for state in active:
-                    state.seconds += spent / len(active)
-                    if checkpoints:
-                        state.take_snapshot(checkpoints)
-                if time.perf_counter() > deadline:
-                    return states
+    with closing(Threads() if device == "cuda" else Helpers()) as helpers:
+        while len(active := [state for state in states if state.status == "training"]) > until_left:
+            if len(active) < learners.whole.restack_below * len(stack):
+                learners, stack = Learners(settings, [state.seed for state in active], engine, device), active
+            for state in active:
+                if "moments" not in state.arrays:
+                    _begin_attempt(state, settings)
+            with flushing_denormals(), _lent_to(learners.whole, stack) as lent:
+                while all(state.status == "training" and "moments" in state.arrays for state in active):
+                    began = time.perf_counter()
+                    _round(learners, helpers, lent, task, stack)
+                    for state in active:
+                        if state.status == "converged" and not _is_confirmed(state, settings, engine):
+                            state.doubt(training)
+                    spent = time.perf_counter() - began
+                    for state in active:
+                        state.seconds += spent / len(active)
+                        if checkpoints:
+                            state.take_snapshot(checkpoints)
+                    if time.perf_counter() > deadline:
+                        return states
     return states
 
 
@@ -96,22 +99,21 @@ def _begin_attempt(state: SeedState, settings: Settings) -> None:
         state.arrays["bases"] = own_axes(model).numpy()
 
 
-def _round(
-    learners: Learners, lent: dict[str, Tensor], task: Task, training: TrainingSettings, states: list[SeedState]
-) -> None:
+def _round(learners: Learners, helpers: Helpers, lent: dict[str, Tensor], task: Task, states: list[SeedState]) -> None:
     """The first round only validates. A seed that has stopped may still be in the stack; its results are ignored."""
-    leader = next(state for state in states if state.status == "training")
+    training, whole = learners.training, learners.whole
+    going = [row for row, state in enumerate(states) if state.status == "training"]
+    leader = states[going[0]]
     start, count = leader.sequences, training.round_after(leader.sequences) if leader.curve else 0
     costs = [torch.full((len(states),), math.nan)]
     if count:
-        ages = [start - state.attempt_began for state in states]
-        episodes = [
-            task.generate(Stream.TRAINING.rng(state.seed, start), count, training.sizes_at(task, age), training.batch)
-            for state, age in zip(states, ages, strict=True)
-        ]
-        whole, moments = learners.whole, lent["moments"].transpose(0, 1)
-        steps = whole.parameters.new_tensor(ages) / training.batch
+        drawn_for = [state if state.status == "training" else leader for state in states]
+        now, soon = ([(state.seed, state.attempt_began, at) for state in drawn_for] for at in (start, start + count))
+        is_last = not training.round_after(start + count)
+        episodes = helpers.draw(lambda key: _draw(task, training, *key), now, [] if is_last else soon)
+        steps = whole.parameters.new_tensor([start - state.attempt_began for state in drawn_for]) / training.batch
         bases = Eigenbases(whole.models[0], lent["bases"]) if "bases" in lent else None
+        moments = lent["moments"].transpose(0, 1)
         optimiser, costs = Optimiser(training, whole.parameters, whole.gradient, moments, steps, bases), []
         for index, cost in enumerate(learners.gradients(episodes)):
             optimiser.update(training.rate_at(start + index * training.batch))
@@ -119,13 +121,20 @@ def _round(
         optimiser.end_round()
 
     validation = fixed_episodes(task, Stream.VALIDATION, training.validation_episodes)
-    results = torch.stack(costs, 1).mean(1).tolist(), learners.whole.logits(validation), learners.whole.parameters
-    for state, cost, logits, parameters in zip(states, *results, strict=True):
-        if state.status == "training":
-            state.arrays["parameters"] = _copied(parameters)
-            with np.errstate(invalid="ignore"):  # A seed that has diverged is scored NaN.
-                score = float(task.score_logits(validation, logits)[task.score].mean())
-            state.add(cost, score, start + count, training)
+    logits, mean_costs = whole.logits(validation), torch.stack(costs, 1).mean(1).tolist()
+    for row, score in zip(going, helpers.map(lambda row: _mean_score(validation, logits[row]), going), strict=True):
+        states[row].arrays["parameters"] = _copied(whole.parameters[row])
+        states[row].add(mean_costs[row], score, start + count, training)
+
+
+def _draw(task: Task, training: TrainingSettings, seed: int, attempt_began: int, start: int) -> Episodes:
+    sizes = training.sizes_at(task, start - attempt_began)
+    return task.generate(Stream.TRAINING.rng(seed, start), training.round_after(start), sizes, training.batch)
+
+
+def _mean_score(episodes: Episodes, logits: np.ndarray) -> float:
+    with np.errstate(invalid="ignore"):  # A seed that has diverged is scored NaN.
+        return float(episodes.task.score_logits(episodes, logits)[episodes.task.score].mean())
 
 
 def _copied(tensor: Tensor) -> np.ndarray:
