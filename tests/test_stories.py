@@ -1,6 +1,7 @@
 """What a picture or a page says of a run is true: its score, its sentences, its crop and its marks."""
 
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -82,6 +83,13 @@ def test_a_crop_keeps_the_blur_and_owns_up_to_what_it_hides(copier):
     assert len(frame(intact)[""]["location"]) < 40 and kept.min() < 0.5  # Its idle write head goes flat.
     assert ["lies outside" in text for text in told(intact)["heads"]["write"][0]] == (kept < 0.95).tolist()
     assert any("not shown" in axes.get_title("left") for axes in ntm_probe.plot_episode(intact).axes)
+
+
+def test_a_blur_that_does_no_harm_does_not_widen_the_crop():
+    sorter = ntm_probe.load(Path(__file__).parents[1] / "recordings/published/sort/ntm-lstm").model(0)
+    shown = frame(run(sorter, ntm_probe.get_task("sort").sample(1)))[""]
+    assert not shown["wrong"].any() and shown.attrs["hidden"]["write_weights"].max() > 0.5
+    assert 20 <= len(shown["location"]) < 40
 
 
 def test_a_memory_with_no_heads_is_drawn_from_its_declarations(own_registry):

@@ -161,12 +161,14 @@ def _episodes_of(run: xr.Dataset) -> Episodes | None:
 def _in_use(run: xr.Dataset) -> np.ndarray:
     """[location]: a head gave it real weight, or it holds a part of a blurred head at a step when that head matters.
 
-    Reads matter most at scored steps, and writes at the others.
+    Reads matter most at scored steps, and writes at the others. In a run with no wrong bit, a blur did no harm.
     """
     count = run.sizes["location"]
     used = np.zeros(count, bool)
     for name in heads_among(run).values():
         used |= (run[name].values >= MOST_HIDDEN).any((0, 1))
+    if "wrong" in run and not run["wrong"].any():
+        return used
     for kind, name in heads_among(run).items():
         weights = run[name].values[run["scored"].values == (kind == "read")].reshape(-1, count)
         weights = weights[weights[:, ~used].sum(1) > BLURRED]
