@@ -1,19 +1,20 @@
-"""For how many solved seeds does `decompile` find a faithful program? Arguments choose some of the rows, by name."""
-
-import sys
-from functools import partial
+"""Does an NTM learn a discrete algorithm? The census of programs, for trained seeds and for scripts."""
 
 import pandas as pd
+from cells import DNC, GENERAL, NTM_FF, NTM_LSTM, PAPER, PAPER_TASKS, PLAIN, STREAMS, Cell
 from new_tasks import Filter, Mirror, Stutter, SwapLists, XorLists
-from study import HERE, keep, published, recorded
+from shelf import NOTHING, RESULTS, kept, publish, share_of, tally
 
 import ntm_probe
 from ntm_probe.models.scripted import SCRIPTS
 
-RESULTS = HERE / "results" / "decompiling"
-PUBLISHED = [("copy", "ntm-ff"), *((task, "ntm-lstm") for task in ("copy", "repeat-copy", "recall", "ngrams", "sort"))]
-TRAINED = [("copy", "dnc-lstm"), *((task, "ntm-lstm") for task in ("queue", "stack", "copy-series"))]
-NEW_TASKS = [task.name for task in (Stutter, Mirror, Filter, SwapLists, XorLists)]
+NEW_TASKS = {
+    Stutter: "give each vector twice",
+    Filter: "give only the flagged vectors",
+    Mirror: "give the list forwards and then backwards",
+    SwapLists: "give the second list and then the first",
+    XorLists: "give the exclusive or of two lists",
+}
 NOISY = ["rewind", "wait", "links", "ring", "free", "loop", "lookup", "counter", "selection"]
 SMALL = {"locations": 48}  # Scripts run in PyTorch, which is slow in a large memory.
 
@@ -24,55 +25,48 @@ def of_scripts(names: list[str], noise: float) -> pd.DataFrame:
         script = SCRIPTS[name]
         fits = script.task != "sort" and name != "scripted-copies"
         changes = {"noise": noise, **(SMALL if fits else {}), **script.defaults}
-        recording = recorded(script.task, seeds=1, model=name, set=changes)
+        recording = Cell(script.task, name, seeds=1, changes=changes).recording()
         tables.append(ntm_probe.decompile(recording).assign(task=script.task, model=name))
     return pd.concat(tables)
 
 
-def of_seeds(recording: ntm_probe.Recording) -> pd.DataFrame:
-    """Only the solved seeds, since the others have no algorithm to find."""
-    summary = ntm_probe.summary(recording)
-    solved = summary.seed[summary.solved].tolist()
-    table = ntm_probe.decompile(recording, seeds=solved) if solved else pd.DataFrame(columns=["seed"])
-    return table.assign(task=recording.task.name, model=recording.name)
-
-
-def of_published(task: str, model: str) -> pd.DataFrame:
-    return of_seeds(published(task, model))
-
-
-def of_trained(task: str, model: str, seeds: int, recipe: str = "default") -> pd.DataFrame:
-    return of_seeds(recorded(task, seeds, model=model, recipe=recipe))
-
-
-def failures_of_repeat_copy() -> pd.DataFrame:
-    """Each published seed that has a faithful program, diagnosed beyond its training sizes."""
-    found, sizes = pd.read_csv(RESULTS / "repeat-copy-ntm-lstm.csv"), {"length": [5, 10, 20], "repeats": [10, 20]}
+def failures(cell: Cell) -> pd.DataFrame:
+    """Each repeat-copy seed that has a faithful program, diagnosed beyond its training sizes."""
+    recording, sizes = cell.first_ten.recording(), {"length": [5, 10, 20], "repeats": [10, 20]}
     tables = [
-        ntm_probe.decompile(published("repeat-copy"), seeds=[row.seed], check=row.program, at=sizes)
-        for row in found[found.faithful].itertuples()
+        ntm_probe.decompile(recording, seeds=[row.seed], check=row.program, at=sizes)
+        for row in cell.programs().query("faithful").itertuples()
     ]
     return pd.concat(tables).drop(columns="program")
 
 
-ROWS = {
-    **{f"{task}-{model}": partial(of_published, task, model) for task, model in PUBLISHED},
-    **{f"{task}-{model}": partial(of_trained, task, model, 10) for task, model in TRAINED},
-    "queue-ntm-lstm-general": partial(of_trained, "queue", "ntm-lstm", 10, "general"),
-    **{f"new-{task}": partial(of_trained, task, "ntm-lstm", 5) for task in NEW_TASKS},
-    "scripts": partial(of_scripts, list(SCRIPTS), noise=0),
-    "scripts-noisy": partial(of_scripts, [f"scripted-{name}" for name in NOISY], noise=0.1),
-}
-STUDIES = ROWS | {"failures": failures_of_repeat_copy}
+def census(cell: Cell) -> dict[str, str]:
+    seeds = cell.programs()
+    faithful = seeds.query("faithful")
+    return {
+        "Task": cell.task,
+        "Cell": f"`{cell.name}`",
+        "Faithful, of the solved seeds": share_of(seeds["faithful"]),
+        "Algorithms": tally(faithful["algorithm"]),
+        "Most lines": NOTHING if faithful.empty else str(faithful["program"].str.count("\n").max()),
+    }
 
-for row in sys.argv[1:] or STUDIES:
-    keep(f"decompiling/{row}", STUDIES[row]())
 
-files = {row: RESULTS / f"{row}.csv" for row in ROWS}
-seeds = pd.concat({row: pd.read_csv(file) for row, file in files.items() if file.exists()}, names=["row"])
-seeds["lines"] = seeds.program.str.count("\n").where(seeds.faithful)
-shares = seeds.groupby("row", sort=False).agg(
-    models=("seed", "size"), faithful=("faithful", "sum"), algorithms=("algorithm", "nunique"), longest=("lines", "max")
-)
-keep("decompiling", shares.reset_index())
-print(shares)
+kinds = (NTM_LSTM, NTM_FF, {"copy": PAPER["copy"], "queue": GENERAL["queue"]}, PLAIN, {"copy": DNC["copy"]})
+cells = [kind[task] for task in PAPER_TASKS + STREAMS for kind in kinds if task in kind]
+publish("analyses/README.md", "census", [census(cell) for cell in cells])
+
+rows = []
+for task, meaning in NEW_TASKS.items():
+    first = pd.read_csv(RESULTS / "decompiling" / "first-attempt" / f"new-{task.name}.csv")  # It cannot be made again.
+    tables = {"At the first attempt": first, "Today": Cell(task.name, seeds=5).programs()}
+    shares = {
+        when: share_of(seeds["faithful"]) if len(seeds) else "no seed solves it" for when, seeds in tables.items()
+    }
+    rows.append({"Task": task.name, "Is": meaning} | shares)
+publish("docs/programs.md", "new tasks", rows)
+
+kept("decompiling/scripts", lambda: of_scripts(list(SCRIPTS), noise=0))
+kept("decompiling/scripts-noisy", lambda: of_scripts([f"scripted-{name}" for name in NOISY], noise=0.1))
+kept("decompiling/failures", lambda: failures(NTM_LSTM["repeat-copy"]))
+kept("decompiling/failures-whole-memory", lambda: failures(PLAIN["repeat-copy"]))

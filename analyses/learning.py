@@ -1,30 +1,41 @@
-"""Do the paper's learning curves and generalisation hold over ten seeds, against a matched LSTM?
+"""Does an NTM learn sooner, end lower and generalise further than an LSTM? What if that trains ten times as long?"""
 
-Name some contests to run those alone: python analyses/learning.py copy recall-paper
-"""
+from dataclasses import replace
 
-import sys
-
-from study import keep, published, recorded
-
-import ntm_probe
+from cells import NTM_FF, NTM_LSTM, PAPER, PAPER_TASKS, Cell
+from contests import contest
+from reach import describe
+from shelf import publish
 
 
-def contestants(name: str) -> list[ntm_probe.Recording]:
-    """The matched LSTM comes last."""
-    if (task := name.removesuffix("-paper")) != name:
-        shortened = {"model": "lstm-matched", "set": {"max_sequences": 400_000}}
-        return [recorded(task, recipe="paper"), recorded(task, recipe="paper", **shortened)]
-    large = recorded(task, 3 if task == "repeat-copy" else 10, model="lstm")  # There it has 5.3 million parameters.
-    return [published(task), recorded(task, model="ntm-ff"), large, recorded(task, model="lstm-matched")]
+def lstms(task: str) -> list[Cell]:
+    """One with as many parameters as `ntm-lstm`, and one of the paper's size, which on repeat-copy has 5.3 million."""
+    return [Cell(task, "lstm-matched"), Cell(task, "lstm", seeds=3 if task == "repeat-copy" else 10)]
 
 
-for name in sys.argv[1:] or ["copy", "repeat-copy", "recall", "ngrams", "sort", "copy-paper", "recall-paper"]:
-    recordings = contestants(name)
-    contest = ntm_probe.measure_contest(recordings, baseline=recordings[-1])
-    effects = ntm_probe.compare(contest)
-    keep(f"learning/{name}-seeds", ntm_probe.compare(contest, per_seed=True))
-    keep(f"learning/{name}-claims", ntm_probe.compare_claims(contest).loc[:, "claim":"p"])
-    keep(f"learning/{name}-effects", effects.loc[:, "a":"value_b"])
-    keep(f"learning/{name}-effects", ntm_probe.plot_comparison(effects))
-    keep(f"learning/{name}-curves", ntm_probe.plot_curves(recordings))
+def longer(matched: Cell) -> Cell:
+    return replace(matched, seeds=3, changes={"max_sequences": 10 * matched.budget})
+
+
+def with_papers_recipe(task: str) -> Cell:
+    return Cell(task, "lstm-matched", "paper", changes={"max_sequences": 400_000})
+
+
+def label(cell: Cell) -> str:
+    return f"`{cell.model}`" + (", paper's recipe" if cell.recipe == "paper" else "")
+
+
+baselines, contests = [], []
+for task in PAPER_TASKS:
+    matched, large = lstms(task)
+    papers = [with_papers_recipe(task)] if task in PAPER else []
+    for cell in [matched, *([] if task == "sort" else [longer(matched)]), large, *papers]:
+        baselines.append({"Task": task, "Model": label(cell), "Budget": f"{cell.budget:,}"} | describe(cell))
+
+    pairs = [(ntm[task], lstm) for ntm in (NTM_LSTM, NTM_FF) for lstm in (matched, large)]
+    pairs += [(PAPER[task], lstm) for lstm in papers]
+    for (ntm, lstm), winners in zip(pairs, contest(pairs), strict=True):
+        contests.append({"Task": task, "NTM": label(ntm), "LSTM": label(lstm)} | winners)
+
+publish("analyses/README.md", "baselines", baselines)
+publish("analyses/README.md", "contests", contests)

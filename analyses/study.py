@@ -1,39 +1,21 @@
-"""What the studies share: where their recordings and results lie. Running this file runs them all."""
+"""Runs every analysis, and so rewrites every table of results in the README, the manual and analyses/README.md."""
 
+import argparse
 import runpy
-from pathlib import Path
-from typing import Any
 
-import pandas as pd
-from matplotlib.figure import Figure
+from shelf import RESULTS, ROOT
 
-import ntm_probe
-
-HERE = Path(__file__).resolve().parent
-RECORDINGS = HERE.parent / "recordings"
-STUDIES = ("verdicts", "learning", "necessity", "algorithms", "formation", "counting", "sorting", "decompiling")
-
-
-def published(task: str, model: str = "ntm-lstm") -> ntm_probe.Recording:
-    """Seeds 0 to 9, as shipped."""
-    return ntm_probe.load(RECORDINGS / "published" / task / model)
-
-
-def recorded(task: str, seeds: int = 10, **options: Any) -> Any:
-    """Trains whatever has not been trained yet."""
-    return ntm_probe.record(task, seeds=seeds, out=RECORDINGS / "study", episodes=0, **options)
-
-
-def keep(name: str, result: pd.DataFrame | Figure) -> None:
-    """Saves a table or a figure in results/."""
-    path = HERE / "results" / name
-    path.parent.mkdir(parents=True, exist_ok=True)
-    if isinstance(result, Figure):
-        result.savefig(path.with_suffix(".png"), dpi=110)
-    else:
-        result.to_csv(path.with_suffix(".csv"), index=False, float_format="%.4g")
-
+ANALYSES = (
+    *("verdicts", "reach", "decompiling", "algorithms", "rewinding", "learning"),
+    *("dnc", "necessity", "formation", "counter", "counting", "sorting"),
+)
 
 if __name__ == "__main__":
-    for study in STUDIES:
-        runpy.run_path(str(HERE / f"{study}.py"))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--afresh", action="store_true", help="delete the kept per-seed tables, and measure them again")
+    if parser.parse_args().afresh:
+        for table in RESULTS.rglob("*.csv"):
+            if table.parent.name != "first-attempt":
+                table.unlink()
+    for analysis in ANALYSES:
+        runpy.run_path(str(ROOT / "analyses" / f"{analysis}.py"), run_name="__main__")

@@ -1,30 +1,32 @@
-"""Which of the paper's claims hold of the published models? It also writes the table in the README."""
+"""The README's table: which of the paper's claims hold, and does that depend on the controller or the recipe?"""
 
-import re
-
-import pandas as pd
-from study import HERE, RECORDINGS, keep, published
+from cells import GENERAL, NTM_FF, NTM_LSTM, PAPER, PAPER_TASKS, Cell
+from shelf import NOTHING, publish
 
 import ntm_probe
 
-TASKS = ("copy", "repeat-copy", "recall", "ngrams", "sort")
-MODELS = ("ntm-lstm", "ntm-ff")
+COLUMNS = {"`ntm-lstm`": NTM_LSTM, "`ntm-ff`": NTM_FF, "General recipe": GENERAL, "Paper's recipe": PAPER}
 
-seeds, cells = [], {}
-for task in TASKS:
-    for model in MODELS:
-        if (RECORDINGS / "published" / task / model).exists():
-            examined = ntm_probe.examine(published(task, model))
-            seeds.append(examined.seeds.assign(model=model))
-            cells |= {(row.claim, model): f"**{row.verdict}**: {row.mechanisms}" for row in examined.table.itertuples()}
-keep("verdicts", pd.concat(seeds)[["claim", "model", "seed", "solved", "counted", "mechanism", "score", "supports"]])
 
-rows = [["Claim", "The paper says", *(f"`{model}`" for model in MODELS)], ["---"] * (2 + len(MODELS))]
-for task in TASKS:
-    for name, claim in ntm_probe.claims_about(task).items():
-        if not claim.memory:  # Those about the DNC are in its own page.
-            rows.append([f"`{name}`", claim.statement, *(cells.get((name, model), "–") for model in MODELS)])
-table = "".join(f"| {' | '.join(row)} |\n" for row in rows)
-readme = HERE.parent / "README.md"
-text = re.sub(r"\| Claim \|.*?\n\n", lambda _: table + "\n", readme.read_text("utf-8"), flags=re.DOTALL)
-readme.write_text(text, "utf-8")
+def ruling(cell: Cell | None, claim: ntm_probe.Claim) -> str:
+    """Such as `**refuted** 1/30: waits`. The commonest mechanism is named if it is not the claim's own."""
+    if cell is None:
+        return NOTHING
+    seeds = cell.findings().query("claim == @claim.name and counted")
+    if seeds.empty:
+        return "no evidence"
+    verdict, commonest = seeds["verdict"].iloc[0], seeds["mechanism"].mode()[0]
+    shown = verdict if verdict == "inconclusive" else f"**{verdict}**"
+    return f"{shown} {seeds['supports'].sum()}/{len(seeds)}" + (
+        f": {commonest}" if commonest != claim.mechanism else ""
+    )
+
+
+rows = [
+    {"Claim": f"`{name}`", "The paper says": claim.statement}
+    | {column: ruling(cells.get(task), claim) for column, cells in COLUMNS.items()}
+    for task in PAPER_TASKS
+    for name, claim in ntm_probe.claims_about(task).items()
+    if not claim.memory  # Those about the DNC are in its own page.
+]
+publish("README.md", "verdicts", rows)

@@ -9,7 +9,7 @@ The whole cross product would take hours, so this is what is covered:
 - usual: every command on every task and model, through Python in a warm process, on 2 seeds.
 - seeds: every command on copy with `ntm-lstm`, on 10 seeds through Python and the command line, and on 100.
 - episodes, length, locations: ten times the usual, one at a time, through Python, for every command that has that axis.
-  Each axis takes the tasks and models in `timing.cases.COVER`; between them they hold the paper's tasks and models.
+  Each axis takes the tasks and models in `timing.cases.COVER`; between them they hold every task and model.
   `--cross` takes every task and model on each of the four axes.
 - headline: whole commands as the README gives them, on every task, with the first compilation and `--help`.
 

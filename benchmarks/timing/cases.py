@@ -27,9 +27,9 @@ REFERENCE, REFERENCE_SEEDS = ("copy", "ntm-lstm"), 10
 #: The tasks and models that are grown along each axis.
 COVER = {
     "seeds": [REFERENCE],
-    "episodes": [("copy", "ntm-ff"), ("recall", "lstm-matched"), ("ngrams", "ntm-lstm")],
-    "length": [("copy", "ntm-lstm"), ("repeat-copy", "ntm-ff"), ("sort", "lstm")],
-    "locations": [("copy", "ntm-lstm"), ("sort", "ntm-ff")],
+    "episodes": [("copy", "ntm-ff"), ("recall", "lstm-matched"), ("ngrams", "ntm-lstm"), ("copy-series", "dnc-ff")],
+    "length": [("copy", "ntm-lstm"), ("repeat-copy", "ntm-ff"), ("sort", "lstm"), ("queue", "dnc-lstm")],
+    "locations": [("copy", "ntm-lstm"), ("sort", "ntm-ff"), ("stack", "ntm-lstm")],
 }
 
 
@@ -67,6 +67,7 @@ HEADLINES = [
     _headline("--help")._replace(command="settings"),
     _headline("patch published/copy/ntm-lstm read_weights memory controller"),
     *(_headline(f"test published/{task}/ntm-lstm", task) for task in PAPER_TASKS),
+    _headline("test published/copy/dnc-lstm")._replace(model="dnc-lstm"),
     *(_headline(f"decompile published/{task}/ntm-lstm", task) for task in PAPER_TASKS),
     FORMING,
     ALL_CHECKPOINTS,
