@@ -14,6 +14,7 @@ import pytest
 
 import ntm_probe
 from ntm_probe.analysis.model_sets import ModelSet, gather_all
+from ntm_probe.claims.claim import listed_claims
 from ntm_probe.figures.style import PALETTE
 from ntm_probe.reports.naming import as_cells
 from ntm_probe.reports.report import _command
@@ -42,10 +43,10 @@ def folder(tmp_path_factory, trained_copy):
 def with_claims(*names):
     """The other claims are tested elsewhere, and would be the slowest part."""
 
-    def chosen(task):
-        return {name: claim for name, claim in ntm_probe.claims_about(task).items() if name in names}
+    def chosen(task, model):
+        return {name: claim for name, claim in listed_claims(task, model).items() if name in names}
 
-    return mock.patch("ntm_probe.reports.results.claims_about", chosen)
+    return mock.patch("ntm_probe.reports.results.listed_claims", chosen)
 
 
 @pytest.fixture(scope="module")

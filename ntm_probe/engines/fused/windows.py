@@ -16,11 +16,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ntm_probe.engines.fused.layout import Layout
+from ntm_probe.engines.fused.memories import reach_of
 from ntm_probe.engines.fused.simd.grids import BYTES, Frame, Grid, frame
 from ntm_probe.engines.fused.simd.vectors import WIDE, compiled, inlined
 from ntm_probe.models.hooks import Values
 from ntm_probe.models.machine import Machine
-from ntm_probe.models.memories.ntm import NtmMemory
 
 GROWTH = WIDE // 2  # Locations on each side, so that a window is a whole number of vectors.
 
@@ -37,21 +37,20 @@ def whole(layout: Layout, steps: int) -> Windows:
 
 def narrowest(model: Machine, layout: Layout, steps: int, state: Values) -> tuple[Windows, Values]:
     """The windows for a run from the initial `state` with no edits, and that state with its start in their middle."""
-    if not _rows_stay_alike(model, state):
+    reach = reach_of(model.memory)
+    if reach is None or not _rows_start_alike(model, state):
         return whole(layout, steps), state
     locations = model.memory.locations
     middle = locations // WIDE * GROWTH
-    chosen = np.minimum(np.arange(1, steps + 1) * model.memory.max_shift // GROWTH, middle // GROWTH)
+    chosen = np.minimum(np.arange(1, steps + 1) * reach // GROWTH, middle // GROWTH)
     radii = GROWTH * np.arange(1, min(chosen[-1] + 1, middle // GROWTH) + 1)
     tables = [layout.window(middle - radius, 2 * radius) for radius in radii]
     moved = {name: state[name].roll(middle, -1) for name in model.heads.values()}
     return Windows(np.stack([*tables, layout.table]), chosen), state | moved
 
 
-def _rows_stay_alike(model: Machine, state: Values) -> bool:
+def _rows_start_alike(model: Machine, state: Values) -> bool:
     """What is learned needs a gradient for each location, even while its rows are equal."""
-    if not isinstance(model.memory, NtmMemory):
-        return False
     heads, memory = model.heads.values(), state["memory"][0]
     is_learned = any(name.endswith(("initial_memory", *heads)) for name, _ in model.named_parameters())
     return (

@@ -25,6 +25,11 @@ def has_kernel(memory: Memory) -> bool:
     return type(memory) in _RUNS and _RUNS[type(memory)](memory)
 
 
+def reach_of(memory: Memory) -> int | None:
+    """How much further from the start one step can make rows differ. None if it may single out any row."""
+    return memory.max_shift if isinstance(memory, NtmMemory) else None
+
+
 def kernel_of(memory: Memory) -> ModuleType:
     """A plain network skips the memory's step, so it can share the NTM's compiled code."""
     return import_module(f"{__name__}.{memory.name if memory.hooks else NtmMemory.name}")
