@@ -40,7 +40,7 @@ class Cell:
         return int(self.changes.get("max_sequences", recipe["max_sequences"]))
 
     @property
-    def first_ten(self) -> "Cell":
+    def first_ten(self) -> Cell:
         return replace(self, seeds=min(self.seeds, 10))
 
     def recording(self) -> ntm_probe.Recording:

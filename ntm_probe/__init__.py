@@ -1,9 +1,91 @@
 """Find out what a Neural Turing Machine has really learned.
 
-The public names are listed in `__init__.pyi`. Each is imported on first use, so that a command pays only for the
-libraries that it needs.
+Each public name is imported on first use, so that a command pays only for the libraries that it needs.
 """
 
-import lazy_loader
-
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+lazy from ntm_probe.analysis.ablate import ablate as ablate
+lazy from ntm_probe.analysis.compare import compare as compare
+lazy from ntm_probe.analysis.comparison_scores import measure_contest as measure_contest
+lazy from ntm_probe.analysis.curves import learning_curves as learning_curves
+lazy from ntm_probe.analysis.evaluate import evaluate as evaluate
+lazy from ntm_probe.analysis.memories.ntm_equations import address as address
+lazy from ntm_probe.analysis.memories.ntm_equations import read as read
+lazy from ntm_probe.analysis.memories.ntm_equations import write as write
+lazy from ntm_probe.analysis.patch import patch as patch
+lazy from ntm_probe.analysis.probes import Probe as Probe
+lazy from ntm_probe.analysis.probes import fit_probe as fit_probe
+lazy from ntm_probe.analysis.probes import probe as probe
+lazy from ntm_probe.analysis.summary import summary as summary
+lazy from ntm_probe.analysis.tasks.ngrams import compare_to_bayes as compare_to_bayes
+lazy from ntm_probe.analysis.tasks.sort import fit_priorities as fit_priorities
+lazy from ntm_probe.analysis.tracking import track as track
+lazy from ntm_probe.analysis.tracking import track_heads as track_heads
+lazy from ntm_probe.checks.check import check as check
+lazy from ntm_probe.claims.claim import Claim as Claim
+lazy from ntm_probe.claims.claim import Cost as Cost
+lazy from ntm_probe.claims.claim import Finding as Finding
+lazy from ntm_probe.claims.claim import claims_about as claims_about
+lazy from ntm_probe.claims.comparisons.verdicts import compare_claims as compare_claims
+lazy from ntm_probe.claims.panels import Dots as Dots
+lazy from ntm_probe.claims.panels import Heatmap as Heatmap
+lazy from ntm_probe.claims.panels import Lines as Lines
+lazy from ntm_probe.claims.panels import Scatter as Scatter
+lazy from ntm_probe.claims.verdicts import examine as examine
+lazy from ntm_probe.claims.verdicts import test as test
+lazy from ntm_probe.engines.gradients import gradients as gradients
+lazy from ntm_probe.engines.run import run as run
+lazy from ntm_probe.errors import ProbeError as ProbeError
+lazy from ntm_probe.figures.ablate import plot_ablations as plot_ablations
+lazy from ntm_probe.figures.claims import plot_claim as plot_claim
+lazy from ntm_probe.figures.claims import plot_verdicts as plot_verdicts
+lazy from ntm_probe.figures.compare import plot_comparison as plot_comparison
+lazy from ntm_probe.figures.curves import plot_curves as plot_curves
+lazy from ntm_probe.figures.episode import plot_episode as plot_episode
+lazy from ntm_probe.figures.evaluate import plot_evaluation as plot_evaluation
+lazy from ntm_probe.figures.formation import plot_formation as plot_formation
+lazy from ntm_probe.figures.memories.ntm import plot_address as plot_address
+lazy from ntm_probe.figures.patch import plot_patch as plot_patch
+lazy from ntm_probe.figures.probes import plot_probe as plot_probe
+lazy from ntm_probe.figures.tasks.ngrams import plot_bayes as plot_bayes
+lazy from ntm_probe.figures.tasks.sort import plot_priorities as plot_priorities
+lazy from ntm_probe.interventions.arithmetic import Add as Add
+lazy from ntm_probe.interventions.arithmetic import Apply as Apply
+lazy from ntm_probe.interventions.arithmetic import Noise as Noise
+lazy from ntm_probe.interventions.arithmetic import Normalise as Normalise
+lazy from ntm_probe.interventions.arithmetic import Scale as Scale
+lazy from ntm_probe.interventions.arithmetic import Set as Set
+lazy from ntm_probe.interventions.base import Intervention as Intervention
+lazy from ntm_probe.interventions.donors import Mean as Mean
+lazy from ntm_probe.interventions.donors import Resample as Resample
+lazy from ntm_probe.interventions.heads import Pin as Pin
+lazy from ntm_probe.interventions.heads import Roll as Roll
+lazy from ntm_probe.interventions.heads import Without as Without
+lazy from ntm_probe.interventions.patching import Patch as Patch
+lazy from ntm_probe.interventions.rows import SetRows as SetRows
+lazy from ntm_probe.interventions.rows import SwapRows as SwapRows
+lazy from ntm_probe.interventions.rows import WipeRows as WipeRows
+lazy from ntm_probe.models.architecture import Wiring as Wiring
+lazy from ntm_probe.models.controller import Controller as Controller
+lazy from ntm_probe.models.hooks import HookPoint as HookPoint
+lazy from ntm_probe.models.machine import Machine as Machine
+lazy from ntm_probe.models.memory import Memory as Memory
+lazy from ntm_probe.models.network import Network as Network
+lazy from ntm_probe.models.ntm import NTM as NTM
+lazy from ntm_probe.programs.decompile import decompile as decompile
+lazy from ntm_probe.programs.decompile import take_census as take_census
+lazy from ntm_probe.programs.program import Program as Program
+lazy from ntm_probe.recording.record import record as record
+lazy from ntm_probe.recording.save import save as save
+lazy from ntm_probe.recording.store import Recording as Recording
+lazy from ntm_probe.recording.store import load as load
+lazy from ntm_probe.registry import register as register
+lazy from ntm_probe.reports.explorer import explore as explore
+lazy from ntm_probe.reports.listings import Listing as Listing
+lazy from ntm_probe.reports.page import Page as Page
+lazy from ntm_probe.reports.report import report as report
+lazy from ntm_probe.reports.show import show as show
+lazy from ntm_probe.tasks import get_task as get_task
+lazy from ntm_probe.tasks.episodes import Episodes as Episodes
+lazy from ntm_probe.tasks.episodes import Phase as Phase
+lazy from ntm_probe.tasks.task import Task as Task
+lazy from ntm_probe.training.listing import settings as settings

@@ -3,21 +3,15 @@
 A scalar coordinate, such as `sel(step=3)` leaves, is ignored. A dimension with no coordinate is read by position.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, TypeGuard, TypeVar
+from typing import TypeGuard
 
 import numpy as np
 from numpy.typing import ArrayLike
+lazy import pandas as pd
+lazy import xarray as xr
 
 from ntm_probe.errors import ProbeError
-
-if TYPE_CHECKING:
-    import pandas as pd
-    import xarray as xr
-
-Labelled = TypeVar("Labelled", "xr.DataArray", "xr.Dataset")
 
 
 def is_labelled(value: object) -> TypeGuard[xr.DataArray]:
@@ -25,7 +19,7 @@ def is_labelled(value: object) -> TypeGuard[xr.DataArray]:
     return hasattr(value, "dims") and hasattr(value, "coords") and hasattr(value, "dtype")
 
 
-def sort(data: Labelled, dims: Iterable[str], what: str) -> Labelled:
+def sort[Labelled: (xr.DataArray, xr.Dataset)](data: Labelled, dims: Iterable[str], what: str) -> Labelled:
     """The data with its labels in rising order, along those of the dimensions that have labels."""
     unsorted = [dim for dim in dims if dim in data.indexes and not _unique(data, dim, what).is_monotonic_increasing]
     return data.sortby(unsorted) if unsorted else data

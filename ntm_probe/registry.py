@@ -2,17 +2,19 @@
 
 import importlib.machinery
 import importlib.util
+import inspect
 import os
 import re
 import sys
 import traceback
-from collections.abc import Iterator
+from annotationlib import Format
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from importlib.metadata import entry_points
 from pathlib import Path
 from types import ModuleType
-from typing import Any, TypeVar
+from typing import Any
 
 from ntm_probe.errors import ProbeError, choose, plain
 
@@ -20,7 +22,6 @@ ENTRY_POINTS = "ntm_probe"
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")  # A name becomes a part of a path.
 HOW_TO_IMPORT = "pass the file that registers it as --import FILE, or import that file first in Python"
 
-Thing = TypeVar("Thing")
 
 #: Tasks and claims are kept as objects. Controllers and memories are kept as classes, since each model builds its own.
 _registered: dict[str, dict[str, Any]] = {"task": {}, "controller": {}, "memory": {}, "claim": {}}
@@ -30,7 +31,7 @@ class NotRegistered(ProbeError):
     """A name that no imported code has registered."""
 
 
-def register(thing: Thing) -> Thing:
+def register[Thing](thing: Thing) -> Thing:
     """Makes a `Task`, a `Controller`, a `Memory` or a `Claim` known to every command under its `name`.
 
     It returns what it is given, so it serves as a decorator. A class `MyTask` with no name is called `my-task`. The
@@ -64,6 +65,11 @@ def instance(thing: Any) -> Any:
         return thing()
     except TypeError as error:
         raise ProbeError(f"cannot make a {thing.__name__} with no arguments ({error}); pass an object") from None
+
+
+def signature_of(function: Callable[..., Any]) -> inspect.Signature:
+    """Of a user's function, whose annotations may name what is imported only for a type checker."""
+    return inspect.signature(function, annotation_format=Format.FORWARDREF)
 
 
 def registered(kind: str, *, installed: bool = True) -> dict[str, Any]:
@@ -106,7 +112,7 @@ def _import_file(path: Path) -> ModuleType:
     sys.path.append(str(path.parent))
     name = "ntm_probe_import_" + re.sub(r"\W", "_", str(path))
     loader = importlib.machinery.SourceFileLoader(name, str(path))
-    spec = importlib.util.spec_from_file_location(name, path, loader=loader)
+    spec = importlib.util.spec_from_file_location(name, path, loader=loader)  # type: ignore[arg-type]
     assert spec is not None
     sys.modules[name] = module = importlib.util.module_from_spec(spec)
     try:

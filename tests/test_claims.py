@@ -12,6 +12,7 @@ from ntm_probe.models.scripted import SCRIPTS
 from tests.claim_cases import CASES, FLIPS, NOISE
 from tests.claim_cases.case import script
 from tests.networks import TASKS, build_network
+from tests.sampling import always_if
 
 CLAIMS = {name: claim for task in [*TASKS, "copy-series"] for name, claim in ntm_probe.claims_about(task).items()}
 
@@ -27,7 +28,7 @@ def networks(task, count=1, **settings):
 @pytest.mark.parametrize("case", CASES, ids=lambda case: f"{case.claim}:{case.model}")
 def test_the_known_mechanism_is_found(case, pytestconfig):
     """Seeds from 3 up have noise. Six seeds are the fewest that give a verdict."""
-    seeds = range(6) if pytestconfig.getoption("thorough") else (0, 3)
+    seeds = range(6) if pytestconfig.getoption("thorough") else (3,)
     models = [script(case.model, seed, **{"noise": NOISE * (seed >= 3), **case.settings}) for seed in seeds]
     found, count = ntm_probe.examine(models, case.claim, SCRIPTS[case.model].task, episodes=case.episodes), len(seeds)
     assert found.seeds["mechanism"].tolist() == [case.mechanism] * count
@@ -41,7 +42,11 @@ def test_the_known_mechanism_is_found(case, pytestconfig):
     assert row.evidence and "nan" not in row.evidence.split()
 
 
-@pytest.mark.parametrize("flip", FLIPS, ids=lambda flip: f"{flip.claim}:{flip.model}")
+def is_first_of_its_claim(flip):
+    return flip is next(other for other in FLIPS if other.claim == flip.claim)
+
+
+@pytest.mark.parametrize("flip", always_if(is_first_of_its_claim, FLIPS, lambda flip: f"{flip.claim}:{flip.model}"))
 def test_the_finding_flips_where_the_docs_say(flip):
     each = [flip.settings | {flip.setting: value} for value in flip.findings]
     models = [script(flip.model, seed, **settings) for seed, settings in enumerate(each)]

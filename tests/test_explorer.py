@@ -128,7 +128,7 @@ def test_two_traces_stand_side_by_side_and_names_stay_text(visit, pair):
     left, right = (run.bounding_box() for run in tab.locator(".run").all())
     assert left["y"] == right["y"] and left["x"] + left["width"] <= right["x"]
     assert tab.locator("[data-name=read_sharpness]").all_inner_texts() == ["3.00", "1.00"]
-    assert all(map(str.startswith, tab.locator("h2").all_inner_texts(), AWKWARD))
+    assert all(map(str.startswith, tab.locator("h2").all_inner_texts(), AWKWARD, strict=True))
     assert tab.inner_text("h1") == tab.title() == AWKWARD[1] and tab.locator("img, h2 b").count() == 0
     before, now = pair[0]["read_weights"].values[0, 11:13, 0].argmax(1)  # Locations keep their numbers when cropped.
     assert tab.locator(".story").first.inner_text().startswith(f"Moves from {before} to location {now} ")

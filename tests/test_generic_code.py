@@ -21,6 +21,7 @@ MODULES = {name.replace("-", "_") for name in TASKS} | set(MEMORIES)
 
 #: Files that are plainly about one task or one memory, and may name it.
 SPECIFIC = [
+    "__init__.py",  # It lists every public name.
     *(f"*tasks/{name}.py" for name in MODULES),
     *(f"*/memories/{name}*.py" for name in ("ntm", "dnc")),
     *(f"claims/{name}/*" for name in MODULES),

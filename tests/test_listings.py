@@ -45,7 +45,7 @@ def test_a_users_program_is_checked_before_it_is_shown(waiter, tmp_path):
 
 def test_a_failed_search_shows_no_program(waiter, monkeypatch):
     attempt = Decompiled(0, True, program=ntm_probe.Program(ECHO), scores=Scores(1, 0, 1, 1), fault=Fault("moves"))
-    monkeypatch.setattr("ntm_probe.programs.decompile.take_census", lambda *_, **__: Census("", "", [attempt], []))
+    monkeypatch.setattr("ntm_probe.reports.show.take_census", lambda *_, **__: Census("", "", [attempt], []))
     (listing,) = listings(waiter)
     assert listing["title"] == "No faithful program was found" and not listing["lines"]
     assert listings(waiter, program=False) == [None]

@@ -80,6 +80,6 @@ def test_the_page_on_interventions_runs_and_lists_every_intervention_and_hook_po
     assert all(
         f"`{re.sub('^(read|write)_', 'H_', hook)}`" in text or f"`{hook}`" in text for hook in names["model"].shapes
     )
-    public = [getattr(ntm_probe, name) for name in ntm_probe.__all__ if name[0].isupper() and name != "Intervention"]
+    public = [getattr(ntm_probe, name) for name in dir(ntm_probe) if name[0].isupper() and name != "Intervention"]
     kinds = [kind for kind in public if isinstance(kind, type) and issubclass(kind, ntm_probe.Intervention)]
     assert kinds and all(f"`{kind.__name__}(" in text for kind in kinds)

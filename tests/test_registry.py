@@ -1,12 +1,14 @@
 """Users' things by name: registering, importing, and recordings whose code is missing or has changed."""
 
 import json
+import pickle
 import sys
 
 import pytest
 
 import ntm_probe
 from ntm_probe import ProbeError, registry
+from ntm_probe.training.settings import resolve
 from tests.clusters import ANY_PORT
 from tests.pages import write_mine
 
@@ -144,6 +146,38 @@ def test_a_recording_cannot_name_code_to_run(tmp_path, command, monkeypatch):
             (path / "recording.json").write_text(json.dumps(manifest | {"settings": settings}))
             one_line(command("evaluate", path))
     assert not (tmp_path / "ran").exists()
+
+
+def test_a_users_lazy_imports_travel_with_the_code_before_they_are_used(tmp_path):
+    (tmp_path / "not_yet_imported.py").write_text("ANSWER = 42")
+    unused = "\n    def answer(self):\n        return ANSWER\n"
+    (tmp_path / "mine.py").write_text("lazy from not_yet_imported import ANSWER\n" + ECHO + unused)
+    registry.import_code(str(tmp_path / "mine.py"))
+    assert pickle.loads(pickle.dumps(resolve("echo"))).task.answer() == 42
+
+
+def test_a_users_annotations_need_not_be_defined_at_run_time(tmp_path):
+    source = """
+import ntm_probe, torch
+
+@ntm_probe.register
+class Plain(ntm_probe.Network):
+    def __init__(self, wiring: OnlyForMypy, units: int = 3):
+        super().__init__(wiring, units, torch.nn.Linear(wiring.inputs, units))
+
+    def think(self, seen: OnlyForMypy, reads, state):
+        return {"controller": self.layers(seen)}
+"""
+    (tmp_path / "mine.py").write_text(source)
+    registry.import_code(str(tmp_path / "mine.py"))
+    settings = pickle.loads(pickle.dumps(resolve("copy", {"model": "ntm-plain", "units": 5})))
+    assert settings.build(0).shapes["controller"] == (5,)
+
+
+def test_code_that_cannot_be_sent_to_a_worker_gets_one_line(tmp_path, command):
+    (tmp_path / "mine.py").write_text(f"import threading\n{ECHO}\n    lock = threading.Lock()\n")
+    error = one_line(command("record", "echo", "--import", tmp_path / "mine.py", "--out", tmp_path / "out", *TINY))
+    assert "cannot be sent to a worker" in error and "lock" in error and not (tmp_path / "out").exists()
 
 
 def test_workers_on_a_cluster_need_no_copy_of_the_file(tmp_path):

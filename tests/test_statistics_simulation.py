@@ -9,6 +9,7 @@ import pytest
 from scipy import optimize, stats
 
 from ntm_probe import statistics
+from tests.sampling import always_if
 
 SIMULATIONS = 2000
 SLOW_SIMULATIONS = 300  # For grids and survival, whose calls cost milliseconds.
@@ -90,8 +91,9 @@ CASES = list(itertools.product(["paired", "unpaired"], SHAPES, SEED_COUNTS, EPIS
 UNEQUAL_CASES = [(5, 5), (10, 10), (20, 20), (5, 20), (10, 20)]
 
 
-@pytest.mark.parametrize(("design", "shape", "seeds", "episode_shift"), CASES)
-def test_effects_are_calibrated_and_powerful(design, shape, seeds, episode_shift):
+@pytest.mark.parametrize("case", always_if(lambda case: case[2] == 10 or case[2:] == (5, 8), CASES))
+def test_effects_are_calibrated_and_powerful(case):
+    design, shape, seeds, episode_shift = case
     measured = effect_rates(design, shape, seeds, episode_shift)
     assert measured.false_positives <= 0.07
     assert measured.coverage >= 0.92

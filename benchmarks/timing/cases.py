@@ -49,7 +49,7 @@ class Case(NamedTuple):
     def factor(self, axis: str) -> int:
         return FACTOR if axis == self.axis else 1
 
-    def grown(self, axis: str) -> "Case":
+    def grown(self, axis: str) -> Case:
         return self._replace(axis=axis, seeds=self.seeds * (FACTOR if axis == "seeds" else 1))
 
 

@@ -20,7 +20,7 @@ _results: dict[Case, Any] = {}  # Of the analyses on the latest recording and si
 def warm_up(folder: Path) -> None:
     GLIBC.mallopt(ARENA_MAX, 1)  # A thread's own heap cannot be trimmed, and a later case would reuse it unseen.
     os.chdir(folder)
-    for name in ntm_probe.__all__:
+    for name in dir(ntm_probe):
         getattr(ntm_probe, name)  # Each is imported when it is first used.
     _save(ntm_probe.plot_comparison(ntm_probe.compare("published/copy", at={"length": 1}, episodes=1)))
 

@@ -1,7 +1,5 @@
 """Grids: recordings of one model that differ in a few settings, compared setting by setting instead of pair by pair."""
 
-from __future__ import annotations
-
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any

@@ -1,7 +1,5 @@
 """What every analysis runs on: the seeds of a recording, their snapshots, or models in memory, with their task."""
 
-from __future__ import annotations
-
 import copy
 import itertools
 import math
@@ -9,7 +7,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from os import PathLike
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -123,8 +121,8 @@ class ModelSet:
         return stages
 
 
-Source: TypeAlias = ModelSet | Recording | str | PathLike[str] | Models
-Sources: TypeAlias = Source | Iterable[Source] | Mapping[str, Source]
+type Source = ModelSet | Recording | str | PathLike[str] | Models
+type Sources = Source | Iterable[Source] | Mapping[str, Source]
 
 
 def is_scripted(model: Machine) -> bool:

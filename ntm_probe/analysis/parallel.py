@@ -4,17 +4,17 @@ import sys
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 
 import torch
 from loky import cpu_count
 from threadpoolctl import threadpool_limits
+lazy from rich.console import Console
+lazy from rich.progress import Progress, TimeElapsedColumn
 
-Item = TypeVar("Item")
-Outcome = TypeVar("Outcome")
 
-
-def parallel_map(function: Callable[[Item], Outcome], items: Sequence[Item], room: int | None = None) -> list[Outcome]:
+def parallel_map[Item, Outcome](
+    function: Callable[[Item], Outcome], items: Sequence[Item], room: int | None = None
+) -> list[Outcome]:
     """`function` of each item, in order, with a thread on each core, or as many as the memory has `room` for."""
     if len(items) < 2:
         return _with_progress(map(function, items), len(items))
@@ -29,12 +29,9 @@ def parallel_map(function: Callable[[Item], Outcome], items: Sequence[Item], roo
         torch.set_num_threads(threads)
 
 
-def _with_progress(outcomes: Iterable[Outcome], total: int) -> list[Outcome]:
+def _with_progress[Outcome](outcomes: Iterable[Outcome], total: int) -> list[Outcome]:
     if not sys.stderr.isatty() or threading.current_thread() is not threading.main_thread():
         return list(outcomes)
-    from rich.console import Console
-    from rich.progress import Progress, TimeElapsedColumn
-
     columns = *Progress.get_default_columns(), TimeElapsedColumn()
     with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
         return list(bar.track(outcomes, total, description="Running"))

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TypeAlias
 
 import numpy as np
 
@@ -18,8 +17,8 @@ from ntm_probe.tasks.phases import NO_MATCH, match_answers, match_steps
 from ntm_probe.tasks.streams import Stream
 from ntm_probe.tasks.twins import other_sizes
 
-Twins: TypeAlias = Callable[[Episodes], Episodes]
-Corruption: TypeAlias = str | Twins | Interventions | Plan
+type Twins = Callable[[Episodes], Episodes]
+type Corruption = str | Twins | Interventions | Plan
 
 DIRECTIONS = ("clean-into-corrupted", "corrupted-into-clean")
 POSITIONS = ("head-position", "read-position", "write-position")

@@ -36,7 +36,7 @@ class Sweep:
     A patch is judged by how far it moves a row towards its donor's answers: in this model, or in the sweep `goal`.
     """
 
-    def __init__(self, runs: PairRuns, goal: "Sweep | None" = None) -> None:
+    def __init__(self, runs: PairRuns, goal: Sweep | None = None) -> None:
         self.runs, self.model, self.pairs = runs, runs.model, runs.pairs
         self.rows, self.twin, scored = np.arange(2 * len(self.pairs)), self.pairs.twin, self.pairs.episodes.scored
         self.stop = np.where(scored.any(1), scored.cumsum(1).argmax(1) + 1, 0)  # After each row's last answer.

@@ -3,12 +3,11 @@
 import itertools
 import math
 from collections.abc import Iterable, Mapping
-from typing import TypeAlias
 
 from ntm_probe.errors import ProbeError, choose
 from ntm_probe.tasks.task import Task, highest
 
-At: TypeAlias = Mapping[str, int | Iterable[int]]
+type At = Mapping[str, int | Iterable[int]]
 
 MAX_SIZES = 1000  # Combinations in one analysis.
 

@@ -87,7 +87,7 @@ def learn_subspace(cell: Cell, rank: int, rng: np.random.Generator) -> Tensor:
     return best[1]
 
 
-def _descend(basis: Tensor, gradient: "_Gradient", teachers: np.ndarray, rng: np.random.Generator) -> Tensor:
+def _descend(basis: Tensor, gradient: _Gradient, teachers: np.ndarray, rng: np.random.Generator) -> Tensor:
     """Turns the directions down the gradient. `teachers` are the places in the cell's `rows` to learn from."""
     velocity = torch.zeros_like(basis)
     for update in range(UPDATES):

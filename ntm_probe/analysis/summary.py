@@ -1,6 +1,6 @@
 """`summary`: which seeds learned, when, and how well."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
@@ -9,9 +9,11 @@ from ntm_probe.errors import ProbeError
 from ntm_probe.recording.outcomes import choose_bar, in_words, seed_table, without_training
 from ntm_probe.recording.store import as_list, differing_settings, is_stored, load_all
 from ntm_probe.tasks import Task, get_task
-
-if TYPE_CHECKING:
-    from ntm_probe.analysis.model_sets import ModelSet
+lazy from ntm_probe.analysis.model_sets import (
+    ModelSet,
+    gather_all,  # Only models in memory need PyTorch.
+)
+lazy from ntm_probe.training.scoring import final_scores
 
 
 def summary(recordings: Any, solved_below: float | None = None, *, task: Task | str | None = None) -> pd.DataFrame:
@@ -29,8 +31,6 @@ def summary(recordings: Any, solved_below: float | None = None, *, task: Task | 
         labels, tasks = differing_settings(opened), [one.scoring for one in opened]
         tables = [seed_table(one, choose_bar(solved_below, one.scoring)) for one in opened]
     else:
-        from ntm_probe.analysis.model_sets import gather_all  # Only models in memory need PyTorch.
-
         model_sets = gather_all(recordings, task, solved_below=solved_below)
         labels, tasks = pd.DataFrame({"recording": [one.name for one in model_sets]}), [one.task for one in model_sets]
         tables = [seeds_of(one, choose_bar(solved_below, one.task)) for one in model_sets]
@@ -42,11 +42,9 @@ def summary(recordings: Any, solved_below: float | None = None, *, task: Task | 
     return with_notes((labels.join(rows) if len(tables) > 1 else rows).reset_index(drop=True), notes)
 
 
-def seeds_of(model_set: "ModelSet", bar: float) -> pd.DataFrame:
+def seeds_of(model_set: ModelSet, bar: float) -> pd.DataFrame:
     """The summary of one set of models."""
     if model_set.recording:
         return seed_table(model_set.recording, bar)
-    from ntm_probe.training.scoring import final_scores
-
     rows = [{"seed": member.seed, **final_scores(member.model, model_set.task)} for member in model_set.members]
     return without_training(pd.DataFrame(rows).assign(status="in memory"), model_set.task, bar)

@@ -3,14 +3,13 @@
 import ntm_probe
 from ntm_probe.cli import options
 from ntm_probe.errors import ProbeError
+lazy from ntm_probe import registry
 
 
 def check(
     import_: options.Import = None,
 ) -> None:
     """Test each task, controller, memory and claim that --import registers for the usual mistakes."""
-    from ntm_probe import registry
-
     own = [
         (kind, name, thing)
         for kind in ("task", "controller", "memory", "claim")

@@ -1,20 +1,17 @@
 """The `compare` command."""
 
-from __future__ import annotations
-
 import textwrap
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
+lazy import pandas as pd
 
 import ntm_probe
 from ntm_probe.cli import options
 from ntm_probe.cli.figures import check_figure, save_figure
 from ntm_probe.cli.tables import check_format, note, print_table
 from ntm_probe.errors import choose
-
-if TYPE_CHECKING:
-    import pandas as pd
+lazy from ntm_probe.analysis.compare import RESULT, Comparison
 
 Baseline = Annotated[
     str | None,
@@ -56,8 +53,6 @@ def compare(
 
 
 def _print(effects: pd.DataFrame, claims: pd.DataFrame, rows: str, format: str) -> None:
-    from ntm_probe.analysis.compare import RESULT, Comparison
-
     comparison = Comparison.of(effects)
     if rows != "effects":
         print_table(

@@ -1,11 +1,9 @@
 """The `decompile` command."""
 
-from __future__ import annotations
-
 import textwrap
 import zlib
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -14,9 +12,7 @@ from ntm_probe.cli import options
 from ntm_probe.cli.tables import check_format, note, print_table
 from ntm_probe.errors import ProbeError
 from ntm_probe.files import check_replaceable, replace_file
-
-if TYPE_CHECKING:
-    from ntm_probe.programs.results import Algorithm, Census, Decompiled
+lazy from ntm_probe.programs.results import Algorithm, Census, Decompiled
 
 
 def decompile(

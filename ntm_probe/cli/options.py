@@ -11,6 +11,7 @@ import typer
 from ntm_probe.cli.tables import note
 from ntm_probe.errors import ProbeError, choose
 from ntm_probe.numerals import is_list_or_number, read_number, read_whole, split_list
+lazy from ntm_probe.registry import import_code
 
 _echoes: list[str] = []
 
@@ -41,8 +42,6 @@ def number(text: str | float) -> float:
 
 
 def _import_all(targets: list[str] | None) -> list[str] | None:
-    from ntm_probe.registry import import_code
-
     for target in targets or []:
         import_code(target)
     return targets
@@ -90,8 +89,6 @@ Engine = Annotated[str, typer.Option("--engine", metavar="auto|fused|torch", hel
 
 def defined_in(imports: list[str] | None) -> dict[str, Any]:
     """The public names of the code that --import gave."""
-    from ntm_probe.registry import import_code
-
     found = {name: value for target in imports or [] for name, value in vars(import_code(target)).items()}
     return {name: value for name, value in found.items() if not (name.startswith("_") or isinstance(value, ModuleType))}
 

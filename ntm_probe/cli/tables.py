@@ -1,14 +1,13 @@
 """Printing a result: rows go to standard output, and everything else to standard error."""
 
-from __future__ import annotations
-
 import sys
-from typing import TYPE_CHECKING
+
+lazy import pandas as pd
+lazy from rich.cells import cell_len
 
 from ntm_probe.errors import choose
-
-if TYPE_CHECKING:
-    import pandas as pd
+lazy from ntm_probe.display import notes_of
+lazy from ntm_probe.reports.export import cell_texts, to_csv
 
 
 def check_format(format: str) -> str:
@@ -18,9 +17,6 @@ def check_format(format: str) -> str:
 
 def print_table(table: pd.DataFrame, format: str = "table") -> None:
     """Prints the rows, then their notes."""
-    from ntm_probe.display import notes_of
-    from ntm_probe.reports.export import to_csv
-
     format = check_format(format)
     if format == "json":
         print(table.to_json(orient="records", indent=2, force_ascii=False, double_precision=15))
@@ -39,10 +35,6 @@ def note(sentence: str) -> None:
 
 def _aligned(table: pd.DataFrame) -> str:
     """Text to the left and numbers to the right. Lines are never wrapped, so that they can be searched."""
-    from rich.cells import cell_len
-
-    from ntm_probe.reports.export import cell_texts
-
     columns = []
     for name, *cells in zip(table.columns, *cell_texts(table), strict=True):
         texts, is_text = [str(name), *cells], any(isinstance(value, str) for value in table[name])

@@ -1,19 +1,18 @@
 """`ntm_probe test`."""
 
-from __future__ import annotations
-
 import textwrap
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
+lazy import pandas as pd
 
 import ntm_probe
 from ntm_probe.cli import options
 from ntm_probe.cli.tables import check_format, note, print_table
-
-if TYPE_CHECKING:
-    import pandas as pd
+lazy from ntm_probe.claims.verdicts import examine
+lazy from ntm_probe.display import notes_of, with_notes
+lazy from ntm_probe.reports.claim_files import check_destination, save_findings
 
 BRIEF = ["claim", "sequences", "verdict", "seeds", "seeds_supporting", "untested", "unsolved", "score", "mechanisms"]
 
@@ -54,11 +53,7 @@ def test(
     format, changes = check_format(format), options.assignments(set)
     opened = ntm_probe.load(recording)
     if output is not None:
-        from ntm_probe.reports.claim_files import check_destination, save_findings
-
         check_destination(output, opened.task, opened)
-    from ntm_probe.claims.verdicts import examine
-
     examination = examine(
         recording,
         options.names(claims),
@@ -80,8 +75,6 @@ def test(
 
 def _print_in_words(table: pd.DataFrame) -> None:
     """The short columns as a table, and under it the sentences about each claim's last row."""
-    from ntm_probe.display import notes_of, with_notes
-
     print_table(with_notes(table.filter(BRIEF), []))
     for row in table.drop_duplicates("claim", keep="last").to_dict("records"):
         when = f" after {row['sequences']:,} sequences" if "sequences" in row else ""

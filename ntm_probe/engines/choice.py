@@ -1,7 +1,7 @@
 """Which engine runs a model, and on which device."""
 
 import logging
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import cache
 
 import numpy as np
@@ -23,8 +23,12 @@ from ntm_probe.models.layers import Feedforward, Layers, Lstm
 from ntm_probe.models.machine import Machine
 from ntm_probe.models.network import Dense, Network
 from ntm_probe.models.ntm import NTM
-from ntm_probe.models.rollout import Rollout, Stretch
+from ntm_probe.models.rollout import Rollout
 from ntm_probe.tasks import Episodes
+lazy from ntm_probe.engines.fused import runner  # An engine's compiler is slow to import, or may be missing.
+lazy from ntm_probe.engines.fused.learner import FusedLearner
+lazy from ntm_probe.engines.fused_gpu.learner import FusedGpuLearner
+lazy from ntm_probe.engines.stacked import StackedLearner
 
 
 def choose_device(name: str = "auto") -> torch.device:
@@ -150,9 +154,7 @@ def run_tensors(
     engine: str = "auto",
 ) -> Rollout:
     """Runs `steps` from `state`, where the model is, with no gradients. Traces and state come back on the CPU."""
-    unroll: Callable[[Machine, Stretch], Rollout] = rollout.unroll
-    if choose_engine(engine, model) == "fused":
-        from ntm_probe.engines.fused.runner import unroll  # Numba is slow to import.
+    unroll = runner.unroll if choose_engine(engine, model) == "fused" else rollout.unroll
     with torch.no_grad():
         state = state and {name: value.to(model.initial_memory) for name, value in state.items()}
         result = rollout.roll_out(model, episodes, interventions, keep, steps, state, unroll)
@@ -162,13 +164,7 @@ def run_tensors(
 def make_learner(models: Sequence[Machine], engine: str = "auto") -> Learner:
     """The source of gradients for these models, where they are."""
     if choose_engine(engine, models[0], training=True) == "torch":
-        from ntm_probe.engines.stacked import StackedLearner
-
         return StackedLearner(models)
     if models[0].initial_memory.is_cuda:
-        from ntm_probe.engines.fused_gpu.learner import FusedGpuLearner
-
         return FusedGpuLearner(models)
-    from ntm_probe.engines.fused.learner import FusedLearner
-
     return FusedLearner(models)

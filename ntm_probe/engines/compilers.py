@@ -14,6 +14,7 @@ from ntm_probe.models.memory import Memory
 from ntm_probe.tasks import Task
 from ntm_probe.tasks.episodes import Phase
 from ntm_probe.tasks.task import Arrays
+lazy from ntm_probe.engines.fused.learner import FusedLearner
 
 
 class _OneStep(Task):
@@ -36,8 +37,6 @@ def numba_fault(memory: type[Memory], training: bool) -> str | None:
         task.sample(1),
     )
     try:
-        from ntm_probe.engines.fused.learner import FusedLearner
-
         learner = FusedLearner([model])
         if training:  # It comes first, since another worker may compile the other pass meanwhile.
             next(learner.gradients([episodes], 1))

@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from typing import TypeVar
 
 import numpy as np
 import torch
@@ -11,8 +10,6 @@ from torch.nn.utils import parameters_to_vector, vector_to_parameters
 
 from ntm_probe.models.machine import Machine
 from ntm_probe.tasks import Episodes
-
-Flat = TypeVar("Flat", Tensor, np.ndarray)
 
 
 class Learner(ABC):
@@ -41,7 +38,7 @@ class Learner(ABC):
         """Every seed's logits [seed, episode, step, output_channel] on the same episodes."""
 
 
-def named_views(model: Machine, flat: Flat) -> dict[str, Flat]:
+def named_views[Flat: (Tensor, np.ndarray)](model: Machine, flat: Flat) -> dict[str, Flat]:
     """The model's parameters by name, as views of a flat buffer [..., parameter]."""
     views, end = {}, 0
     for name, parameter in model.named_parameters():

@@ -12,6 +12,7 @@ from ntm_probe.models.hooks import Values
 from ntm_probe.models.machine import Machine
 from ntm_probe.models.rollout import cost_in_bits, roll_out
 from ntm_probe.tasks import Episodes
+lazy from ntm_probe.engines.fused.offsets import FusedOffsetGradient  # Numba is slow to import.
 
 
 def offset_gradient(
@@ -35,6 +36,4 @@ def fastest_offset_gradient(model: Machine, hook: str, steps: int) -> Callable[[
     """`offset_gradient` for episodes of up to so many steps, in the kernel if that can take the model."""
     if hook == "input" or model.initial_memory.is_cuda or choose_engine("auto", model, training=True) == "torch":
         return partial(offset_gradient, model, hook)
-    from ntm_probe.engines.fused.offsets import FusedOffsetGradient  # Numba is slow to import.
-
     return FusedOffsetGradient(model, hook, steps)

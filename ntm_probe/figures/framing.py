@@ -153,7 +153,7 @@ def _episodes_of(run: xr.Dataset) -> Episodes | None:
             {name: run[name].values[None] for name in task.training_sizes},
             {name: value.values[None] for name, value in truth.items()},
         )
-    except (LookupError, TypeError, ValueError):  # A part of them has been dropped from the trace.
+    except LookupError, TypeError, ValueError:  # A part of them has been dropped from the trace.
         return None
     return episodes if np.array_equal(episodes.target[0], run["target"]) else None
 

@@ -1,26 +1,25 @@
 """A user's interventions for many models: the same for all, made for each by a function, or given seed by seed."""
 
-import inspect
 from collections.abc import Callable, Iterable, Mapping
 from numbers import Integral
-from typing import Any, TypeAlias
+from typing import Any
 
 from ntm_probe.errors import ProbeError
 from ntm_probe.interventions.heads import Without
 from ntm_probe.models.edits import Intervenes
 from ntm_probe.models.machine import Machine
 from ntm_probe.models.rollout import listed_interventions
-from ntm_probe.registry import faults_of
+from ntm_probe.registry import faults_of, signature_of
 from ntm_probe.tasks import Episodes
 
-Fixed: TypeAlias = Intervenes | Iterable[Intervenes]
-Interventions: TypeAlias = Fixed | Callable[[Machine, Episodes], Fixed] | Mapping[int, Any]
+type Fixed = Intervenes | Iterable[Intervenes]
+type Interventions = Fixed | Callable[[Machine, Episodes], Fixed] | Mapping[int, Any]
 
 
 class Plan:
     """`plan(seed, model, episodes)` gives the interventions for that run. What can be checked is checked at once."""
 
-    def __init__(self, given: "Interventions | Plan | None", name: str = "") -> None:
+    def __init__(self, given: Interventions | Plan | None, name: str = "") -> None:
         self.name = name or getattr(given, "name" if isinstance(given, Plan) else "__name__", "")
         self.given: Any = given
         if isinstance(given, Mapping):
@@ -65,7 +64,7 @@ def named_plans(given: Interventions | Mapping[str, Any] | Plan | None) -> dict[
 def takes(function: Callable[..., Any], arguments: int) -> bool:
     """Whether it can be called with so many."""
     try:
-        inspect.signature(function).bind(*range(arguments))
+        signature_of(function).bind(*range(arguments))
     except TypeError:
         return False
     return True

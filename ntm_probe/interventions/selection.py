@@ -161,7 +161,7 @@ def _axes(shape: tuple[int, ...]) -> dict[str, np.ndarray]:
 def _slice(name: str, given: slice, size: int) -> np.ndarray:
     try:
         return np.arange(size)[given]
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise ProbeError(f"{name} must be a slice of whole numbers, not {given}") from None
 
 

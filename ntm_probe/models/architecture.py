@@ -3,31 +3,28 @@
 Only `build` imports PyTorch, so that listing settings, and refusing bad ones, is quick.
 """
 
-from __future__ import annotations
-
-import inspect
 import math
 import threading
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cache, lru_cache
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, get_args
+from typing import Any, ClassVar, NamedTuple, get_args
 
 import numpy as np
 from pydantic import Field, create_model
+lazy import torch
 
 from ntm_probe.models import hooks
 from ntm_probe.models.footprint import Footprint
 from ntm_probe.models.hooks import HookPoint, HookPoints
 from ntm_probe.models.memory import Memory
 from ntm_probe.models.settings import Group
-from ntm_probe.registry import register
+from ntm_probe.registry import register, signature_of
 from ntm_probe.tasks import Task
 from ntm_probe.tasks.streams import Stream
-
-if TYPE_CHECKING:
-    from ntm_probe.models.controller import Controller
-    from ntm_probe.models.machine import Machine
+lazy from ntm_probe.models.controller import Controller
+lazy from ntm_probe.models.layers import Feedforward, Lstm
+lazy from ntm_probe.models.machine import Machine
 
 CONSTANT_MEMORY = 1e-6
 PLAIN = bool | int | float | str  # What a setting can be.
@@ -72,6 +69,9 @@ class Wiring(NamedTuple):
         return sum(map(math.prod, self.memory.raw_shapes().values()))
 
 
+type ControllerClass = type[Controller]  # pydantic evaluates a field's annotation, which would import PyTorch.
+
+
 class ControllerSettings(Group):
     """A kind of controller, with its settings. For a user's class, `settings_class` makes one from its constructor."""
 
@@ -79,13 +79,11 @@ class ControllerSettings(Group):
 
     name: ClassVar[str]
     recurrent: ClassVar[bool]
-    controller_class: ClassVar[type[Controller]]
+    controller_class: ClassVar[ControllerClass]
 
     def build(self, wiring: Wiring) -> Controller:
-        import torch
-
         arguments = self.model_dump()
-        if "wiring" in inspect.signature(self.controller_class.__init__).parameters:
+        if "wiring" in signature_of(self.controller_class.__init__).parameters:
             arguments["wiring"] = wiring
         with _global_generator, torch.random.fork_rng([]):  # PyTorch's own layers draw their weights from it.
             torch.default_generator.manual_seed(int(wiring.rng.integers(2**63)))
@@ -93,10 +91,6 @@ class ControllerSettings(Group):
 
     def footprint(self, wiring: Wiring) -> Footprint:
         """Of this controller with that memory. It is built on the meta device, where tensors take no room."""
-        import torch
-
-        from ntm_probe.models.machine import Machine
-
         with torch.device("meta"):
             rows = torch.empty(wiring.memory.locations, wiring.memory.columns)
             return Machine(self.build(wiring), wiring.memory, rows).footprint
@@ -108,7 +102,7 @@ def settings_class(controller: Any) -> type[ControllerSettings]:
     if issubclass(controller, ControllerSettings):
         return controller
     fields: dict[str, Any] = {}
-    for name, argument in list(inspect.signature(controller.__init__).parameters.items())[1:]:
+    for name, argument in list(signature_of(controller.__init__).parameters.items())[1:]:
         meaning = f"An argument of {controller.__name__}."
         if isinstance(argument.default, PLAIN):
             fields[name] = type(argument.default), Field(argument.default, description=meaning)
@@ -137,8 +131,6 @@ class LayerSettings(ControllerSettings):
     """The initial bias of the LSTM's forget gates."""
 
     def build(self, wiring: Wiring) -> Controller:
-        from ntm_probe.models.layers import Feedforward, Lstm
-
         return Lstm(wiring, self) if self.recurrent else Feedforward(wiring, self)
 
     def layer_shapes(self, wiring: Wiring) -> list[tuple[int, int]]:
@@ -214,10 +206,6 @@ class Architecture:
 
     def build(self, task: Task | Channels, seed: int, without: Collection[str] = (), attempt: int = 0) -> Machine:
         """A model whose initial weights depend on `seed` (and `attempt`) alone, not on PyTorch's global generator."""
-        import torch
-
-        from ntm_probe.models.machine import Machine
-
         memory, encoding = self.memory, self.encoding
         controller = self.controller.build(Wiring(task.inputs, task.outputs, memory, Stream.WEIGHTS.rng(seed, attempt)))
         shape = (memory.locations, memory.columns) if memory.hooks else (0, 0)

@@ -1,7 +1,5 @@
 """From a model in memory back to its architecture, so that it can be stored, compared, or built again untrained."""
 
-import inspect
-
 from torch import nn
 
 from ntm_probe.errors import ProbeError
@@ -10,6 +8,7 @@ from ntm_probe.models.controller import Controller
 from ntm_probe.models.layers import Feedforward, Lstm
 from ntm_probe.models.machine import Machine
 from ntm_probe.models.network import Network
+from ntm_probe.registry import signature_of
 from ntm_probe.tasks import Task
 
 
@@ -33,7 +32,7 @@ def _settings_of(controller: Controller) -> ControllerSettings:
     if type(controller) is Lstm or type(controller) is Feedforward:
         return controller.settings
     settings, (arguments, keywords) = settings_class(type(controller)), controller.arguments
-    given = inspect.signature(type(controller).__init__).bind(controller, *arguments, **keywords).arguments
+    given = signature_of(type(controller).__init__).bind(controller, *arguments, **keywords).arguments
     values = {key: value for key, value in given.items() if key in settings.model_fields}
     for key, value in values.items():
         if not isinstance(value, PLAIN) and not hasattr(value, "dtype"):

@@ -1,20 +1,16 @@
 """Edits: the form in which an intervention reaches a run, on any engine."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
 import torch
 from torch import Tensor
 
 from ntm_probe.errors import ProbeError
 from ntm_probe.models.hooks import HookPoint
-
-if TYPE_CHECKING:
-    from ntm_probe.models.machine import Machine
-    from ntm_probe.tasks import Episodes
+lazy from ntm_probe.models.machine import Machine
+lazy from ntm_probe.tasks import Episodes
 
 TOLERANCE = 1e-3  # How far from 1 the sum of a distribution may be.
 

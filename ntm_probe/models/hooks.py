@@ -3,20 +3,18 @@
 A hook point, a trace variable and a command-line argument share one name. Nothing here imports PyTorch.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import Any, Literal
+
+lazy from torch import Tensor
 
 from ntm_probe.errors import ProbeError
 
-if TYPE_CHECKING:
-    from torch import Tensor
-
-Values: TypeAlias = dict[str, "Tensor"]  # By hook point.
-Hook: TypeAlias = Callable[[str, "Tensor"], "Tensor"]  # Is shown a named value, and returns the value to go on with.
-Axes: TypeAlias = Mapping[str, Sequence[Any]]  # The labels along each dimension.
+type Values = dict[str, Tensor]  # By hook point.
+type Hook = Callable[[str, Tensor], Tensor]  # Is shown a named value, and returns the value to go on with.
+type Activation = Callable[[Tensor], Tensor]  # A dataclass evaluates its annotations, but not an alias in them.
+type Axes = Mapping[str, Sequence[Any]]  # The labels along each dimension.
 
 #: An intervention may not take a value out of its range. A `share` lies from 0 to 1. Along the last axis, the numbers
 #: of a `distribution` are shares that sum to 1, and those of a `subdistribution` sum to at most 1.
@@ -35,7 +33,7 @@ class HookPoint:
     meaning: str
     range: Range = "any"
     carries: bool = False  # It is a part of the state that one step hands to the next.
-    activation: Callable[[Tensor], Tensor] | None = None  # The controller emits it, as this function of a linear map.
+    activation: Activation | None = None  # The controller emits it, as this function of a linear map.
     on_request: bool = False  # It is left out of a trace unless it is asked for.
 
     @property

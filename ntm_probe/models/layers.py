@@ -50,7 +50,8 @@ class Lstm(Layers):
         for index, (layer, own, cell) in enumerate(zip(self.layers, last_hidden, last_cells, strict=True)):
             raw = layer(reads.flatten(1), own, *hidden[-1:], seen).chunk(4, -1)
             gates = raw[0].sigmoid(), raw[1].sigmoid(), raw[2].sigmoid(), raw[3].tanh()
-            input_gate, forget_gate, output_gate, candidate = map(hook, self.settings.gate_names(index), gates)
+            names = self.settings.gate_names(index)
+            input_gate, forget_gate, output_gate, candidate = map(hook, names, gates, strict=True)
             cells.append(forget_gate * cell + input_gate * candidate)
             hidden.append(output_gate * cells[-1].tanh())
         return {"controller": torch.cat(hidden, -1), "controller_cell": torch.cat(cells, -1)}

@@ -1,10 +1,7 @@
 """A machine: any controller wired to any memory, with a hook point at every variable."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterable, Mapping
 from numbers import Integral
-from typing import TypeAlias
 
 import torch
 from torch import Tensor, nn
@@ -163,7 +160,7 @@ class Machine(nn.Module):
         return Machine(self.controller, memory, rows, self.without, self.input_gain, self.input_centre)
 
 
-Models: TypeAlias = Machine | Iterable[Machine] | Mapping[int, Machine]
+type Models = Machine | Iterable[Machine] | Mapping[int, Machine]
 
 
 def by_seed(models: Models) -> dict[int, Machine]:

@@ -4,25 +4,21 @@ A memory is a set of equations. It has no weights and keeps no state: the machin
 built-in ones use only the methods of tensors, so that their settings can be read without importing PyTorch.
 """
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from collections.abc import Callable, Collection, Mapping
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeAlias
+from typing import Any, ClassVar, Literal
 
 from pydantic import Field
+lazy from torch import Tensor
 
 from ntm_probe.models.hooks import Axes, Hook, HookPoint, HookPoints, Values
 from ntm_probe.models.settings import MAX_LOCATIONS, Group
 from ntm_probe.registry import register
 
-if TYPE_CHECKING:
-    from torch import Tensor
-
-Numbers: TypeAlias = float | tuple[float, ...]  # One for a whole hook point, or one for each place along its last axis.
+type Numbers = float | tuple[float, ...]  # One for a whole hook point, or one for each place along its last axis.
 
 #: The value at which each hook point is held. For a late mechanism, that may also be a function of its own value.
-Removal: TypeAlias = Mapping[str, Numbers | Callable[["Tensor"], "Tensor"]]
+type Removal = Mapping[str, Numbers | Callable[[Tensor], Tensor]]
 
 
 class Memory(Group):

@@ -1,17 +1,16 @@
 """A user's metric: a function of the episodes and the logits, which gives a number for each episode."""
 
-import inspect
 from collections.abc import Callable, Mapping
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from ntm_probe.errors import ProbeError
-from ntm_probe.registry import faults_of
+from ntm_probe.registry import faults_of, signature_of
 from ntm_probe.tasks import Episodes
 
 #: `metric(episodes, logits)`. Any further argument that is named after a hook point is given its trace.
-Metric: TypeAlias = Callable[..., Any]
+type Metric = Callable[..., Any]
 
 
 def metric_name(metric: Metric) -> str:
@@ -28,7 +27,7 @@ def hooks_needed(metric: Metric, points: Mapping[str, Any]) -> list[str]:
     """The hook points, of those that a model has, whose traces the metric is given after the logits."""
     if not callable(metric):
         raise ProbeError(f"a metric is a function of the episodes and the logits, not a {type(metric).__name__}")
-    signature = inspect.signature(metric)
+    signature = signature_of(metric)
     needed = [name for name in list(signature.parameters)[2:] if name in points]
     try:
         signature.bind("episodes", "logits", **dict.fromkeys(needed))

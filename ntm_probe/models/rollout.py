@@ -1,12 +1,10 @@
 """Running a model over episodes: all that is the same on every engine, and the plain PyTorch loop over steps."""
 
-from __future__ import annotations
-
 import math
 import weakref
 from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cache, partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -17,9 +15,7 @@ from ntm_probe.models.edits import Edit, Intervenes, apply_all, hold
 from ntm_probe.models.hooks import INPUT, OUTPUT, HookPoint, Values
 from ntm_probe.resources import check_memory
 from ntm_probe.tasks import Episodes
-
-if TYPE_CHECKING:
-    from ntm_probe.models.machine import Machine
+lazy from ntm_probe.models.machine import Machine
 
 PROBABILITY_FLOOR = 1e-7  # Keeps the cost of an output that was set to exactly 0 or 1 finite.
 LEAST_SLOPE = 1e-30  # Of the sigmoid. It keeps the gradient by such an output finite.

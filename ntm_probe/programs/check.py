@@ -1,7 +1,5 @@
 """The check: does a program do what the network does, and does it change as the network does?"""
 
-from __future__ import annotations
-
 import bisect
 import itertools
 import math

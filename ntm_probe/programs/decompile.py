@@ -1,7 +1,5 @@
 """`decompile`: each seed's program, its check, and its diagnosis."""
 
-from __future__ import annotations
-
 import os
 import sys
 from collections.abc import Collection, Iterator, Mapping

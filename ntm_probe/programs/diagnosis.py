@@ -3,8 +3,6 @@
 The proof is to hand those parts to the program, and count the errors that remain.
 """
 
-from __future__ import annotations
-
 import itertools
 from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence

@@ -1,7 +1,5 @@
 """What a network did, intact and under interventions, as plain arrays. The search and the check see nothing else."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property

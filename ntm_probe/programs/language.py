@@ -1,7 +1,5 @@
 """All that a program can use: the input, cells, and heads. A program's `m` is a `Workspace`."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Hashable, Mapping
 from typing import Any

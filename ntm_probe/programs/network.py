@@ -1,7 +1,5 @@
 """All contact with a network: running it, and intervening in it."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace

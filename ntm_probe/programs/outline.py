@@ -4,8 +4,6 @@ An outline comes from a program's intact runs, and not from its text. So it leav
 numbering of heads, the names, and every rule that only an intervention brings into play.
 """
 
-from __future__ import annotations
-
 import hashlib
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
@@ -109,7 +107,7 @@ def _followed(program: Program, inputs: Sequence[Input], rows: int) -> tuple[Run
                 for name in "move", *LANDINGS:
                     record(head, name, calls[-1])
         answer = program.step(m)
-        routes.append(list(map(_extended, routes[-1] if routes else [Route()] * len(calls), calls)))
+        routes.append(list(map(_extended, routes[-1] if routes else [Route()] * len(calls), calls, strict=True)))
         read.append([reader.cell.data for reader in m.readers])
         for own in calls:
             own.clear()

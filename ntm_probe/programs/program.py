@@ -1,7 +1,5 @@
 """`Program`, and the one interpreter. It needs no PyTorch."""
 
-from __future__ import annotations
-
 import ast
 import keyword
 import math
@@ -244,7 +242,7 @@ class Program:
         wanted = f"input [{', '.join(axes)}, {sum(self.inputs.values())} channels] and shown [{', '.join(axes)}]"
         try:
             input, shown = np.asarray(input, float), np.asarray(shown, bool)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise ProbeError(f"{self.name} takes arrays of numbers: {wanted}") from None
         if shown.ndim != len(axes) or input.shape != (*shown.shape, sum(self.inputs.values())):
             raise ProbeError(f"{self.name} takes {wanted}, not shapes {input.shape} and {shown.shape}")

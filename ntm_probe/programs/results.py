@@ -1,7 +1,5 @@
 """What `decompile` finds, as data."""
 
-from __future__ import annotations
-
 from dataclasses import asdict, dataclass, field
 from typing import Any
 

@@ -7,7 +7,7 @@ import math
 from collections.abc import Callable, Mapping
 from itertools import pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any, NoReturn
 
 import pandas as pd
 
@@ -16,9 +16,9 @@ from ntm_probe.recording.format import MANIFEST
 from ntm_probe.registry import NotRegistered
 from ntm_probe.tasks.streams import Stream
 from ntm_probe.training.settings import Settings
-
-if TYPE_CHECKING:
-    from ntm_probe.models.machine import Machine
+lazy from ntm_probe.models.machine import Machine
+lazy from ntm_probe.recording.rescoring import differing_score  # It imports PyTorch, as the next does.
+lazy from ntm_probe.training.scoring import fixed_episodes
 
 
 def check_stamp(folder: Path, stamp: Mapping[str, Any], ours: Mapping[str, Any]) -> None:
@@ -56,14 +56,11 @@ def check_schedule(folder: Path, curve: pd.DataFrame, status: str, settings: Set
 
 
 def check_scores(
-    folder: Path, curve: pd.DataFrame, settings: Settings, seed: int, kept: Callable[[], "Machine"], engine: str
+    folder: Path, curve: pd.DataFrame, settings: Settings, seed: int, kept: Callable[[], Machine], engine: str
 ) -> None:
     """Under the right settings, the kept weights score the curve's best again, and the untrained ones its first."""
     if settings.training is None:  # A script is built from the recording's settings, whatever its folder holds.
         return
-    from ntm_probe.recording.rescoring import differing_score  # These import PyTorch.
-    from ntm_probe.training.scoring import fixed_episodes
-
     task, scores = settings.task, curve["validation"]
     episodes = fixed_episodes(task, Stream.VALIDATION, settings.training.validation_episodes)
     cases = [("kept", kept(), scores.min()), ("untrained", settings.build(seed), scores.iloc[0])]

@@ -25,7 +25,7 @@ class Job(NamedTuple):
 
 
 #: A piece of work from start to end. It yields a job and is sent its result, or yields an errand to run beside it.
-Errand = Generator["Job | Errand", Any, None]
+Errand = Generator["Job | Errand", Any]
 
 
 def run_errands(pool: Pool, errands: Iterable[Errand], checks: Sequence[Callable[[], None]] = ()) -> None:

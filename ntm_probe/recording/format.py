@@ -6,9 +6,11 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Final, Self, TypeVar
+from typing import Any, Final, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
+lazy from zarr.core.buffer.cpu import Buffer
+lazy from zarr.storage import MemoryStore
 
 from ntm_probe.checks.faults import checking
 from ntm_probe.errors import ProbeError
@@ -82,13 +84,10 @@ class SeedManifest(JsonFile):
     sha256: dict[str, str]  # Of every other file.
 
 
-Json = TypeVar("Json", bound=JsonFile)
-
-
-def read_json(kind: type[Json], path: Path) -> Json:
+def read_json[Json: JsonFile](kind: type[Json], path: Path) -> Json:
     try:
         return kind.model_validate_json(path.read_text(encoding="utf-8-sig", errors="replace"))
-    except (FileNotFoundError, IsADirectoryError, NotADirectoryError):
+    except FileNotFoundError, IsADirectoryError, NotADirectoryError:
         raise ProbeError(f"{path} is missing") from None
     except ValidationError as error:
         fault = error.errors()[0]
@@ -195,7 +194,7 @@ def decoding(path: Path, advice: str) -> Iterator[None]:
     """Names the file that fails to decode. A checksum shows only that it is what its maker wrote, whoever that was."""
     try:
         yield
-    except (ProbeError, MemoryError):
+    except ProbeError, MemoryError:
         raise
     except Exception as error:  # zarr and its codecs raise errors of many kinds.
         raise ProbeError(f"{path} is damaged ({type(error).__name__}: {error}); {advice}") from None
@@ -203,9 +202,6 @@ def decoding(path: Path, advice: str) -> Iterator[None]:
 
 def as_zarr_store(files: Files, name: str) -> Any:
     """Checked files as a store in memory, so that zarr decodes exactly the bytes that were checked."""
-    from zarr.core.buffer.cpu import Buffer
-    from zarr.storage import MemoryStore
-
     return MemoryStore(
         {path.removeprefix(f"{name}/"): Buffer.from_bytes(data) for path, data in files.items()}, read_only=True
     )

@@ -1,20 +1,28 @@
 """What a worker does. A job takes plain data and returns plain data, and touches no file, so it can run anywhere.
 
-Each imports its own libraries, which spares the caller PyTorch.
+The imports are lazy, which spares the caller PyTorch.
 """
 
+import copy
 import time
 from itertools import pairwise
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
+
+lazy import torch
 
 from ntm_probe.checks.faults import checking
 from ntm_probe.recording.format import Files, TraceOptions
 from ntm_probe.registry import is_built_in
 from ntm_probe.training.settings import Settings
 from ntm_probe.training.state import SeedState
-
-if TYPE_CHECKING:
-    from ntm_probe.models.machine import Machine
+lazy from ntm_probe.checks.models import check_model
+lazy from ntm_probe.engines.choice import choose_device, choose_engine, fused_obstacle, run_tensors
+lazy from ntm_probe.engines.stacked import seeds_that_fit
+lazy from ntm_probe.models.machine import Machine
+lazy from ntm_probe.recording.encoding import seed_files, trace_files
+lazy from ntm_probe.recording.weights import restore
+lazy from ntm_probe.training.learners import Learners
+lazy from ntm_probe.training.loop import train
 
 STRETCH_SECONDS = {"cpu": 1.5, "cuda": 10.0}  # A job on a GPU begins by capturing its graphs.
 MOST_STACKED = 64_000_000  # Parameters in one job, whose state is then 1 GB. Each copy of it lies in main memory.
@@ -32,29 +40,16 @@ class Plan(NamedTuple):
 
 def has_fused_gpu(settings: Settings) -> bool:
     """Whether this worker has a GPU on which the kernels can train this model."""
-    import torch
-
-    from ntm_probe.engines.choice import fused_obstacle
-
     return torch.cuda.is_available() and not fused_obstacle(settings.build(0), torch.device("cuda"), training=True)
 
 
 def compile_for_running(settings: Settings) -> None:
     """Leaves the CPU kernel's forward pass in the cache, if the kernel takes this model."""
-    import torch
-
-    from ntm_probe.engines.choice import fused_obstacle
-
     fused_obstacle(settings.build(0), torch.device("cpu"), training=False)
 
 
 def rehearse(settings: Settings, seeds: int, engine: str, device: str) -> Plan:
     """Checks that this worker can do the job, compiles what it needs, and times a few batches."""
-    import torch
-
-    from ntm_probe.engines.choice import choose_device, choose_engine, run_tensors
-    from ntm_probe.engines.stacked import seeds_that_fit
-
     torch.set_num_threads(1)
     task, training, place = settings.task, settings.training, choose_device(device)
     model = _checked_model(settings).to(place)
@@ -73,8 +68,6 @@ def rehearse(settings: Settings, seeds: int, engine: str, device: str) -> Plan:
 
 def _seconds_per_sequence(settings: Settings, plan: Plan) -> float:
     """For episodes of middling size, with each memory that it trains in."""
-    from ntm_probe.training.learners import Learners
-
     task, training = settings.task, settings.training
     assert training is not None
     middling = {name: (low + high + 1) // 2 for name, (low, high) in task.training_sizes.items()}
@@ -90,10 +83,8 @@ def _seconds_per_sequence(settings: Settings, plan: Plan) -> float:
     return whole * seconds[0] + (1 - whole) * seconds[-1]
 
 
-def _checked_model(settings: Settings) -> "Machine":
+def _checked_model(settings: Settings) -> Machine:
     """A mistake in a user's controller or memory is named here, before anything is written."""
-    from ntm_probe.checks.models import check_model
-
     if all(map(is_built_in, settings.parts[1:])):
         return settings.build(0)
     with checking(f"the model {settings.model}"):
@@ -106,12 +97,6 @@ def advance(
     settings: Settings, states: list[SeedState], seconds: float, checkpoints: int, plan: Plan
 ) -> list[SeedState]:
     """Trains for about that many seconds, or until most seeds have stopped, so that the cores can finish those."""
-    import copy
-
-    import torch
-
-    from ntm_probe.training.loop import train
-
     torch.set_num_threads(1)
     states = copy.deepcopy(states)  # A cluster may run a job twice on the same arguments.
     for state in states:
@@ -122,14 +107,9 @@ def advance(
 
 def finish(settings: Settings, state: SeedState, traces: TraceOptions, plan: Plan) -> Files:
     """Scores and traces the kept weights."""
-    from ntm_probe.recording.encoding import seed_files
-
     return seed_files(settings, state, traces, plan.tracing_engine)
 
 
 def retrace(settings: Settings, seed: int, weights: bytes, traces: TraceOptions, plan: Plan) -> Files:
     """New traces of a finished seed."""
-    from ntm_probe.recording.encoding import trace_files
-    from ntm_probe.recording.weights import restore
-
     return trace_files(restore(settings, seed, weights), settings.task, traces, plan.tracing_engine)

@@ -1,21 +1,16 @@
 """Which seeds of a recording count as solved, and when they got there."""
 
-from __future__ import annotations
-
 import math
 from numbers import Real
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from ntm_probe.errors import ProbeError
 from ntm_probe.training.settings import SAVED
 from ntm_probe.wording import counted
-
-if TYPE_CHECKING:
-    from ntm_probe.recording.format import TaskFacts
-    from ntm_probe.recording.store import Recording
-    from ntm_probe.tasks import Task
+lazy from ntm_probe.recording.format import TaskFacts
+lazy from ntm_probe.recording.store import Recording
+lazy from ntm_probe.tasks import Task
 
 TRAINING = ["solved_at", "sequences", "seconds", "attempts"]  # Unknown for a model that was trained elsewhere.
 

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskID, TextColumn, TimeElapsedColumn
+lazy from IPython.display import display
 
 from ntm_probe.recording.cells import Cell
 from ntm_probe.training.state import SeedState
@@ -37,8 +38,6 @@ class Display:
 
     def __enter__(self) -> Self:
         if self.console.is_jupyter and not self.quiet:
-            from IPython.display import display
-
             self.notebook = display(self._picture(), raw=True, display_id=True)
         self.bars.start()
         return self

@@ -1,6 +1,7 @@
 """`record`: train seeds, trace them, and store them."""
 
 import math
+import pickle
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from numbers import Integral
@@ -88,6 +89,8 @@ def record(
         raise ProbeError(f"{folder} is one recording, so it cannot hold a grid. Choose another name")
     homes = find_homes(folder, every_cell, [*changes, *(vary or {})], is_named=bool(name) and not vary)
     work = survey()
+    for part in work:
+        pickle.dumps(part.cell.settings)  # A pool would not say why a user's code cannot be sent.
     disk = sum(part.runs * estimates.disk_bytes(part.cell) for part in work)
     estimates.check_disk(folder, disk)
     for part in (part for part in work if (part.cell.path / MANIFEST).exists()):

@@ -1,17 +1,17 @@
 """Opening recordings. Nothing in one is ever run, and every file is checked against its checksum as it is read."""
 
-from __future__ import annotations
-
 import logging
 from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager, suppress
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeGuard
+from typing import Any, TypeGuard
 
 import pandas as pd
 from markupsafe import Markup
+lazy import xarray as xr
+lazy import zarr
 
 from ntm_probe.display import BOX, rows_html, with_notes
 from ntm_probe.errors import ProbeError
@@ -22,11 +22,9 @@ from ntm_probe.registry import NotRegistered
 from ntm_probe.tasks import Task
 from ntm_probe.training.settings import Settings
 from ntm_probe.training.state import Point
-
-if TYPE_CHECKING:
-    import xarray as xr
-
-    from ntm_probe.models.machine import Machine
+lazy from ntm_probe.models.machine import Machine
+lazy from ntm_probe.recording.traces import open_traces
+lazy from ntm_probe.recording.weights import restore
 
 
 class Recording:
@@ -111,8 +109,6 @@ class Recording:
     @cached_property
     def traces(self) -> xr.Dataset:
         """Every seed's traces, with a leading `seed` dimension. Values are read when they are needed."""
-        from ntm_probe.recording.traces import open_traces
-
         return open_traces(self)
 
     @property
@@ -159,8 +155,6 @@ class Recording:
         return format.read_checked(self.folder(seed), manifest.sha256, *parts)
 
     def _restore(self, seed: int, checkpoint: int | None = None, changes: Mapping[str, Any] | None = None) -> Machine:
-        from ntm_probe.recording.weights import restore
-
         weights = self.weights(seed, checkpoint)
         return restore(self.settings, seed, weights, changes, str(self.folder(seed) / format.weights_file(checkpoint)))
 
@@ -180,8 +174,6 @@ class Recording:
         return {seed: self._read_training(seed) for seed in self.seeds}
 
     def _read_training(self, seed: int) -> tuple[pd.DataFrame, dict[str, Any]]:
-        import zarr
-
         files = self.read(seed, format.TRAINING)
         with self._decoding(seed, format.TRAINING):
             store = format.as_zarr_store(files, format.TRAINING)
@@ -199,7 +191,7 @@ class Recording:
         return format.decoding(self.folder(seed) / name, format.remedy(self.folder(seed), name))
 
 
-Source: TypeAlias = Recording | str | PathLike[str]
+type Source = Recording | str | PathLike[str]
 
 
 def is_stored(source: object) -> TypeGuard[Source]:

@@ -1,10 +1,8 @@
 """All seeds' traces as one lazy dataset. Opening it reads one seed's metadata, however many seeds there are."""
 
-from __future__ import annotations
-
 import uuid
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import dask.array
 import numpy as np
@@ -14,9 +12,7 @@ import zarr
 from ntm_probe.errors import ProbeError
 from ntm_probe.models.hooks import OUTPUT
 from ntm_probe.recording.format import TRACES, ZARR_FORMAT, as_zarr_store, decoding, read_checked, remedy
-
-if TYPE_CHECKING:
-    from ntm_probe.recording.store import Recording
+lazy from ntm_probe.recording.store import Recording
 
 DECLARED = (*OUTPUT.attrs, "size")
 

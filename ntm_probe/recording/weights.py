@@ -29,7 +29,7 @@ def restore(
     model = settings.build(seed)
     try:
         model.load_state_dict(safetensors.torch.load(weights))
-    except (RuntimeError, safetensors.SafetensorError):
+    except RuntimeError, safetensors.SafetensorError:
         raise misfit from None
     if not all(value.isfinite().all() for value in model.state_dict().values()):
         raise ProbeError(f"{file} holds weights that are NaN or infinite")

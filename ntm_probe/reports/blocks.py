@@ -1,7 +1,5 @@
 """The parts that a report is made of. `assets/report/blocks.html` has a macro for each, named by its `kind`."""
 
-from __future__ import annotations
-
 import base64
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field

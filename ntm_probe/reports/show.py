@@ -34,6 +34,7 @@ from ntm_probe.reports.listings import Listing, no_program, program_listing
 from ntm_probe.reports.page import Page
 from ntm_probe.tasks import Episodes, Task
 from ntm_probe.tasks.episodes import concatenate
+lazy from ntm_probe.programs.decompile import take_census  # Slow to import, and a figure needs none of it.
 
 MOST_SEARCHED_ROWS = 1024  # In a larger memory, the search for a program would keep a page waiting.
 OTHERS = 63  # With the one that is shown, as many episodes as `evaluate` runs.
@@ -151,8 +152,6 @@ def _programs(
         return {}
     if not models[0].has_memory:
         raise ProbeError(f"{model_set.name} has no memory, so no program can be faithful to it")
-    from ntm_probe.programs.decompile import take_census  # Slow to import, and a figure needs none of it.
-
     chosen = ModelSet(task, model_set.name, [SeedModel(variants[0].seed, model, None) for model in models])
     try:
         census = take_census(chosen, check=None if program is True else program)

@@ -33,13 +33,13 @@ class Estimate:
     note: str = ""
 
     @classmethod
-    def of_empty_group(cls, seeds: int) -> "Estimate":
+    def of_empty_group(cls, seeds: int) -> Estimate:
         """`seeds` counts those of the other group, if there is one."""
         where = " in one group" if seeds else ""
         return cls.unmeasured(f"There are no seeds to measure{where}.", seeds)
 
     @classmethod
-    def unmeasured(cls, note: str, seeds: int = 0) -> "Estimate":
+    def unmeasured(cls, note: str, seeds: int = 0) -> Estimate:
         """The estimate that rules nothing out, with the reason."""
         return cls(math.nan, -math.inf, math.inf, 1.0, seeds, note)
 

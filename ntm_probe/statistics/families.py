@@ -6,6 +6,7 @@ import math
 
 import numpy as np
 from numpy.typing import ArrayLike
+lazy from statsmodels.stats.multitest import multipletests  # Slow to import, and most callers of this file need none.
 
 from ntm_probe.errors import ProbeError
 from ntm_probe.statistics.estimate import ALPHA, finite_numbers
@@ -17,8 +18,6 @@ def holm(p_values: ArrayLike) -> np.ndarray:
     >>> holm([0.01, 0.04, 0.03]).round(2).tolist()
     [0.03, 0.06, 0.06]
     """
-    from statsmodels.stats.multitest import multipletests  # Slow to import, and most callers of this file need none.
-
     p = finite_numbers("p-values", p_values)
     if p.ndim != 1 or np.any((p < 0) | (p > 1)):
         raise ProbeError("p-values must be a flat list of numbers from 0 to 1")

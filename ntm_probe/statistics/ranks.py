@@ -40,7 +40,7 @@ class NestedIntervals:
     def effect(self) -> float:
         return _middle(self.values)
 
-    def __neg__(self) -> "NestedIntervals":
+    def __neg__(self) -> NestedIntervals:
         return NestedIntervals(-self.values[::-1], self.at_most)
 
     def interval(self, noise: EpisodeNoise | None = None, alpha: float = ALPHA) -> tuple[float, float]:

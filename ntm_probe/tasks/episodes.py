@@ -1,10 +1,8 @@
 """A batch of episodes, and how one is put together from phases."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,9 +10,7 @@ from numpy.typing import ArrayLike
 from ntm_probe.errors import ProbeError, choose
 from ntm_probe.tasks.streams import Stream
 from ntm_probe.tasks.twins import checked_sizes
-
-if TYPE_CHECKING:
-    from ntm_probe.tasks.task import Task
+lazy from ntm_probe.tasks.task import Task
 
 PADDING = -1  # The phase of a step past an episode's end.
 BY_STEP = ("input", "target", "shown", "scored", "phase")
@@ -151,7 +147,7 @@ def concatenate(batches: Sequence[Episodes]) -> Episodes:
 
     def joined(parts: list[np.ndarray], blank: int = 0) -> np.ndarray:
         shape = np.max([part.shape for part in parts], 0)
-        widths = ([(0, 0), *((0, lack) for lack in (shape - part.shape)[1:])] for part in parts)
+        widths = ([(0, 0), *((0, shape[axis] - part.shape[axis]) for axis in range(1, part.ndim))] for part in parts)
         return np.concatenate([np.pad(*one, constant_values=blank) for one in zip(parts, widths, strict=True)])
 
     first = batches[0]

@@ -1,18 +1,13 @@
 """Twins of another size: episodes that differ in a size, and in as little else as they can."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ntm_probe.errors import ProbeError
-
-if TYPE_CHECKING:
-    from ntm_probe.tasks.episodes import Episodes
-    from ntm_probe.tasks.task import Arrays, Task
+lazy from ntm_probe.tasks.episodes import Episodes
+lazy from ntm_probe.tasks.task import Arrays, Task
 
 
 def checked_sizes(episodes: Episodes, changes: Mapping[str, ArrayLike]) -> Arrays:

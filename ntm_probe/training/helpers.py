@@ -2,18 +2,17 @@
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any
 
 from ntm_probe.tasks import Episodes
 
 THREADS = 4  # NumPy lets go of Python's lock for only a part of this work, so more would not help.
-Outcome = TypeVar("Outcome")
 
 
 class Helpers:
     """Where the engine is on a core itself, each thing is done when it is asked for."""
 
-    def map(self, function: Callable[[Any], Outcome], items: Iterable[Any]) -> list[Outcome]:
+    def map[Outcome](self, function: Callable[[Any], Outcome], items: Iterable[Any]) -> list[Outcome]:
         return list(map(function, items))
 
     def draw(
@@ -33,7 +32,7 @@ class Threads(Helpers):
         self.pool = ThreadPoolExecutor(THREADS, "training")
         self.ahead: dict[Hashable, Future[Episodes]] = {}
 
-    def map(self, function: Callable[[Any], Outcome], items: Iterable[Any]) -> list[Outcome]:
+    def map[Outcome](self, function: Callable[[Any], Outcome], items: Iterable[Any]) -> list[Outcome]:
         return list(self.pool.map(function, items))
 
     def draw(

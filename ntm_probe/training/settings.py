@@ -1,15 +1,11 @@
 """All that decides a recording's weights, and how a recipe and a user's changes combine into it."""
 
-from __future__ import annotations
-
 import bisect
 import pickle
-import sys
-import sysconfig
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any
 
 from ntm_probe.errors import ProbeError, choose
 from ntm_probe.models.architecture import Architecture, Encoding, LstmSettings
@@ -23,11 +19,8 @@ from ntm_probe.registry import faults_of, is_built_in, look_up
 from ntm_probe.tasks import Task, get_task
 from ntm_probe.training.recipes import choose_recipe, recipe_for
 from ntm_probe.training.schedule import TrainingSettings
-
-if TYPE_CHECKING:
-    from ntm_probe.models.machine import Machine
-
-AnyGroup = TypeVar("AnyGroup", bound=Group)
+lazy from ntm_probe.models.machine import Machine
+lazy from ntm_probe.training.sending import pickled_with_code
 
 SAVED = "saved"  # In place of a recipe's name, for models that were trained elsewhere.
 
@@ -123,15 +116,10 @@ class Settings:
         return cls(task, model, recipe, _mechanisms(without, architecture), architecture, training)
 
     def __reduce__(self) -> tuple[Callable[[bytes], Settings], tuple[bytes]]:
-        """A user's classes travel with their code, unless they are installed: a worker may not have the file."""
-        import cloudpickle
-
-        installed = tuple(sysconfig.get_path(name) for name in ("purelib", "platlib"))
-        names = {part.__module__ for part in self.parts if not is_built_in(part)} & sys.modules.keys()
-        for module in (sys.modules[name] for name in names):
-            if not str(getattr(module, "__file__", "")).startswith(installed):
-                cloudpickle.register_pickle_by_value(module)
-        return _unpickle, (cloudpickle.dumps([getattr(self, field.name) for field in fields(self)]),)
+        """A user's classes travel with their code."""
+        modules = {part.__module__ for part in self.parts if not is_built_in(part)}
+        with faults_of(f"the code of {self.model} on {self.task.name} cannot be sent to a worker"):
+            return _unpickle, (pickled_with_code([getattr(self, field.name) for field in fields(self)], modules),)
 
 
 def resolve(task: str | Task, changes: Mapping[str, Any] | None = None) -> Settings:
@@ -213,7 +201,7 @@ def _keys_of(model: str) -> list[str]:
     return ["heads", *keys] if {"read_heads", "write_heads"} <= {*keys} else keys
 
 
-def _take(group: type[AnyGroup], values: Mapping[str, Any]) -> AnyGroup:
+def _take[AnyGroup: Group](group: type[AnyGroup], values: Mapping[str, Any]) -> AnyGroup:
     """A key that two groups have, such as `locations`, goes to both."""
     return group.of({key: value for key, value in values.items() if key in group.model_fields})
 

@@ -1,7 +1,5 @@
 """`compare_claims`: a verdict on each claim that compares models, for every pair of them that it is about."""
 
-from __future__ import annotations
-
 import itertools
 from dataclasses import replace
 from typing import Any

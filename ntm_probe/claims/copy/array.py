@@ -60,7 +60,7 @@ class Array(Claim):
     )
 
     def measure(self, model: Machine, task: Task, episodes: int) -> xr.Dataset:
-        length = max(usual_length(model), SETTLED_AT + 2 + SKIPS.max())
+        length = max(usual_length(model), SETTLED_AT + 2 + int(SKIPS.max()))
         batch = task.sample(episodes, length=length)
         items, output = batch.truth["vectors"], slice(length + 1, None)
         trace = traces(model, batch, "read_weights", "write_weights", "read_vector", "write_add")

@@ -27,7 +27,7 @@ class FusedOffsetGradient:
         self.model, self.hook, self.layout = model, hook, Layout(model)
         weights = Weights(model, self.layout)
         no_weights = weights.table[:OUTPUT]  # So they get no gradient.
-        gradient = Matrices(aligned_zeros(no_weights[:, [0, 2]].sum()), no_weights)
+        gradient = Matrices(aligned_zeros(int(no_weights[:, [0, 2]].sum())), no_weights)
         self.matrices = weights.now(), weights.room_for_transposes(), gradient
         _, frame_size = self.layout.room_for([*model.held(model.without), hook])
         self.tape, self.d_frames = aligned_zeros(GROUP * (steps + 1), frame_size), aligned_zeros(GROUP, frame_size)

@@ -5,8 +5,6 @@ parameters. Whatever only rearranges a tensor, such as `cat` or `chunk`, then re
 Arithmetic is caught, and becomes an instruction. If there is anything else, the model runs in PyTorch.
 """
 
-from __future__ import annotations
-
 import copy
 import math
 from enum import IntEnum

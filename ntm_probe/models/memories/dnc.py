@@ -5,20 +5,15 @@ order in which they were written. Shapes: usage, allocation and precedence [...,
 source]; weightings [..., head, location]; gates [..., head]. There is one write head.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
 from pydantic import Field
+lazy from torch import Tensor
 
 from ntm_probe.models.hooks import Axes, Hook, HookPoint, Values, oneplus, sigmoid, softmax, tanh
 from ntm_probe.models.memories.ntm import for_each_head, interpolate, match_content, read, write
 from ntm_probe.models.memory import Memory, Numbers
 from ntm_probe.registry import register
-
-if TYPE_CHECKING:
-    from torch import Tensor
 
 MODES = ("backward", "content", "forward")
 

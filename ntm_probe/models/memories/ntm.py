@@ -4,13 +4,12 @@ Shapes: memory [..., location, column]; weightings [..., head, location]; keys, 
 shifts [..., head, offset]; strengths, gates and sharpnesses [..., head].
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Literal, Self
+from typing import Literal, Self
 
 from pydantic import Field, model_validator
+lazy from torch import Tensor
 
 from ntm_probe.errors import ProbeError
 from ntm_probe.models.hooks import (
@@ -28,9 +27,6 @@ from ntm_probe.models.hooks import (
 )
 from ntm_probe.models.memory import Memory, Removal
 from ntm_probe.registry import register
-
-if TYPE_CHECKING:
-    from torch import Tensor
 
 NORM_FLOOR = 1e-8  # Keeps the cosine of a zero row or key at 0.
 WEIGHT_FLOOR = 1e-12  # Keeps the logarithm of a zero weight finite.

@@ -3,17 +3,13 @@
 `scripted-NAME` is the module NAME of this folder, which has a function `build(settings, seed) -> Machine`.
 """
 
-from __future__ import annotations
-
 from collections.abc import Collection, Mapping
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from ntm_probe.errors import ProbeError
-
-if TYPE_CHECKING:
-    from ntm_probe.models.machine import Machine
-    from ntm_probe.models.settings import ScriptSettings
+lazy from ntm_probe.models.machine import Machine  # It imports PyTorch, which listing the scripts does not need.
+lazy from ntm_probe.models.settings import ScriptSettings
 
 
 class Script(NamedTuple):
@@ -102,8 +98,6 @@ def dial_of(name: str, settings: ScriptSettings) -> float | None:
 
 def build_script(name: str, settings: ScriptSettings, seed: int, without: Collection[str] = ()) -> Machine:
     """The scripted model of that name. The seed chooses where its heads start, and which way they run."""
-    from ntm_probe.models.machine import Machine  # It imports PyTorch, which listing the scripts does not need.
-
     module = import_module(f"{__name__}.{name.removeprefix('scripted-').replace('-', '_')}")
     model = module.build(settings.model_copy(update={"dial": dial_of(name, settings)}), seed)
     return Machine(model.controller, model.memory, model.initial_memory, without, model.input_gain, model.input_centre)

@@ -1,7 +1,5 @@
 """Fits what a draft returns. That moves no head, so one run serves to try every answer at every step."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 import numpy as np

@@ -3,8 +3,6 @@
 Whatever depends on the input alone is worked out once, by Python, and becomes a column of a table.
 """
 
-from __future__ import annotations
-
 import ast
 import itertools
 import re

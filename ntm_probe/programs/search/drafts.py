@@ -1,7 +1,5 @@
 """A draft is a program as the search holds it: one rule for each part. This file writes a draft out as Python."""
 
-from __future__ import annotations
-
 import itertools
 import re
 from collections.abc import Mapping

@@ -1,7 +1,5 @@
 """The ways in which the search changes a draft. Each gives rivals, and the judge says which is better."""
 
-from __future__ import annotations
-
 import itertools
 import re
 from collections.abc import Callable, Iterable, Iterator

@@ -3,8 +3,6 @@
 A network that is pushed far enough does things that no short program does, as when it reads a blend of two cells.
 """
 
-from __future__ import annotations
-
 import itertools
 import re
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """How good a draft is, in one number. A rival is dropped as soon as it clearly falls behind the best."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

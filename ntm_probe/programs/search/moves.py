@@ -4,8 +4,6 @@ Where a head went is the label of every step. Intact runs cannot tell "stay" fro
 that follow an intervention can.
 """
 
-from __future__ import annotations
-
 import itertools
 from collections import Counter
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """Runs drafts on the experiments, in the simulator: to tally how they do, or to take notes at every step."""
 
-from __future__ import annotations
-
 import re
 from typing import NamedTuple
 
@@ -174,7 +172,7 @@ def _step_kinds(experiments: Experiments) -> np.ndarray:
     flags.append(experiments.intact.output[..., experiments.outputs.get("data", 0) :] > 0.5)
     kind = np.unique(np.concatenate(flags, -1)[experiments.scored], axis=0, return_inverse=True)[1]
     sizes = np.bincount(kind)
-    is_common = sizes >= min(len(experiments.lengths) // 4, sizes.max())
+    is_common = sizes >= min(len(experiments.lengths) // 4, int(sizes.max()))
     kinds = np.full(experiments.scored.shape, -1)
     kinds[experiments.scored] = (is_common.cumsum() - 1)[np.where(is_common[kind], kind, sizes.argmax())]
     return kinds

@@ -7,8 +7,6 @@ Every value is a float. A cell is a row of `Work.cells`, and never changes. A me
 It is all in one file because Numba's disk cache overlooks a change in another.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from enum import IntEnum

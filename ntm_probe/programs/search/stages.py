@@ -6,8 +6,6 @@
 4. If the draft may still fail the check, it adds the cases in which to give up.
 """
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
 

@@ -3,11 +3,9 @@
 scikit-learn's trees want one right label for each sample. Here many actions can be right at once, and each has a cost.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,8 +18,8 @@ class Branch(NamedTuple):
     no: Rule
 
 
-Rule: TypeAlias = "Branch | str"  # A leaf is some lines of source.
-Path: TypeAlias = tuple[tuple[str, bool], ...]  # The guards on the way to a node, and how each came out.
+type Rule = Branch | str  # A leaf is some lines of source.
+type Path = tuple[tuple[str, bool], ...]  # The guards on the way to a node, and how each came out.
 
 
 def nodes(rule: Rule, path: Path = ()) -> Iterator[tuple[Path, Rule]]:

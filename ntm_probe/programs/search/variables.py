@@ -1,7 +1,5 @@
 """Control states and counters. Every small machine that the events allow is run, and the rules pick among them."""
 
-from __future__ import annotations
-
 import itertools
 import re
 from collections.abc import Callable, Mapping

@@ -4,8 +4,6 @@ Heads keep the network's numbers here: `reader0` is a head, `last0` the cell tha
 `cell0` the one that it is on after its move. `HEAD` stands for the head that a rule moves.
 """
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Callable, Iterable
 from typing import Any
