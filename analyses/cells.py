@@ -121,7 +121,8 @@ PAPER = {
 }
 DNC = {task: Cell(task, "dnc-lstm", seeds=5 if task in ("ngrams", "sort") else 10) for task in PAPER_TASKS + STREAMS}
 
-#: Two recipes that the defaults improve on. The first fails at length 20, and the sort variants start from the second.
+#: Plainer recipes that the defaults improve on. Experiments that change one setting at a time start from these.
+GATES_SHUT = {"read_gate_bias": -3, "read_strength_bias": 0, "erase_bias": 0, "forget_bias": -2, "clip": 10}
 WHOLE_MEMORY = {
     **{"small_memory": 0, "head_gain": 1, "forget_bias": 0, "sharpness_bias": 0, "erase_bias": 0},
     **{"read_gate_bias": -2, "write_gate_bias": -2, "read_strength_bias": 0},
@@ -135,6 +136,7 @@ TWO_HEADS = {
     **{"validation_episodes": 256, "restart_after": 60_000, "restart_above": 60},
 }
 PLAIN = {
+    "copy": Cell("copy", seeds=30, changes=GATES_SHUT, label="gates-shut"),
     "repeat-copy": Cell("repeat-copy", changes=WHOLE_MEMORY, label="whole-memory"),
     "sort": Cell("sort", changes=TWO_HEADS, label="two-heads"),
 }

@@ -1,7 +1,7 @@
 """Are shift, sharpening and location addressing necessary for copy: in a trained model, and for learning?"""
 
 import pandas as pd
-from cells import PUBLISHED, TRAINED
+from cells import GATES_SHUT, PUBLISHED, TRAINED
 from shelf import draw, kept
 
 import ntm_probe
@@ -21,7 +21,7 @@ def retrained() -> pd.DataFrame:
     Restarts are off, so that a slow learner is not cut short.
     """
     grid = {"without": ["none", *MECHANISMS], "initial_memory": ["constant", "random"]}
-    options = {"name": "retrained", "set": {"restart_after": 0}, "out": TRAINED, "episodes": 0}
+    options = {"name": "retrained", "set": GATES_SHUT | {"restart_after": 0}, "out": TRAINED, "episodes": 0}
     table = ntm_probe.evaluate(ntm_probe.record("copy", seeds=10, vary=grid, **options), at=SIZES)
     draw("necessity-retrained", ntm_probe.plot_evaluation(table, "wrong_share"))
     return table

@@ -1,8 +1,8 @@
-"""What makes a copier wait or rewind? One setting at a time goes from our recipe to the paper's, and the other way."""
+"""What makes a copier wait or rewind? One setting at a time goes from ours to the paper's, and the other way."""
 
 from typing import Any
 
-from cells import NTM_LSTM, PAPER, Cell, wrong_beyond
+from cells import PAPER, PLAIN, Cell, wrong_beyond
 from shelf import p_value, publish, share_of
 
 import ntm_probe
@@ -15,22 +15,21 @@ STEPS = {
     "optimiser": ["optimiser", "learning_rate"],  # A rate has a meaning only with its optimiser.
     "all initial values": INITIAL,
 }
-BASES = {"default": NTM_LSTM["copy"], "paper": PAPER["copy"]}
-BUDGET = {
-    "default": {},
-    "paper": {"max_sequences": 100_000},
-}  # So that a seed that is stuck does not go on to a million.
+BASES = {"gates-shut": PLAIN["copy"], "paper": PAPER["copy"]}
+BUDGET = {"gates-shut": {}, "paper": {"max_sequences": 100_000}}  # So that a stuck seed does not go on to a million.
 
 
-def values_in(recipe: str, keys: list[str]) -> dict[str, Any]:
-    return ntm_probe.settings("copy", recipe=recipe).set_index("key")["default"][keys].to_dict()
+def values_in(cell: Cell, keys: list[str]) -> dict[str, Any]:
+    recipe = ntm_probe.settings(cell.task, recipe=cell.recipe).set_index("key")["default"]
+    return {key: cell.changes.get(key, recipe[key]) for key in keys}
 
 
 def changed(recipe: str, step: str) -> Cell:
     """That recipe, with the other's value of some settings."""
-    changes = values_in("paper" if recipe == "default" else "default", STEPS[step]) | BUDGET[recipe]
+    base, (other,) = BASES[recipe], (cell for name, cell in BASES.items() if name != recipe)
+    changes = base.changes | values_in(other, STEPS[step]) | BUDGET[recipe]
     label = f"{recipe}-but-{step}".replace(" ", "-")
-    return Cell("copy", recipe=recipe, changes=changes, label=label, claims=("copy-rewind",))
+    return Cell("copy", recipe=base.recipe, changes=changes, label=label, claims=("copy-rewind",))
 
 
 def waits(cell: Cell) -> tuple[int, int]:
