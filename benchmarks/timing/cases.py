@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator
 from itertools import product
 from typing import NamedTuple
 
+from ntm_probe import claims_about
 from ntm_probe.cli import main
 from ntm_probe.tasks import get_task
 
@@ -49,6 +50,12 @@ class Case(NamedTuple):
     def factor(self, axis: str) -> int:
         return FACTOR if axis == self.axis else 1
 
+    @property
+    def is_possible(self) -> bool:
+        """Some tasks have no claim to test, or none for that kind of memory."""
+        claims = claims_about(self.task).values() if self.command == "test" else None
+        return claims is None or any(claim.memory in ("", self.model.partition("-")[0]) for claim in claims)
+
     def grown(self, axis: str) -> Case:
         return self._replace(axis=axis, seeds=self.seeds * (FACTOR if axis == "seeds" else 1))
 
@@ -80,7 +87,7 @@ def plan(
     commands: Collection[str], tasks: Collection[str], models: Collection[str], axes: Collection[str], cross: bool
 ) -> list[Case]:
     """The cases of these kinds, each once. A grown case brings the one that it is measured against."""
-    cases = dict.fromkeys(_along(axes, cross))
+    cases = dict.fromkeys(case for case in _along(axes, cross) if case.is_possible)
     return [case for case in cases if case.command in commands and case.task in tasks and case.model in models]
 
 

@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import Any
 
 import ntm_probe
+from ntm_probe.figures.style import save
+from ntm_probe.reports.claim_files import save_findings
 from timing.calls import call_of, recording_case, recording_path, twin_path
 from timing.cases import Case
 
@@ -34,10 +36,11 @@ def prepare(case: Case) -> None:
     elif case.command != "settings":
         perform(recording_case(case))  # It returns at once if the seeds are there.
     if case.command in ("compare", "figures"):
+        shutil.rmtree("claims", ignore_errors=True)
         shutil.rmtree(twin_path(case), ignore_errors=True)
         shutil.copytree(recording_path(case), twin_path(case), ignore=shutil.ignore_patterns("traces.zarr"))
     for analysis in (case._replace(command=command) for command in DRAWN if case.command == "figures"):
-        if analysis not in _results:
+        if analysis.is_possible and analysis not in _results:
             perform(analysis)
     gc.collect()
     GLIBC.malloc_trim(0)
@@ -61,18 +64,17 @@ def perform(case: Case) -> None:
 
 
 def _draw(case: Case) -> None:
-    from ntm_probe.reports.claim_files import save_findings
-
-    evaluation, ablations, patches, examination, comparison = (_results[case._replace(command=name)] for name in DRAWN)
+    evaluation, ablations, patches, examination, comparison = (
+        _results.get(case._replace(command=name)) for name in DRAWN
+    )
     _save(ntm_probe.plot_curves(recording_path(case)))
     _save(ntm_probe.plot_evaluation(evaluation))
     _save(ntm_probe.plot_ablations(ablations))
     _save(ntm_probe.plot_patch(patches))
     _save(ntm_probe.plot_comparison(comparison))
-    save_findings(examination, "claims")
+    if examination is not None:
+        save_findings(examination, "claims")
 
 
 def _save(figure: Any) -> None:
-    from ntm_probe.figures.style import save
-
     save(figure, "figure.png")
