@@ -78,7 +78,8 @@ class Tape:
         """At one step, or at all."""
         first, steps = (0, self.steps) if step is None else (step, 1)
         sizes = steps * self.batch, len(matrix.sources), matrix.target.stop - matrix.target.start
-        rows, ins, outs = map(cdiv, (sizes[0], sizes[1] + (kind == "weight_gradient"), sizes[2]), BLOCKS[kind])
+        covered = sizes[0], sizes[1] + (kind == "weight_gradient"), sizes[2]
+        rows, ins, outs = map(cdiv, covered, BLOCKS[kind], strict=True)
         grid = {"forward": (rows, outs), "backward": (rows, ins), "weight_gradient": (ins, outs)}[kind]
         getattr(dense, kind)[*grid, self.seeds](
             inputs[first + 1], outputs[first + 1, ..., matrix.target], weights[:, matrix.start :], weights.stride(0),
