@@ -103,9 +103,9 @@ def test_an_unstamped_seed_of_other_settings_is_told_by_its_curve(ours, tmp_path
 
 
 @pytest.mark.parametrize("mechanism", ["sharpen", "erase", "content", "recurrence"])
-def test_a_solved_unstamped_seed_is_told_from_one_that_lacks_a_mechanism(tmp_path, mechanism):
+def test_a_solved_unstamped_seed_is_told_from_one_that_lacks_a_mechanism(published, tmp_path, mechanism):
     for name, copy in ("seed-000", shutil.copytree), ("recording.json", shutil.copyfile):
-        copy(PUBLISHED / "copy" / "ntm-lstm" / name, tmp_path / name)
+        copy(published / "copy" / "ntm-lstm" / name, tmp_path / name)
     assert ntm_probe.load(unstamp(tmp_path)).model(0)
     edit(tmp_path / "recording.json", lambda manifest: manifest["settings"].update(without=mechanism))
     with pytest.raises(ProbeError, match="other settings"):
