@@ -20,7 +20,6 @@ from ntm_probe.training.state import SeedState
 
 QUICK = {"units": 8, "max_sequences": 200, "validate_every": 100, "validation_episodes": 8}
 FIXTURE = Path(__file__).parent / "fixtures" / "format-1"
-PUBLISHED = Path(__file__).parents[1] / "recordings" / "published"
 
 
 def make(folder, seeds, changes=None, engine="fused", episodes=0):
