@@ -6,7 +6,7 @@ from typing import Any
 
 from ntm_probe.tasks import Episodes
 
-THREADS = 4  # NumPy lets go of Python's lock for only a part of this work, so more would not help.
+THREADS = 4  # NumPy lets go of Python's lock for only a part of this work, and the cores have seeds to finish too.
 
 
 class Helpers:
