@@ -9,10 +9,7 @@ from ntm_probe.errors import ProbeError
 from ntm_probe.recording.outcomes import choose_bar, in_words, seed_table, without_training
 from ntm_probe.recording.store import as_list, differing_settings, is_stored, load_all
 from ntm_probe.tasks import Task, get_task
-lazy from ntm_probe.analysis.model_sets import (
-    ModelSet,
-    gather_all,  # Only models in memory need PyTorch.
-)
+lazy from ntm_probe.analysis.model_sets import ModelSet, gather_all  # Only models in memory need PyTorch.
 lazy from ntm_probe.training.scoring import final_scores
 
 

@@ -23,12 +23,12 @@ SHARED = COMMON | {
 NTM_LSTM = {
     "read_gate_bias": -2,  # Heads start by keeping their place, so shifts get a gradient.
     "write_gate_bias": -3,
-    "read_strength_bias": 4,  # With this and the erase bias, far fewer seeds fail at length 120.
+    "read_strength_bias": 4,  # With this and the erase bias, fewer seeds fail at length 120.
     "erase_bias": 2,
     "sharpness_bias": 1,  # Or the weightings blur before they have learned to move.
     "head_gain": 0.3,  # The biases, not the random weights, decide how heads start.
     "forget_bias": -4,  # An LSTM that counts steps is lost at lengths that it has not seen.
-    "clip": 1,  # Or the early gradients keep the late steps small, and convergence takes half as long again.
+    "clip": 1,  # With a limit of 10, convergence takes a third longer.
     "hold": 0.6,
     "restart_after": 9_000,  # Nearly every seed has learned by then; the rest stay near 60 bits.
     "restart_above": 10,
